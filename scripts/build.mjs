@@ -1,0 +1,40 @@
+import { existsSync, rmSync } from 'node:fs'
+import { fileURLToPath } from 'node:url'
+import { build } from 'esbuild'
+
+process.chdir(fileURLToPath(new URL('..', import.meta.url)))
+rmSync('dist', { recursive: true, force: true })
+
+const common = { bundle: true, logLevel: 'warning', outdir: 'dist' }
+const present = (entries) => Object.fromEntries(Object.entries(entries).filter(([, file]) => existsSync(file)))
+
+await Promise.all([
+  build({
+    ...common,
+    entryPoints: present({ index: 'src/index.ts', cordon: 'src/cli/main.ts' }),
+    platform: 'node',
+    format: 'esm',
+    target: 'node20',
+    splitting: true,
+    chunkNames: 'chunks/[name]-[hash]',
+    packages: 'external',
+  }),
+  // The sandbox may read only its own folder, so each of its three programs is one self-contained file.
+  build({
+    ...common,
+    entryPoints: present({ 'sandbox/process': 'src/sandbox/process/main.ts' }),
+    outExtension: { '.js': '.cjs' },
+    platform: 'node',
+    target: 'node24',
+  }),
+  build({
+    ...common,
+    entryPoints: present({
+      'sandbox/guest': 'src/sandbox/guest/main.ts',
+      'sandbox/validator': 'src/sandbox/validator/main.ts',
+    }),
+    format: 'iife',
+    globalName: 'entry',
+    target: 'node24',
+  }),
+])

@@ -1,0 +1,118 @@
+import type { Json, JsonSchema } from './json.js'
+import type { AgentDefinition, Policy, ToolName } from './policy.js'
+import type { Usage } from './usage.js'
+
+/** One try of one `agent()` call, as plain JSON. Text in it comes from the script: never let it act as an option, command or path. */
+export interface AgentRequest {
+  /** All that a new conversation needs. On a schema retry it also holds the rejected answer and what was wrong. */
+  prompt: string
+  /** Answer with JSON text that fits this. Cordon validates it whatever the back end claims. */
+  schema?: JsonSchema
+  model?: string
+  effort?: string
+  label?: string
+  phase?: string
+  agentType?: string
+  /** What `agentType` stands for. Its tools, model and effort are already folded into this request. */
+  definition?: AgentDefinition
+  /** The tools that this agent may use: the policy's, narrowed by the definition and the call. */
+  tools: ToolName[]
+  /** Tools past the policy that the agent may ask for through `askPermission`. Empty when nobody is there to ask. */
+  askableTools: ToolName[]
+  policy: Policy
+  /** The agent's folder: the project, or this call's worktree. */
+  cwd: string
+  isolation?: 'worktree'
+  /** The commit at which the run started, in a git repository. */
+  head?: string
+  promptCacheTtl?: '5m' | '1h'
+  runId: string
+  /** The call's place in start order, from 0. */
+  agentId: number
+  /** Counts from 1, over every retry and restart of the call. */
+  try: number
+  /** Names this try. A resume gives the same id to a try that was cut short, and a new one to a rerun. */
+  tryId: string
+  /** On a schema retry, when the last reply had a `conversation`: send `message` there in place of `prompt`. */
+  followUp?: { conversation: Json; message: string }
+}
+
+/** What a try produced. */
+export interface AgentReply {
+  /** The agent's final text. With a schema, JSON, bare or in a code fence. */
+  text: string
+  /** For this try alone. */
+  usage?: Usage
+  /** Whatever lets this back end continue the conversation. It comes back in `followUp`, and is not stored. */
+  conversation?: Json
+  /** The model that really answered. */
+  model?: string
+  /** From a back end with `ownWorktrees`: all the call's changes so far, as a git patch in base64. */
+  patch?: string
+}
+
+/** A sign of life from a running try. Each one resets the stall timer. */
+export type AgentActivity =
+  /** The response has begun or goes on. The first one releases calls that wait for the same prompt cache. */
+  | { type: 'output' }
+  /** The try waits for something other than the model, such as a free worker. */
+  | { type: 'waiting' }
+  /** Time until the matching `tool-end` does not count as silence. */
+  | { type: 'tool-start'; id: string; tool: string; detail?: string; via?: ToolOrigin }
+  | { type: 'tool-end'; id: string }
+  /** The agent was refused a tool. It is counted in the outcome. */
+  | { type: 'denied'; tool: string; detail?: string }
+  /** This try's usage so far, which counts if the try ends without reporting any. */
+  | { type: 'usage'; usage: Usage }
+  /** Something the operator should know. The same text is shown once a run. */
+  | { type: 'notice'; message: string }
+
+/** Where a tool came from, when the back end says. */
+export interface ToolOrigin {
+  skill?: string
+  plugin?: string
+  mcpServer?: string
+}
+
+/** An agent's request to use a tool past its policy, once. */
+export interface PermissionRequest {
+  tool: ToolName
+  /** The command, path or address, in the agent's words. */
+  detail: string
+}
+
+/** What Cordon lends a back end for one try. */
+export interface BackendContext {
+  /** Aborts when the try must end. Whatever the back end returns after that is dropped. */
+  signal: AbortSignal
+  report(activity: AgentActivity): void
+  /** Resolves to false, and records the denial, when nobody is there, the tool is not askable, or the hook fails. */
+  askPermission(request: PermissionRequest): Promise<boolean>
+  /** Registers work for when the conversation is over, such as ending a process. The call waits for it, up to 15 seconds; a throw becomes a warning. */
+  onCallEnd(cleanUp: () => void | Promise<void>): void
+}
+
+/** What a back end says of itself. Every field is optional. */
+export interface BackendTraits {
+  name?: string
+  /** Each agent is a process on this machine, so the default concurrency follows the CPU count. */
+  localProcess?: boolean
+  /** In a fan-out, calls with the same prefix wait until the first one's response begins. */
+  promptCache?: boolean
+  /** `false` makes a token or cost cap refuse the run. Left unsaid, the run stops at the first reply that lacks the figure. */
+  measures?: { tokens?: boolean; cost?: boolean }
+  /** Its answers are made up, so no real back end reuses them. */
+  rehearsal?: boolean
+  /** It makes worktrees itself and returns `patch`, as one that runs agents elsewhere must. */
+  ownWorktrees?: boolean
+  /** Called before each run. A throw refuses the run with that message: a missing program, or a policy that it cannot enforce. */
+  preflight?(run: { policy: Policy; cwd: string }): void | Promise<void>
+  /** Ends what the back end keeps between calls. Its maker calls this; a run never does. */
+  close?(): Promise<void>
+}
+
+/** Does one try of one agent. A throw fails that agent, which the script sees as `null`, unless it is an `AgentError` of another kind. */
+export interface Backend {
+  (request: AgentRequest, context: BackendContext): Promise<AgentReply> | AgentReply
+  traits?: BackendTraits
+}

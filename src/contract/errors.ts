@@ -1,0 +1,57 @@
+import type { Usage } from './usage.js'
+
+export const AGENT_ERROR_KINDS = [
+  'rate-limit',
+  'overloaded',
+  'unreachable',
+  'server-error',
+  'auth',
+  'quota',
+  'setup',
+  'refusal',
+  'turn-limit',
+  'blocked',
+  'failed',
+] as const
+
+/**
+ * Why a try failed, which decides what the run does next.
+ *
+ * - `rate-limit`, `overloaded`, `unreachable`: the whole run backs off and tries again. If nothing gets through, it stops.
+ * - `server-error`: this call is tried three times, and then resolves to `null`.
+ * - `auth`, `quota`, `setup`: the run stops, resumable, and the script gets no `null`.
+ * - `refusal`, `turn-limit`, `blocked`, `failed`: the call resolves to `null`.
+ */
+export type AgentErrorKind = (typeof AGENT_ERROR_KINDS)[number]
+
+/** What a back end throws to say why a try failed. Any other throw counts as the kind `failed`. */
+export class AgentError extends Error {
+  override readonly name = 'AgentError'
+  readonly kind: AgentErrorKind
+  /** The provider's Retry-After. */
+  readonly retryAfterMs?: number
+  /** What the failed try used. */
+  readonly usage?: Usage
+
+  constructor(kind: AgentErrorKind, message: string, details: { retryAfterMs?: number; usage?: Usage } = {}) {
+    super(message)
+    this.kind = kind
+    this.retryAfterMs = details.retryAfterMs
+    this.usage = details.usage
+  }
+}
+
+/** A fault that Cordon can name. `code` is stable, and `message` gives the cause and the mend. */
+export class CordonError extends Error {
+  override readonly name = 'CordonError'
+  readonly code: string
+
+  constructor(code: string, message: string, options?: ErrorOptions) {
+    super(message, options)
+    this.code = code
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error)
+}

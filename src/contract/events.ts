@@ -1,0 +1,122 @@
+import type { ToolOrigin } from './backend.js'
+import type { AgentErrorKind } from './errors.js'
+import type { Json, JsonSchema } from './json.js'
+import type { Limits } from './limits.js'
+import type { ContainmentLayer, Drop, FailureCause, Patch, RunError, RunStatus } from './outcome.js'
+import type { AgentDefinition, Policy, ToolName } from './policy.js'
+import type { Diagnostic, WorkflowMeta } from './script.js'
+import type { Usage } from './usage.js'
+
+/** The version of the event stream, and so of the journal, which stores it. */
+export const EVENT_FORMAT = 1
+
+/** Which saved results a resume keeps: those before the first change or failure, or all that did not wait for a rerun. */
+export type ReuseRule = 'prefix' | 'independent'
+
+/** Why a resumed call runs again. */
+export type RerunReason = 'new' | 'changed' | 'failed' | 'unfinished' | 'after-rerun'
+
+/** Opens each attempt: the first run, and every resume. */
+export interface RunStarted {
+  type: 'run-started'
+  format: number
+  runId: string
+  /** From 1. */
+  attempt: number
+  meta: WorkflowMeta
+  script: { filename: string; sha256: string }
+  /** By `name:<name>` or `path:<scriptPath>`. */
+  children: Record<string, { filename: string; sha256: string }>
+  agentTypes: AgentDefinition[]
+  diagnostics: Diagnostic[]
+  args?: Json
+  cwd: string
+  head?: string
+  backend?: string
+  rehearsal: boolean
+  policy: Policy
+  limits: Limits
+  budget?: number
+  reuse?: ReuseRule
+  containment: ContainmentLayer[]
+  /** Whatever the host stored to rebuild its options on resume. */
+  hostSettings?: Json
+}
+
+/** The script called `agent()`. */
+export interface AgentQueued {
+  type: 'agent-queued'
+  agentId: number
+  /** Equal for calls that count as the same on resume. */
+  key: string
+  /** Kept across a resume while the call is unfinished. */
+  callId: string
+  /** How many results the script had received when it made the call. */
+  seen: number
+  prompt: string
+  schema?: JsonSchema
+  label?: string
+  phase?: string
+  model?: string
+  effort?: string
+  agentType?: string
+  isolation?: 'worktree'
+  tools: ToolName[]
+  /** On a resume, when no saved result will do. `was` is the call's `agentId` last time. */
+  rerun?: { reason: RerunReason; was?: number }
+}
+
+/** How a try ended. `aborted` was stopped or restarted by the operator, or cut short by the end of the run. */
+export type TryStatus = 'ok' | 'invalid' | 'stalled' | 'aborted' | AgentErrorKind
+
+/** The script received a call's result. These events come in the order that it received them. */
+export interface AgentFinished {
+  type: 'agent-finished'
+  agentId: number
+  /** The text, the validated value, or `null` after a failure. */
+  value: Json
+  failure?: { cause: FailureCause; message: string; flag?: string }
+  /** Of all its tries. For a saved result, what they used at the time. */
+  usage: Usage
+  /** Set for a saved result: the call that last delivered it. */
+  reused?: { attempt: number; agentId: number }
+  patch?: Patch
+}
+
+/** An event, before the run numbers and times it. */
+export type RunEventBody =
+  | RunStarted
+  | AgentQueued
+  /** `prompt` is there when it differs from the call's, as on a schema retry. */
+  | { type: 'try-started'; agentId: number; try: number; tryId: string; prompt?: string }
+  /** A running try's usage so far. It is not journaled, and `try-ended` supersedes it. */
+  | { type: 'try-progress'; agentId: number; usage: Usage }
+  | { type: 'tool-used'; agentId: number; tool: string; detail?: string; via?: ToolOrigin }
+  | { type: 'tool-denied'; agentId: number; tool: string; detail?: string; flag?: string }
+  | { type: 'permission-asked'; agentId: number; permissionId: number; tool: ToolName; detail: string }
+  | { type: 'permission-answered'; agentId: number; permissionId: number; allowed: boolean }
+  | {
+      type: 'try-ended'
+      agentId: number
+      try: number
+      status: TryStatus
+      text?: string
+      message?: string
+      model?: string
+      usage: Usage
+    }
+  | AgentFinished
+  | { type: 'phase'; title: string }
+  | { type: 'log'; text: string }
+  | { type: 'dropped'; drop: Drop }
+  /** Drops past the number that an outcome lists. */
+  | { type: 'dropped-more'; thunks: number; items: number }
+  | { type: 'warning'; code: string; message: string }
+  | { type: 'backoff'; kind: AgentErrorKind; waitMs: number }
+  | { type: 'paused' }
+  | { type: 'unpaused' }
+  /** Always the last. A refused run has this event alone, with the check's `diagnostics`. */
+  | { type: 'run-ended'; status: RunStatus; result: Json; error?: RunError; diagnostics?: Diagnostic[] }
+
+/** One thing that happened in a run. `seq` counts from 0 in each attempt; `at` is in milliseconds since 1970. Pass over types that you do not know. */
+export type RunEvent = RunEventBody & { seq: number; at: number }

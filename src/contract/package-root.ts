@@ -1,0 +1,7 @@
+import { createRequire } from 'node:module'
+import { dirname, join } from 'node:path'
+
+/** A path inside the installed package, whether this code runs from `src` or from a bundle in `dist`. */
+export function packagePath(...parts: string[]): string {
+  return join(dirname(createRequire(import.meta.url).resolve('cordon/package.json')), ...parts)
+}

@@ -1,0 +1,64 @@
+/** What the operator lets agents do. Nothing in a script or in the project under work widens it. */
+export interface Policy {
+  /** `read` the project, also `write` it, or also run a `shell`. Default `read`. */
+  allow: 'read' | 'write' | 'shell'
+  /** Whether agents get web tools. Default false. */
+  network: boolean
+  /** Models that a call may name. Any other call resolves to `null`. Default: all. */
+  models?: string[]
+  /** Agent types that a call may name. Any other call resolves to `null`. Default: all. */
+  agentTypes?: string[]
+}
+
+export const DEFAULT_POLICY: Readonly<Policy> = { allow: 'read', network: false }
+
+/** Each tool that an agent can have, by its Claude Code name, with what the policy must grant for it. */
+export const TOOL_NEEDS = {
+  Read: 'read',
+  Glob: 'read',
+  Grep: 'read',
+  Edit: 'write',
+  Write: 'write',
+  NotebookEdit: 'write',
+  Bash: 'shell',
+  WebFetch: 'network',
+  WebSearch: 'network',
+} as const
+
+/** A tool that an agent can have. Back ends map these names to their own tools. */
+export type ToolName = keyof typeof TOOL_NEEDS
+
+export const TOOL_NAMES = Object.keys(TOOL_NEEDS) as ToolName[]
+
+const RANK = { read: 0, write: 1, shell: 2 } as const
+
+export function policyGrants(policy: Policy, tool: ToolName): boolean {
+  const need = TOOL_NEEDS[tool]
+  return need === 'network' ? policy.network : RANK[policy.allow] >= RANK[need]
+}
+
+/** The command-line flag that would grant a tool. */
+export function flagGranting(tool: ToolName): string {
+  const need = TOOL_NEEDS[tool]
+  return need === 'network' ? '--allow-network' : `--allow ${need}`
+}
+
+export function canWrite(tools: readonly ToolName[]): boolean {
+  return tools.some((tool) => TOOL_NEEDS[tool] === 'write' || TOOL_NEEDS[tool] === 'shell')
+}
+
+/** A kind of agent that a script names with `agentType`. It can narrow the policy's tools, never widen them. */
+export interface AgentDefinition {
+  name: string
+  description?: string
+  /** Added to the agent's system prompt. */
+  instructions: string
+  /** The only tools that it may have. Names that Cordon does not know grant nothing. */
+  tools?: string[]
+  disallowedTools?: string[]
+  /** Used when the call names no model. */
+  model?: string
+  /** Used when the call names no effort. */
+  effort?: string
+  maxTurns?: number
+}
