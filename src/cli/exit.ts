@@ -1,0 +1,58 @@
+import { CommanderError } from 'commander'
+import { CordonError, messageOf } from '../contract/errors.js'
+import type { Outcome, RunError } from '../contract/outcome.js'
+import { printable } from '../contract/text.js'
+import { RunState } from '../run/run-state.js'
+import { printJson, tell } from './output.js'
+
+export const EXIT = { completed: 0, failed: 1, refused: 2, stopped: 3, interrupted: 130 } as const
+
+/** The exit status for a run that ended this way. */
+export function exitStatusOf({ status, error }: Pick<Outcome, 'status' | 'error'>): number {
+  return status === 'stopped' && error?.code === 'stopped' ? EXIT.interrupted : EXIT[status]
+}
+
+/** Tells of whatever a command threw, and returns the exit status. `asOutcome` also prints it as a refused run. */
+export function reportFault(thrown: unknown, asOutcome: boolean): number {
+  if (thrown instanceof CommanderError && thrown.exitCode === 0) return EXIT.completed
+  const error = describeFault(thrown)
+  // Commander has already said what was wrong with the command line.
+  if (!(thrown instanceof CommanderError)) tell(`cordon: ${printable(error.message)} [${error.code}]`)
+  if (process.env.CORDON_DEBUG && thrown instanceof Error) tell(printable(thrown.stack ?? ''))
+  const status = error.code === 'unexpected-error' ? 'failed' : 'refused'
+  if (asOutcome) {
+    const state = new RunState()
+    state.apply({ type: 'run-ended', status, result: null, error, seq: 0, at: Date.now() })
+    printJson(state.outcome(''))
+  }
+  return EXIT[status]
+}
+
+function describeFault(thrown: unknown): RunError {
+  if (thrown instanceof CordonError) return { code: thrown.code, message: thrown.message }
+  if (thrown instanceof CommanderError) return { code: 'usage', message: thrown.message.replace(/^error: /, '') }
+  return { code: 'unexpected-error', message: `${messageOf(thrown)} (CORDON_DEBUG=1 shows where.)` }
+}
+
+let lostOutput: Error | undefined
+
+/** Keeps a closed pipe or terminal from crashing a run, which must still stop its agents and finish its journal. */
+export function guardOutput(): void {
+  process.stderr.on('error', () => {})
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EPIPE') lostOutput ??= error
+  })
+}
+
+/** Ends the process with `process.exitCode`, once all that was written has left it. */
+export async function exitWhenFlushed(): Promise<never> {
+  const flushed = (stream: NodeJS.WriteStream): Promise<void> =>
+    new Promise((resolve) => stream.write('', () => setImmediate(resolve)))
+  await flushed(process.stdout)
+  if (lostOutput) {
+    tell(`cordon: Standard output could not be written: ${lostOutput.message} [output-failed]`)
+    process.exitCode ||= EXIT.failed
+  }
+  await flushed(process.stderr)
+  return process.exit()
+}

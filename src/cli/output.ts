@@ -1,0 +1,29 @@
+import { printable } from '../contract/text.js'
+
+/** Writes a line to standard output, which carries only what a command was asked for. Escape untrusted text first. */
+export function print(line: string): void {
+  process.stdout.write(`${line}\n`)
+}
+
+/** Writes a line to standard error: progress, notices and faults. Escape untrusted text first. */
+export function tell(line: string): void {
+  process.stderr.write(`${line}\n`)
+}
+
+/** JSON that parses to exactly `value`, and holds nothing that a terminal would act on or hide. */
+export function safeJson(value: unknown, indent?: number): string {
+  const escapeUnit = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`
+  return JSON.stringify(value, null, indent).replace(/[^\n -~]+/g, (run) =>
+    printable(run) === run ? run : run.replace(/[^\n]/g, escapeUnit),
+  )
+}
+
+/** Prints one JSON value: indented for a person, on one line for a program. */
+export function printJson(value: unknown): void {
+  print(safeJson(value, process.stdout.isTTY ? 2 : undefined))
+}
+
+/** Whether a person is there to answer a question. Standard output may still be piped. */
+export function hasTerminal(): boolean {
+  return Boolean(process.stdin.isTTY && process.stderr.isTTY)
+}

@@ -1,0 +1,36 @@
+import { readFileSync } from 'node:fs'
+import { Command } from 'commander'
+import { packagePath } from '../contract/package-root.js'
+import { printable } from '../contract/text.js'
+import { exitWhenFlushed, guardOutput, reportFault } from './exit.js'
+
+/** With `--json`, these print one outcome however they end. */
+const PRINTS_AN_OUTCOME = new Set(['run', 'resume', 'wait'])
+
+/** In the order that help lists them. Each imports what is heavy only inside its action. */
+function addCommands(program: Command): void {
+  program.helpCommand(true)
+}
+
+/**
+ * Runs one command and ends the process. An action throws a `CordonError` to refuse, or sets `process.exitCode`.
+ * Its promise must not settle until its work is over.
+ */
+export async function runProgram(argv: string[]): Promise<never> {
+  guardOutput()
+  const manifest: { description: string; version: string } = JSON.parse(
+    readFileSync(packagePath('package.json'), 'utf8'),
+  )
+  const program = new Command('cordon')
+    .description(manifest.description)
+    .version(manifest.version)
+    .exitOverride()
+    .configureOutput({ outputError: (text, write) => write(`cordon: ${printable(text.replace(/^error: /, ''))}`) })
+  addCommands(program)
+  try {
+    await program.parseAsync(argv, { from: 'user' })
+  } catch (thrown) {
+    process.exitCode = reportFault(thrown, PRINTS_AN_OUTCOME.has(argv[0] ?? '') && argv.includes('--json'))
+  }
+  return exitWhenFlushed()
+}
