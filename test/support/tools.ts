@@ -1,0 +1,29 @@
+import { existsSync } from 'node:fs'
+import { delimiter, dirname, join } from 'node:path'
+import { fileURLToPath } from 'node:url'
+
+const BIN = fileURLToPath(new URL('../tools/node_modules/.bin', import.meta.url))
+
+/** One of the agent CLIs that test/tools pins. Tests never run one that the machine already had. */
+export function toolPath(name: 'claude' | 'codex' | 'gemini') {
+  const path = join(BIN, name)
+  if (!existsSync(path)) throw new Error(`${name} is not installed for the tests. Run: npm ci --prefix test/tools`)
+  return path
+}
+
+/** An environment built from nothing, in which the pinned CLIs come first on PATH. */
+export function cleanEnvironment(home: string): Record<string, string> {
+  const path = [dirname(toolPath('claude')), dirname(process.execPath), '/usr/bin', '/bin']
+  return { PATH: path.join(delimiter), HOME: home }
+}
+
+/** An environment in which `claude` talks to the fake model at `url`, and to nothing else. */
+export function claudeEnvironment(home: string, url: string): Record<string, string> {
+  return {
+    ...cleanEnvironment(home),
+    ANTHROPIC_BASE_URL: url,
+    ANTHROPIC_API_KEY: 'dummy-key',
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+    DISABLE_AUTOUPDATER: '1',
+  }
+}
