@@ -1,0 +1,53 @@
+import { realpathSync } from 'node:fs'
+import { homedir } from 'node:os'
+import { dirname, join, resolve } from 'node:path'
+import envPaths from 'env-paths'
+import { repositoryRoot } from '../contract/repository.js'
+
+const platformFolders = () => envPaths('cordon', { suffix: '' })
+
+/** Where Cordon keeps what it records. The folders may not exist yet. */
+export function stateDirs(): { home: string; runs: string; approvals: string } {
+  // env-paths files Linux's state folder under `log`. Elsewhere that is a folder which cleaners empty.
+  const standard = platformFolders()[process.platform === 'darwin' || process.platform === 'win32' ? 'data' : 'log']
+  const home = resolve(process.env.CORDON_HOME || standard)
+  return { home, runs: join(home, 'runs'), approvals: join(home, 'approvals') }
+}
+
+/** The one settings file that Cordon writes. */
+export function ownSettingsFile(): string {
+  return join(platformFolders().config, 'settings.json')
+}
+
+/** Where an administrator puts Claude Code's managed settings. No variable moves it, or a user could step round it. */
+export function managedFolder(): string {
+  if (process.platform === 'darwin') return '/Library/Application Support/ClaudeCode'
+  return process.platform === 'win32' ? 'C:\\Program Files\\ClaudeCode' : '/etc/claude-code'
+}
+
+/** The operator's own `.claude` folder. */
+export function personalFolder(): string {
+  return resolve(process.env.CLAUDE_CONFIG_DIR || join(homedir(), '.claude'))
+}
+
+export function projectRoot(cwd: string): string {
+  return repositoryRoot(cwd) ?? resolve(cwd)
+}
+
+/** Each `.claude` from the working folder up to the project's root, nearest first. The personal one is never a project's. */
+export function projectFolders(cwd: string): string[] {
+  const root = projectRoot(cwd)
+  const folders = [resolve(cwd)]
+  for (let folder = resolve(cwd); folder !== root; folder = dirname(folder)) folders.push(dirname(folder))
+  const personal = realPath(personalFolder())
+  return folders.map((folder) => join(folder, '.claude')).filter((folder) => realPath(folder) !== personal)
+}
+
+/** A path with its symlinks resolved, or as it is when it leads nowhere. */
+export function realPath(path: string): string {
+  try {
+    return realpathSync.native(path)
+  } catch {
+    return resolve(path)
+  }
+}

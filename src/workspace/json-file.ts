@@ -1,0 +1,45 @@
+import { createRequire } from 'node:module'
+import type { JSONPath } from 'jsonc-parser'
+import { CordonError } from '../contract/errors.js'
+import { type Json, jsonDepth } from '../contract/json.js'
+import { SIZES } from '../contract/limits.js'
+
+// Only a fault needs positions, so a clean start never loads this.
+const jsonc = (): typeof import('jsonc-parser') => createRequire(import.meta.url)('jsonc-parser')
+
+/** Parses strict JSON. A fault is a `CordonError` of this `code` that starts with `origin:line:column`. */
+export function parseJson(text: string, origin: string, code: string, mend: string): Json {
+  if (jsonDepth(text) > SIZES.jsonDepth) {
+    throw new CordonError(code, `${origin} nests more than ${SIZES.jsonDepth} levels deep. Flatten it.`)
+  }
+  try {
+    return JSON.parse(text)
+  } catch {
+    const { offset, problem } = firstFault(text)
+    throw new CordonError(code, `${origin}:${positionAt(text, offset)}: not valid JSON (${problem}). ${mend}`)
+  }
+}
+
+/** `line:column` of the value at `path`, or of the nearest value around it. */
+export function positionOf(text: string, path: JSONPath): string {
+  const { parseTree, findNodeAtLocation } = jsonc()
+  const tree = parseTree(text)
+  const node = tree && findNodeAtLocation(tree, [...path])
+  return node || path.length === 0 ? positionAt(text, node?.offset ?? 0) : positionOf(text, path.slice(0, -1))
+}
+
+function firstFault(text: string): { offset: number; problem: string } {
+  const { visit, printParseErrorCode } = jsonc()
+  let fault: { offset: number; problem: string } | undefined
+  const onError = (error: number, offset: number): void => {
+    const words = printParseErrorCode(error).replace(/(?<=[a-z])(?=[A-Z])/g, ' ')
+    fault ??= { offset, problem: words.toLowerCase() }
+  }
+  visit(text, { onError }, { disallowComments: true })
+  return fault ?? { offset: 0, problem: 'unexpected character' }
+}
+
+function positionAt(text: string, offset: number): string {
+  const lines = text.slice(0, offset).split(/\r\n|\r|\n/)
+  return `${lines.length}:${(lines.at(-1) as string).length + 1}`
+}
