@@ -1,0 +1,63 @@
+import { copyFile, mkdir, realpath, writeFile } from 'node:fs/promises'
+import { join, relative, resolve } from 'node:path'
+import { CordonError } from '../contract/errors.js'
+import { repositoryRoot } from '../contract/repository.js'
+import { COMMIT_ID, findGit, type Git } from './git.js'
+
+/** The repository under work. */
+export interface Project {
+  root: string
+  /** The way from `root` to the run's folder. */
+  subfolder: string
+  /** Where its objects and refs are, which for a linked worktree or a submodule is not `root/.git`. */
+  commonDir: string
+  /** Reads the project's configuration, so it is only for commands that touch no file's content. */
+  git: Git
+}
+
+export async function findProject(cwd: string): Promise<Project> {
+  const folder = await realpath(cwd).catch(() => undefined)
+  const root = folder && repositoryRoot(folder)
+  if (!folder || !root) {
+    throw new CordonError('not-a-repository', `${cwd} is not in a git repository. Use a checkout of the project.`)
+  }
+  const git = await findGit(root)
+  const commonDir = resolve(root, (await git(['rev-parse', '--git-common-dir'])).output.toString().replace(/\n$/, ''))
+  return { root, subfolder: relative(root, folder), commonDir, git }
+}
+
+/**
+ * Makes a git folder at `head` that reads the project's objects and shares nothing else with it. Unlike
+ * `git worktree add`, that takes no lock in the project, leaves nothing there, and brings none of its configuration or
+ * hooks. With no driver configured, its attributes can name no program.
+ */
+export async function borrowRepository(project: Project, gitDir: string, head: string, config = ''): Promise<void> {
+  if (!COMMIT_ID.test(head)) throw new CordonError('git-failed', `${JSON.stringify(head)} is not a full commit id.`)
+  const format = head.length === 64 ? 'repositoryFormatVersion = 1\n[extensions]\nobjectFormat = sha256\n' : ''
+  const platform = process.platform === 'win32' ? 'fileMode = false\nsymlinks = false\n' : ''
+  await Promise.all(['objects/info', 'refs', 'info'].map((name) => mkdir(join(gitDir, name), { recursive: true })))
+  await Promise.all([
+    writeFile(join(gitDir, 'HEAD'), `${head}\n`),
+    writeFile(join(gitDir, 'config'), `[core]\nbare = false\n${platform}${format}${config}`),
+    writeFile(join(gitDir, 'objects/info/alternates'), `${JSON.stringify(join(project.commonDir, 'objects'))}\n`),
+    // With `-diff`, an agent could pass text off as binary and so hide it from whoever reads the patch.
+    writeFile(join(gitDir, 'info/attributes'), '* -filter !diff\n'),
+    ...['shallow', 'info/exclude'].map((name) =>
+      copyFile(join(project.commonDir, name), join(gitDir, name)).catch((error: NodeJS.ErrnoException) => {
+        if (error.code !== 'ENOENT') throw error
+      }),
+    ),
+  ])
+}
+
+/** Git on a borrowed repository. It never looks at `workTree/.git`, nor at the operator's filters and drivers. */
+export function borrowedGit(project: Project, gitDir: string, workTree: string): Promise<Git> {
+  return findGit(project.root, workTree, {
+    GIT_DIR: gitDir,
+    GIT_WORK_TREE: workTree,
+    GIT_CONFIG_GLOBAL: '/dev/null',
+    GIT_CONFIG_NOSYSTEM: '1',
+    GIT_CONFIG_COUNT: undefined,
+    GIT_CONFIG_PARAMETERS: undefined,
+  })
+}

@@ -1,0 +1,67 @@
+import { copyFile, mkdir, stat, utimes, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { borrowedGit, borrowRepository, findProject, type Project } from './borrowed-repository.js'
+import { makeScratch, removeScratch } from './scratch.js'
+import { stageEverything } from './stage.js'
+
+/** One agent's own checkout. */
+export interface Worktree {
+  /** The same subfolder of the checkout as the run's folder is of the project. */
+  cwd: string
+  /** All that differs from `head`, committed or not, as a binary-safe patch. Empty when nothing does. */
+  changes(): Promise<Buffer>
+  remove(): Promise<void>
+}
+
+export interface WorktreeOptions {
+  cwd: string
+  head: string
+  /** Changes to begin with, from an earlier worktree of the same call. */
+  patch?: Buffer
+}
+
+// An agent's commits are flattened into its patch, so they only need to succeed.
+const AGENT_CONFIG = '[user]\nname = Cordon agent\nemail = agent@cordon.invalid\n[commit]\ngpgSign = false\n'
+
+/**
+ * Checks `head` out afresh. The checkout has two git folders: `.git` is the agent's, to use or ruin, and ours lies
+ * outside its reach.
+ */
+export async function openWorktree({ cwd, head, patch }: WorktreeOptions): Promise<Worktree> {
+  const project = await findProject(cwd)
+  const scratch = await makeScratch()
+  const gitDir = join(scratch, 'git')
+  const tree = join(scratch, 'tree')
+  const remove = (): Promise<void> => removeScratch(scratch)
+  try {
+    await Promise.all([borrowRepository(project, gitDir, head), mkdir(tree)])
+    const git = await borrowedGit(project, gitDir, tree)
+    await git(['read-tree', '--reset', '-u', head])
+    await lendRepository(project, gitDir, join(tree, '.git'), head)
+    if (patch?.length) await git(['apply', '--index', '--whitespace=nowarn'], { input: patch })
+    // The run's folder may hold no committed file.
+    await mkdir(join(tree, project.subfolder), { recursive: true })
+
+    const changes = async (): Promise<Buffer> => {
+      await stageEverything(git, gitDir, tree)
+      return (await git(['diff-index', '--cached', '--binary', '--full-index', '--find-renames', head, '--'])).output
+    }
+    return { cwd: join(tree, project.subfolder), changes, remove }
+  } catch (error) {
+    await remove()
+    throw error
+  }
+}
+
+/** Gives the agent a repository of its own, with the project's history and a copy of its branches and tags. */
+async function lendRepository(project: Project, gitDir: string, agentDir: string, head: string): Promise<void> {
+  const [refs, { atime, mtime }] = await Promise.all([
+    project.git(['for-each-ref', '--format=%(objectname) %(refname)', 'refs/heads', 'refs/remotes', 'refs/tags']),
+    stat(join(gitDir, 'index')),
+    borrowRepository(project, agentDir, head, AGENT_CONFIG),
+  ])
+  await writeFile(join(agentDir, 'packed-refs'), refs.output)
+  await copyFile(join(gitDir, 'index'), join(agentDir, 'index'))
+  // Git compares the content of files that are as new as the index. A later time would hide a quick edit.
+  await utimes(join(agentDir, 'index'), atime, mtime)
+}

@@ -1,0 +1,179 @@
+import { spawnSync } from 'node:child_process'
+import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs'
+import { basename, dirname, join } from 'node:path'
+import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest'
+import { gitHead } from '../../src/worktree/git.js'
+import { patchFiles } from '../../src/worktree/patch.js'
+import { openWorktree } from '../../src/worktree/worktree.js'
+import { commit, git, makeRepository, scratchFolder, snapshot, writeFiles } from '../support/repository.js'
+import { BASE, EDITS } from './edits.js'
+
+let checkouts: string
+beforeEach(() => {
+  const cache = scratchFolder()
+  checkouts = join(cache, 'cordon/worktrees')
+  vi.stubEnv('XDG_CACHE_HOME', cache)
+  onTestFinished(() => void vi.unstubAllEnvs())
+})
+
+/** A program that leaves a mark when it runs. */
+function tripwire(folder = scratchFolder(), name = 'program') {
+  const mark = join(scratchFolder(), 'ran')
+  writeFiles(folder, { [name]: `#!/bin/sh\necho ran > ${mark}\n` })
+  chmodSync(join(folder, name), 0o755)
+  return { program: join(folder, name), ran: () => existsSync(mark) }
+}
+
+function namePrograms(cwd: string, program: string) {
+  const keys = ['core.fsmonitor', 'filter.x.clean', 'filter.x.smudge', 'diff.external', 'diff.x.textconv']
+  for (const key of keys) git(cwd, 'config', key, program)
+}
+
+describe('gitHead', () => {
+  test('is undefined outside git and before the first commit', async () => {
+    const cwd = scratchFolder()
+    expect(await gitHead(cwd)).toBeUndefined()
+    git(cwd, 'init', '-q')
+    expect(await gitHead(cwd)).toBeUndefined()
+  })
+
+  test('needs no git for a loose branch or a detached commit', async () => {
+    const [loose, detached] = [makeRepository(BASE), makeRepository({ a: 'a' })]
+    git(detached.cwd, 'switch', '-q', '--detach')
+    vi.stubEnv('PATH', '')
+    expect(await gitHead(join(loose.cwd, 'src'))).toBe(loose.head)
+    expect(await gitHead(detached.cwd)).toBe(detached.head)
+  })
+
+  test('finds a packed branch and a linked worktree', async () => {
+    const { cwd, head } = makeRepository(BASE)
+    const linked = scratchFolder()
+    git(cwd, 'worktree', 'add', '-q', linked)
+    const later = commit(linked, { more: '' })
+    git(cwd, 'pack-refs', '--all')
+    expect([await gitHead(cwd), await gitHead(linked)]).toEqual([head, later])
+  })
+})
+
+describe('a worktree', () => {
+  test.each(EDITS)('brings back %s', async (_, edit, files) => {
+    const project = makeRepository(BASE)
+    const first = await openWorktree(project)
+    edit(first.cwd)
+    const patch = await first.changes()
+    expect(patchFiles(patch).sort()).toEqual([...files].sort())
+    const second = await openWorktree({ ...project, patch })
+    expect(snapshot(second.cwd)).toEqual(snapshot(first.cwd))
+    expect(await second.changes()).toEqual(patch)
+  })
+
+  test("starts from the run's commit, in the run's subfolder, without what is not committed", async () => {
+    const { cwd } = makeRepository(BASE)
+    git(cwd, 'switch', '-qc', 'feature')
+    const head = commit(cwd, { 'src/b.txt': 'feature\n' })
+    commit(cwd, { 'src/b.txt': 'later\n' })
+    writeFiles(cwd, { 'src/dirty': '' })
+    const worktree = await openWorktree({ cwd: join(cwd, 'src'), head })
+    expect(snapshot(worktree.cwd)).toEqual({ 'b.txt': 'feature\n' })
+    expect(git(worktree.cwd, 'rev-parse', 'HEAD')).toBe(head)
+    expect(git(worktree.cwd, 'diff', '--name-only', 'main')).toBe('src/b.txt')
+    expect(git(worktree.cwd, 'status', '--porcelain')).toBe('')
+    writeFiles(worktree.cwd, { 'build.log': 'ignored' })
+    expect(await worktree.changes()).toHaveLength(0)
+  })
+
+  test('works in shallow, linked and SHA-256 repositories', async () => {
+    const origin = makeRepository(BASE)
+    const head = commit(origin.cwd, { more: '' })
+    const [shallow, linked] = [scratchFolder(), scratchFolder()]
+    git(shallow, 'clone', '-q', '--depth=1', `file://${origin.cwd}`, '.')
+    git(origin.cwd, 'worktree', 'add', '-q', linked)
+    const projects = [{ cwd: shallow, head }, { cwd: linked, head }, makeRepository(BASE, '--object-format=sha256')]
+    for (const project of projects) {
+      const worktree = await openWorktree(project)
+      expect(git(worktree.cwd, 'log', '--format=%H')).toContain(project.head)
+      writeFiles(worktree.cwd, { 'a.txt': 'new' })
+      expect(patchFiles(await worktree.changes())).toEqual(['a.txt'])
+    }
+  })
+
+  test('many at once keep apart, and leave nothing in the cache or the project', async () => {
+    const project = makeRepository(BASE)
+    const before = snapshot(join(project.cwd, '.git'))
+    const names = Array.from({ length: 24 }, (_, at) => `file-${at}`)
+    const changed = names.map(async (name) => {
+      const worktree = await openWorktree(project)
+      writeFiles(worktree.cwd, { [name]: name })
+      return patchFiles(await worktree.changes().finally(worktree.remove))
+    })
+    expect(await Promise.all(changed)).toEqual(names.map((name) => [name]))
+    expect(readdirSync(checkouts)).toEqual([])
+    expect(snapshot(join(project.cwd, '.git'))).toEqual(before)
+  })
+
+  test('an unknown commit is an error that leaves nothing', async () => {
+    const { cwd } = makeRepository(BASE)
+    await expect(openWorktree({ cwd, head: 'f'.repeat(40) })).rejects.toMatchObject({ code: 'git-failed' })
+    await expect(openWorktree({ cwd, head: '--help' })).rejects.toThrow('not a full commit id')
+    expect(readdirSync(checkouts)).toEqual([])
+  })
+
+  test("sweeps a dead process's checkouts, and no others", async () => {
+    const project = makeRepository(BASE)
+    const [space] = basename(dirname((await openWorktree(project)).cwd)).split('-')
+    const dead = spawnSync('true').pid
+    const cache = scratchFolder()
+    const folders = [`${space}-${dead}-a`, `${space}-${process.ppid}-b`, `elsewhere-${dead}-c`].map((name) =>
+      join(cache, 'cordon/worktrees', name, 'tree'),
+    )
+    for (const folder of folders) mkdirSync(folder, { recursive: true })
+    vi.stubEnv('XDG_CACHE_HOME', cache)
+    await openWorktree(project)
+    expect(folders.map((folder) => existsSync(folder))).toEqual([false, true, true])
+  })
+})
+
+describe('runs no program that is named by', () => {
+  test("the project's configuration, hooks or PATH entry", async () => {
+    const project = makeRepository({ ...BASE, '.gitattributes': '* filter=x diff=x\n' })
+    const hook = tripwire(join(project.cwd, '.git/hooks'), 'post-index-change')
+    const impostor = tripwire(join(project.cwd, 'bin'), 'git')
+    namePrograms(project.cwd, hook.program)
+    vi.stubEnv('PATH', `${dirname(impostor.program)}:${process.env.PATH}`)
+    vi.stubEnv('GIT_CONFIG_GLOBAL', join(project.cwd, '.git/config'))
+    const worktree = await openWorktree(project)
+    writeFiles(worktree.cwd, { 'a.txt': 'new\n' })
+    expect(String(await worktree.changes())).toContain('+new')
+    expect([hook.ran(), impostor.ran()]).toEqual([false, false])
+  })
+
+  test("the agent's .git, rewritten to point elsewhere", async () => {
+    const { program, ran } = tripwire()
+    const other = makeRepository({ other: '' })
+    namePrograms(other.cwd, program)
+    const worktree = await openWorktree(makeRepository(BASE))
+    rmSync(join(worktree.cwd, '.git'), { recursive: true })
+    writeFiles(worktree.cwd, {
+      '.git': `gitdir: ${other.cwd}/.git`,
+      '.gitattributes': '* filter=x -diff\n',
+      x: 'seen\n',
+    })
+    expect(String(await worktree.changes())).toContain('+seen')
+    expect(ran()).toBe(false)
+  })
+
+  test('a repository that the agent put in the place of a submodule', async () => {
+    const { program, ran } = tripwire()
+    const { cwd, head } = makeRepository(BASE)
+    git(cwd, 'update-index', '--add', '--cacheinfo', `160000,${head},module`)
+    git(cwd, 'commit', '-qm', 'Add a submodule')
+    const worktree = await openWorktree({ cwd, head: git(cwd, 'rev-parse', 'HEAD') })
+    const module = join(worktree.cwd, 'module')
+    git(module, 'clone', '-q', cwd, '.')
+    git(module, 'switch', '-q', '--detach', head)
+    namePrograms(module, program)
+    writeFiles(module, { '.gitattributes': '* filter=x\n', 'src/b.txt': 'c\n' })
+    expect(await worktree.changes()).toHaveLength(0)
+    expect(ran()).toBe(false)
+  })
+})
