@@ -1,0 +1,40 @@
+import type { AnyNode } from 'acorn'
+import { targetKey, type WorkflowTarget } from '../contract/script.js'
+import type { Findings } from './findings.js'
+import { isRecord, readLiteral } from './literal.js'
+import type { Tree } from './tree.js'
+
+/** The scripts that this one runs. Each must be known now, to be checked and approved before the run. */
+export function findChildren(tree: Tree, findings: Findings, isChild: boolean): WorkflowTarget[] {
+  const targets = new Map<string, WorkflowTarget>()
+  for (const use of tree.free.get('workflow') ?? []) {
+    if (tree.isTypeofOperand(use)) continue
+    const call = tree.call(use)
+    const target = readTarget(call?.arguments[0])
+    if (!target) {
+      findings.error((call?.arguments[0] ?? use).start, {
+        code: 'workflow-target-not-literal',
+        message: call
+          ? 'The target of workflow() must be a literal, so that it can be checked and approved before the run.'
+          : '`workflow` may only be called directly, so that its target can be checked and approved before the run.',
+        mend: "Write workflow('name', args) or workflow({ scriptPath: 'path.js' }, args). To choose, write one call for each.",
+      })
+    } else if (isChild) {
+      findings.warn(use.start, {
+        code: 'workflow-nested',
+        message: 'This script runs as a child, and workflows nest one level deep: this call throws when it is reached.',
+        mend: 'Call it from the parent script.',
+      })
+    } else targets.set(targetKey(target), target)
+  }
+  return [...targets.values()]
+}
+
+function readTarget(argument: AnyNode | undefined): WorkflowTarget | undefined {
+  const literal = argument && readLiteral(argument)
+  if (!literal || 'offender' in literal) return undefined
+  const { value } = literal
+  if (typeof value === 'string') return value === '' ? undefined : { name: value }
+  const scriptPath = isRecord(value) ? value.scriptPath : undefined
+  return typeof scriptPath === 'string' && scriptPath !== '' ? { scriptPath } : undefined
+}

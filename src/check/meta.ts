@@ -1,0 +1,86 @@
+import { parse as parsePath } from 'node:path'
+import type { AnyNode, VariableDeclarator } from 'acorn'
+import type { Json } from '../contract/json.js'
+import type { WorkflowMeta } from '../contract/script.js'
+import type { Findings } from './findings.js'
+import { isRecord, readLiteral } from './literal.js'
+import type { Tree } from './tree.js'
+
+const EXAMPLE = "export const meta = { name: 'audit', description: 'What it does' }"
+
+const NOT_LITERAL: Partial<Record<AnyNode['type'], string>> = {
+  BinaryExpression: 'an operator',
+  CallExpression: 'a call',
+  Identifier: 'a name',
+  MemberExpression: 'a name',
+  Property: 'a computed or special key',
+  SpreadElement: 'a spread',
+  TemplateLiteral: 'a template with ${...}',
+}
+
+/** The declarator of `export const meta = ...`, when `node` is that statement. */
+export function metaDeclarator(node: AnyNode | undefined): VariableDeclarator | undefined {
+  if (node?.type !== 'ExportNamedDeclaration' || node.declaration?.type !== 'VariableDeclaration') return undefined
+  const [first, ...others] = node.declaration.declarations
+  const isMeta = first?.id.type === 'Identifier' && first.id.name === 'meta'
+  return isMeta && node.declaration.kind === 'const' && others.length === 0 ? first : undefined
+}
+
+export function defaultMeta(filename: string): WorkflowMeta {
+  return { name: parsePath(filename).name || 'workflow', phases: [] }
+}
+
+/** Reads `meta` without running anything. */
+export function readMeta(tree: Tree, findings: Findings): WorkflowMeta {
+  const fallback = defaultMeta(findings.file)
+  const init = tree.program.body.map(metaDeclarator).find(Boolean)?.init
+  if (!init) {
+    findings.warn(0, {
+      code: 'meta-missing',
+      message: 'The script exports no `meta`, so its file name stands in. Claude Code would refuse it.',
+      mend: `Start the file with: ${EXAMPLE}`,
+    })
+    return fallback
+  }
+  const literal = readLiteral(init)
+  if ('offender' in literal || !isRecord(literal.value)) {
+    const what = 'offender' in literal ? (NOT_LITERAL[literal.offender.type] ?? 'code') : 'not an object'
+    findings.error('offender' in literal ? literal.offender.start : init.start, {
+      code: 'meta-not-literal',
+      message: `\`meta\` must be an object of literal data, because it is read without running anything. This is ${what}.`,
+      mend: `Write each value out in full, as in: ${EXAMPLE}`,
+    })
+    return fallback
+  }
+  const { name, description, whenToUse, phases = [] } = literal.value
+  for (const [field, value] of Object.entries({ name, description })) {
+    if (isText(value)) continue
+    findings.warn(init.start, {
+      code: 'meta-incomplete',
+      message: `\`meta.${field}\` is missing, empty or not a string. Claude Code would refuse the script.`,
+      mend: `Give it one, as in: ${EXAMPLE}`,
+    })
+  }
+  const listed = Array.isArray(phases) ? phases.flatMap(readPhase) : []
+  if (!Array.isArray(phases) || listed.length < phases.length) {
+    findings.warn(init.start, {
+      code: 'meta-phases-ignored',
+      message: 'Some or all of `meta.phases` is ignored.',
+      mend: 'Make it an array whose items are each a string or { title, detail?, model? }.',
+    })
+  }
+  return { ...fallback, ...textFields({ name, description, whenToUse }), phases: listed }
+}
+
+function readPhase(phase: Json): WorkflowMeta['phases'] {
+  const { title, detail, model } = isRecord(phase) ? phase : ({ title: phase } as Record<string, Json>)
+  return isText(title) ? [{ title, ...textFields({ detail, model }) }] : []
+}
+
+function textFields(fields: Record<string, Json | undefined>): Record<string, string> {
+  return Object.fromEntries(Object.entries(fields).filter((field): field is [string, string] => isText(field[1])))
+}
+
+function isText(value: Json | undefined): value is string {
+  return typeof value === 'string' && value.trim() !== ''
+}

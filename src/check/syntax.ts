@@ -1,0 +1,66 @@
+import { isTypeScript } from './esbuild.js'
+import type { Findings } from './findings.js'
+import { BodyParser, TooComplex } from './parser.js'
+import { Tree } from './tree.js'
+
+/** Parses a script, or reports why it cannot be parsed. */
+export async function parseScript(findings: Findings): Promise<Tree | undefined> {
+  const { text } = findings
+  const refuseHtmlComment = (_block: boolean, _comment: string, start: number): void => {
+    if (text[start] !== '<' && text[start] !== '-') return
+    findings.error(start, {
+      code: 'html-comment',
+      message: 'An HTML-like comment is a comment to some JavaScript parsers and code to others, so it can hide code.',
+      mend: 'Write // for a comment. For arithmetic, put spaces between the operators.',
+    })
+  }
+  try {
+    return new Tree(new BodyParser(text, refuseHtmlComment).parse(), text)
+  } catch (error) {
+    const { message, pos = 0 } = error as Error & { pos?: number }
+    if (error instanceof TooComplex) refuseComplex(findings, pos, message)
+    else if (error instanceof RangeError || message.startsWith('Not enough stack space')) {
+      refuseComplex(findings, pos, 'The code is nested too deeply to parse.')
+    } else await refuseSyntax(findings, pos, message.replace(/ \(\d+:\d+\)$/, ''))
+    return undefined
+  }
+}
+
+function refuseComplex(findings: Findings, offset: number, message: string): void {
+  findings.error(offset, {
+    code: 'script-too-complex',
+    message,
+    mend: 'Split it into smaller statements, or pass the data through args.',
+  })
+}
+
+async function refuseSyntax(findings: Findings, offset: number, reason: string): Promise<void> {
+  if (await isTypeScript(findings.text, offset)) {
+    findings.error(offset, {
+      code: 'typescript-syntax',
+      message: 'This is TypeScript syntax, and a workflow is plain JavaScript.',
+      mend: 'Remove the type annotations and declarations, or move them into JSDoc comments.',
+    })
+  } else findings.error(offset, { code: 'syntax-error', ...explain(findings.text, offset, reason) })
+}
+
+/** acorn says little more than "Unexpected token", so name the token and the likely slip. */
+function explain(text: string, offset: number, reason: string): { message: string; mend: string } {
+  const token = /^(?:[\p{ID_Continue}$]+|\S)/u.exec(text.slice(offset, offset + 40))?.[0]
+  const before = text.slice(Math.max(0, offset - 40), offset)
+  if (token === undefined && reason === 'Unexpected token') {
+    return {
+      message: 'The script ends too early.',
+      mend: 'Close the bracket, brace or parenthesis that is still open.',
+    }
+  }
+  if (/\bawait\s+$/.test(before) || (token === 'await' && /\bfor\s+$/.test(before))) {
+    return { message: '`await` is used in a function that is not async.', mend: 'Put `async` before that function.' }
+  }
+  const message = reason === 'Unexpected token' ? `Unexpected \`${token}\`.` : `${reason}.`
+  if (text.startsWith('```')) return { message, mend: 'Remove the Markdown code fence around the script.' }
+  if (before.endsWith('`')) return { message, mend: 'The backtick before this ends a template. Inside one, write \\`.' }
+  if (/\w['"]$/.test(before))
+    return { message, mend: 'The quote before this ends a string. Escape it with a backslash.' }
+  return { message, mend: 'Correct the JavaScript here. A script is the body of a strict-mode async function.' }
+}

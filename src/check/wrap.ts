@@ -1,0 +1,12 @@
+import { metaDeclarator } from './meta.js'
+import type { Tree } from './tree.js'
+
+/** The script as one expression, with `names` in scope. It starts on the second line, and no column moves. */
+export function wrap({ program, text }: Tree, names: string[]): string {
+  const [first] = program.body
+  let body = text.replace(/^#!/, '//')
+  if (first && metaDeclarator(first)) {
+    body = body.slice(0, first.start) + body.slice(first.start).replace('export', '      ')
+  }
+  return `(function ({ ${names.join(', ')} }) { 'use strict'; return async function () {\n${body}\n} })`
+}
