@@ -8,5 +8,5 @@ export function wrap({ program, text }: Tree, names: string[]): string {
   if (first && metaDeclarator(first)) {
     body = body.slice(0, first.start) + body.slice(first.start).replace('export', '      ')
   }
-  return `(function ({ ${names.join(', ')} }) { 'use strict'; return async function () {\n${body}\n} })`
+  return `(function ({ ${names.join(', ')} }) { return async function () { 'use strict';\n${body}\n} })`
 }
