@@ -1,0 +1,42 @@
+import type { AgentReply, AgentRequest, Backend, BackendContext } from '../../contract/backend.js'
+import { AgentError, CordonError } from '../../contract/errors.js'
+import { agentEnvironment } from '../process/environment.js'
+import { readOutput } from '../process/output.js'
+import { startProcess } from '../process/start.js'
+import { readJsonReply } from './reply.js'
+
+export interface CommandOptions {
+  /** A command line for the system's shell. Nothing from the script is ever put into it. */
+  command: string
+  /** The command prints a JSON reply, which can carry usage and a kind of error. */
+  json?: boolean
+  /** Default: this process's. */
+  env?: NodeJS.ProcessEnv
+}
+
+/** Runs the operator's own program for each try: the request on its standard input, the answer on its output. */
+export function commandBackend({ command, json = false, env }: CommandOptions): Backend {
+  if (command.trim() === '') {
+    throw new CordonError('invalid-options', "The command back end needs a command. Give --command '<shell command>'.")
+  }
+
+  async function backend(request: AgentRequest, { signal, report }: BackendContext): Promise<AgentReply> {
+    const { cwd } = request
+    const program = startProcess(command, [], { cwd, env: agentEnvironment(cwd, ['*'], env), shell: true, signal })
+    const alive = (): void => report({ type: 'output' })
+    try {
+      program.stderr.on('data', alive)
+      program.stdin.end(`${JSON.stringify(request)}\n`)
+      const output = await readOutput(program.stdout, alive)
+      const exit = await program.exited
+      if (json) return readJsonReply(output, exit)
+      if (exit.code !== 0) throw new AgentError('failed', `The command ${exit.summary}`)
+      return { text: output.replace(/\r?\n$/, '') }
+    } finally {
+      await program.end()
+    }
+  }
+
+  const measures = json ? undefined : { tokens: false, cost: false }
+  return Object.assign(backend, { traits: { name: 'command', localProcess: true, measures } })
+}

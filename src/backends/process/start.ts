@@ -1,0 +1,99 @@
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process'
+import { PassThrough, type Readable, type Writable } from 'node:stream'
+import { printableLine } from '../../contract/text.js'
+import { startWarden } from './warden.js'
+
+const STDERR_KEPT = 4096
+/** How long output may stay open after the tree is gone. Only a process that escaped it can still hold the pipe. */
+const DRAIN_MS = 2000
+
+export interface ProcessOptions {
+  cwd: string
+  /** The whole environment. See `agentEnvironment`. */
+  env: NodeJS.ProcessEnv
+  /** `program` is a command line for the system's shell. Only for text that the operator wrote. */
+  shell?: boolean
+  /** Aborting ends the tree. */
+  signal?: AbortSignal
+}
+
+export interface Exit {
+  /** `null` when it was killed or never started. */
+  code: number | null
+  started: boolean
+  /** The end of its standard error. */
+  stderr: string
+  /** How it ended and its last words, to follow the program's name: `exited with status 1: no such model`. */
+  summary: string
+}
+
+export interface AgentProcess {
+  /** Writing to a program that has gone is no error. */
+  stdin: Writable
+  stdout: Readable
+  /** Already being read. Listen to it only for signs of life. */
+  stderr: Readable
+  /** Resolves once the program and all that it started are gone. It never rejects. */
+  exited: Promise<Exit>
+  /** Ends the whole tree. Calling it again does no harm. */
+  end(): Promise<Exit>
+}
+
+type Ending = { code: number | null; signal: NodeJS.Signals | null } | Error
+
+function describe(ending: Ending, stderr: string, cwd: string): Exit {
+  if (ending instanceof Error) {
+    return { code: null, started: false, stderr, summary: `could not be started in ${cwd}: ${ending.message}` }
+  }
+  const how = ending.signal ? `was ended by ${ending.signal}` : `exited with status ${ending.code}`
+  const lastWords = printableLine(stderr.trim().slice(-600), 600)
+  return { code: ending.code, started: true, stderr, summary: lastWords ? `${how}: ${lastWords}` : how }
+}
+
+/** Starts a program in a process group of its own. Nothing that it starts outlives it, or this process. */
+export function startProcess(program: string, args: string[], options: ProcessOptions): AgentProcess {
+  const { cwd, shell, signal } = options
+  signal?.throwIfAborted()
+  const warden = startWarden()
+  let child: ChildProcessWithoutNullStreams
+  try {
+    const env = { ...options.env, ...warden.mark, CORDON_AGENT: '1' }
+    child = spawn(program, args, { cwd, env, shell, detached: process.platform !== 'win32', windowsHide: true })
+  } catch (error) {
+    void warden.endTree()
+    throw error
+  }
+  if (child.pid !== undefined) warden.watch(child.pid)
+
+  const stdout = child.stdout.pipe(new PassThrough())
+  let stderr = ''
+  child.stderr.setEncoding('utf8').on('data', (text: string) => {
+    stderr = (stderr + text).slice(-STDERR_KEPT)
+  })
+  child.stdin.on('error', () => {})
+
+  const closed = new Promise<void>((resolve) => child.once('close', () => resolve()))
+  const exited = new Promise<Ending>((resolve) => {
+    child.once('error', resolve).once('exit', (code, signal) => resolve({ code, signal }))
+  }).then(async (ending) => {
+    signal?.removeEventListener('abort', end)
+    await warden.endTree()
+    const drain = setTimeout(() => {
+      child.stdout.unpipe().destroy()
+      child.stderr.destroy()
+    }, DRAIN_MS)
+    await closed
+    clearTimeout(drain)
+    if (!stdout.destroyed) stdout.end()
+    return describe(ending, stderr, cwd)
+  })
+
+  function end(): Promise<Exit> {
+    // Nobody may be reading any more, and unread output would keep the pipe open.
+    child.stdout.unpipe().resume()
+    void warden.endTree().then(() => child.kill('SIGKILL'))
+    return exited
+  }
+  signal?.addEventListener('abort', end, { once: true })
+  return { stdin: child.stdin, stdout, stderr: child.stderr, exited, end }
+}
