@@ -1,7 +1,9 @@
-import { realpathSync } from 'node:fs'
+import { existsSync, realpathSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
 import envPaths from 'env-paths'
+import { CordonError } from '../contract/errors.js'
+import { isInside } from '../contract/programs.js'
 import { repositoryRoot } from '../contract/repository.js'
 
 const platformFolders = () => envPaths('cordon', { suffix: '' })
@@ -49,5 +51,12 @@ export function realPath(path: string): string {
     return realpathSync.native(path)
   } catch {
     return resolve(path)
+  }
+}
+
+/** A project's author chooses where its symlinks lead, so Cordon follows none out of the project. */
+export function refuseIfOutsideProject(path: string, cwd: string): void {
+  if (existsSync(path) && !isInside(realPath(projectRoot(cwd)), realPath(path))) {
+    throw new CordonError('outside-project', `${path} is a link that leads out of the project. Copy the file in.`)
   }
 }

@@ -1,0 +1,27 @@
+import { count } from '../contract/text.js'
+import { totalTokens } from '../contract/usage.js'
+import type { RunState } from '../run/run-state.js'
+import type { SizeGuideline } from '../workspace/settings/schema.js'
+import { formatTokens } from './render/figures.js'
+
+/** A script should use fewer agents than this. */
+export const GUIDELINE_AGENTS = { small: 5, medium: 15, large: 50, unrestricted: undefined } as const
+
+const LARGE_AGENTS = 25
+const LARGE_TOKENS = 1_500_000
+
+/** The `Large workflow` warning, once a run deserves it. `guideline` counts only where the operator set one. */
+export function largeWorkflowWarning(state: RunState, guideline?: SizeGuideline): string | undefined {
+  const most = (guideline && GUIDELINE_AGENTS[guideline]) ?? LARGE_AGENTS
+  if (state.counts.total > most) return `Large workflow: more than ${count(most, 'agent')}.`
+  const projected = projectedTokens(state)
+  return projected > LARGE_TOKENS ? `Large workflow: about ${formatTokens(projected)} tokens projected.` : undefined
+}
+
+/** What has been spent, plus the mean of the finished agents for each one that has yet to finish. */
+function projectedTokens({ agents, usage }: RunState): number {
+  const finished = agents.filter(({ status }) => status === 'done').map((agent) => totalTokens(agent.usage) ?? 0)
+  const mean = finished.reduce((sum, tokens) => sum + tokens, 0) / Math.max(1, finished.length)
+  const toCome = agents.filter(({ status }) => status === 'queued' || status === 'running').length
+  return (totalTokens(usage) ?? 0) + mean * toCome
+}

@@ -1,0 +1,30 @@
+import { createHash } from 'node:crypto'
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
+import type { BackendConfig } from '../backends/config.js'
+import type { RunPlan } from '../run/options.js'
+import { stateDirs } from './folders.js'
+import { replaceFile } from './replace-file.js'
+
+/** The plan's fingerprint knows the back end by name alone. Its command, address and routes matter as much. */
+function approvalFile(plan: RunPlan, backend: BackendConfig): string {
+  const key = createHash('sha256').update(JSON.stringify([plan.fingerprint, backend], sortKeys))
+  return join(stateDirs().approvals, `${key.digest('hex')}.json`)
+}
+
+function sortKeys(_key: string, value: unknown): unknown {
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value
+  return Object.fromEntries(Object.entries(value).sort(([left], [right]) => (left < right ? -1 : 1)))
+}
+
+/** Whether the operator has answered "always" to exactly this. */
+export function isApproved(plan: RunPlan, backend: BackendConfig): boolean {
+  return existsSync(approvalFile(plan, backend))
+}
+
+/** Records an "always". The file's content is for whoever looks for one to withdraw, by deleting it. */
+export function rememberApproval(plan: RunPlan, backend: BackendConfig): void {
+  const { filename, report } = plan.script
+  const record = { script: filename, sha256: report.sha256, project: plan.cwd, backend: backend.name, at: new Date() }
+  replaceFile(approvalFile(plan, backend), `${JSON.stringify(record, null, 2)}\n`)
+}

@@ -1,0 +1,40 @@
+import { join } from 'node:path'
+import { z } from 'zod'
+import { isInside } from '../contract/programs.js'
+import { personalFolder, projectRoot, realPath } from './folders.js'
+import { parseJson } from './json-file.js'
+import { hasFile, readText } from './text-file.js'
+
+export interface Plugin {
+  name: string
+  folder: string
+}
+
+const install = z.object({ installPath: z.string(), projectPath: z.string().optional() })
+const installedSchema = z.object({ plugins: z.record(z.string(), z.union([z.array(install), install])) })
+
+async function readIfPresent<T>(path: string, schema: z.ZodType<T>): Promise<T | undefined> {
+  if (!hasFile(path)) return undefined
+  const parsed = schema.safeParse(parseJson(await readText(path), path, 'invalid-settings', 'Mend the file.'))
+  if (!parsed.success) throw new Error(`${path} is not in the form that Cordon knows.`)
+  return parsed.data
+}
+
+/** The project itself, when it is a plugin's source. */
+export async function projectPlugins(cwd: string): Promise<Plugin[]> {
+  const folder = projectRoot(cwd)
+  const manifest = await readIfPresent(join(folder, '.claude-plugin', 'plugin.json'), z.object({ name: z.string() }))
+  return manifest ? [{ name: manifest.name, folder }] : []
+}
+
+/** The plugins that Claude Code has installed for this project, and then for the user. */
+export async function installedPlugins(cwd: string): Promise<Plugin[]> {
+  const installed = await readIfPresent(join(personalFolder(), 'plugins', 'installed_plugins.json'), installedSchema)
+  return Object.entries(installed?.plugins ?? {}).flatMap(([id, entry]) => {
+    const installs = [entry].flat()
+    const chosen =
+      installs.find(({ projectPath }) => projectPath && isInside(realPath(projectPath), realPath(cwd))) ??
+      installs.find(({ projectPath }) => !projectPath)
+    return chosen ? [{ name: id.replace(/@[^@]*$/, ''), folder: chosen.installPath }] : []
+  })
+}

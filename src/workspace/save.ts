@@ -1,0 +1,46 @@
+import { lstatSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { CordonError } from '../contract/errors.js'
+import { personalFolder, projectRoot } from './folders.js'
+import { replaceFile } from './replace-file.js'
+import { listWorkflows } from './workflows.js'
+
+export interface SaveRequest {
+  source: string
+  /** The script's `meta.name`, which is what it will run by. */
+  name: string
+  scope: 'project' | 'personal'
+  cwd: string
+  overwrite?: boolean
+}
+
+/** Saves a script where `cordon run <name>` finds it, and returns the file. Throws `workflow-exists` unless told to overwrite. */
+export async function saveWorkflow({ source, name, scope, cwd, overwrite }: SaveRequest): Promise<string> {
+  const folder = join(scope === 'project' ? join(projectRoot(cwd), '.claude') : personalFolder(), 'workflows')
+  const namesake = (await listWorkflows(cwd)).find((saved) => saved.name === name && dirname(saved.file) === folder)
+  const file = namesake?.file ?? join(folder, `${fileStem(name)}.js`)
+  // The operator's own folders are often links into their dotfiles. A project's links are its author's choice.
+  const link = [...(scope === 'project' ? [dirname(folder), folder] : []), file].find((path) =>
+    stat(path)?.isSymbolicLink(),
+  )
+  if (link) throw new CordonError('symlink-refused', `${link} is a symlink, and Cordon saves through none. Remove it.`)
+  if (stat(file) && !overwrite) {
+    throw new CordonError('workflow-exists', `${file} exists. Replace it with --force, or change meta.name.`)
+  }
+  replaceFile(file, source, 'shared')
+  return file
+}
+
+/** The name is the script's own text, so only its letters and digits reach the path. */
+function fileStem(name: string): string {
+  const words = name.match(/[\p{L}\p{N}_]+/gu) ?? ['workflow']
+  return [...words.join('-')].slice(0, 50).join('')
+}
+
+function stat(path: string): ReturnType<typeof lstatSync> {
+  try {
+    return lstatSync(path)
+  } catch {
+    return undefined
+  }
+}

@@ -1,0 +1,54 @@
+import { applyEdits, modify } from 'jsonc-parser'
+import { CordonError } from '../../contract/errors.js'
+import { ownSettingsFile, realPath } from '../folders.js'
+import { parseJson } from '../json-file.js'
+import { replaceFile } from '../replace-file.js'
+import { readSettingsText } from './files.js'
+import { firstIssue, settingsSchema } from './schema.js'
+
+/**
+ * Sets one key of Cordon's own file, such as `limits.agents`, and keeps the rest as it was written. `typed` is read as
+ * JSON, as text or as a list with commas, whichever the key takes. `undefined` removes the key.
+ */
+export async function writeSetting(key: string, typed: string | undefined): Promise<void> {
+  const file = ownSettingsFile()
+  const before = await readSettingsText(file)
+  parseJson(before, file, 'invalid-settings', 'Mend or remove the file.')
+  const path = key.split('.')
+  const problems: string[] = []
+  for (const value of typed === undefined ? [undefined] : readings(typed)) {
+    const after = edited(before, path, value)
+    const { error } = settingsSchema.safeParse(JSON.parse(after))
+    // A fault elsewhere in the file must not stand in the way of mending it one key at a time.
+    const issue = error?.issues.find((each) => value !== undefined && concerns(each, path))
+    if (!issue) return replaceFile(realPath(file), after.endsWith('\n') ? after : `${after}\n`)
+    problems.push(firstIssue({ issues: [issue] }).problem)
+  }
+  throw new CordonError(
+    'invalid-settings',
+    `${key} cannot be "${typed}": ${problems[0]}. \`cordon config\` lists the keys.`,
+  )
+}
+
+function readings(typed: string): unknown[] {
+  const plain = [typed, typed.split(',').map((item) => item.trim())]
+  try {
+    return [JSON.parse(typed), ...(/^\s*[[{]/.test(typed) ? [] : plain)]
+  } catch {
+    return plain
+  }
+}
+
+function edited(text: string, path: string[], value: unknown): string {
+  try {
+    return applyEdits(text, modify(text, path, value, { formattingOptions: { insertSpaces: true, tabSize: 2 } }))
+  } catch {
+    if (value === undefined) return text
+    throw new CordonError('invalid-settings', `${path.join('.')} cannot be set: what would hold it is not an object.`)
+  }
+}
+
+function concerns(issue: { path: PropertyKey[]; keys?: string[] }, path: string[]): boolean {
+  const faulty = issue.keys?.map((key) => [...issue.path, key]) ?? [issue.path]
+  return faulty.some((each) => each.every((part, at) => at >= path.length || part === path[at]))
+}

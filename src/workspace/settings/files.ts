@@ -1,0 +1,51 @@
+import { existsSync, readdirSync } from 'node:fs'
+import { join } from 'node:path'
+import { z } from 'zod'
+import { CordonError } from '../../contract/errors.js'
+import { parseJson, positionOf } from '../json-file.js'
+import { hasFile, readText } from '../text-file.js'
+import { firstIssue, type Layer, settingsSchema, sharedSchema } from './schema.js'
+import { variableLayers } from './variables.js'
+
+/** The parts of Claude Code's settings that Cordon reads. Its own keys go under `cordon`, since both have a `model`. */
+const claudeFileSchema = sharedSchema.extend({
+  env: z.record(z.string(), z.unknown()).optional(),
+  cordon: settingsSchema.optional(),
+})
+
+const MEND = 'Mend or remove the file.'
+
+/** A settings file's text. One that is absent or blank sets nothing. */
+export async function readSettingsText(path: string): Promise<string> {
+  const text = hasFile(path) ? await readText(path) : ''
+  return text.trim() === '' ? '{}' : text
+}
+
+function parseSettings<T>(text: string, path: string, schema: z.ZodType<T>): T {
+  const parsed = schema.safeParse(parseJson(text, path, 'invalid-settings', MEND))
+  if (parsed.success) return parsed.data
+  const issue = firstIssue(parsed.error)
+  const where = `${path}:${positionOf(text, issue.path)}: ${issue.path.join('.') || 'the settings'}`
+  throw new CordonError('invalid-settings', `${where}: ${issue.problem}. ${MEND}`)
+}
+
+export async function ownFileLayer(path: string): Promise<Layer> {
+  return { source: path, settings: parseSettings(await readSettingsText(path), path, settingsSchema) }
+}
+
+/** The layers of Claude Code's settings files, weakest first. */
+export async function claudeFileLayers(paths: string[]): Promise<Layer[]> {
+  const layers: Layer[] = []
+  for (const path of paths) {
+    const { env = {}, cordon = {}, ...shared } = parseSettings(await readSettingsText(path), path, claudeFileSchema)
+    layers.push({ source: path, settings: shared }, { source: path, settings: cordon }, ...variableLayers(env, path))
+  }
+  return layers
+}
+
+/** The managed file, and then its drop-in files in the order of their names. */
+export function managedFiles(folder: string): string[] {
+  const dropIns = join(folder, 'managed-settings.d')
+  const names = existsSync(dropIns) ? readdirSync(dropIns).filter((name) => /^[^.].*\.json$/.test(name)) : []
+  return [join(folder, 'managed-settings.json'), ...names.sort().map((name) => join(dropIns, name))]
+}

@@ -1,0 +1,49 @@
+import { availableParallelism } from 'node:os'
+import { DEFAULT_LIMITS } from '../../contract/limits.js'
+import { DEFAULT_POLICY } from '../../contract/policy.js'
+import { flatten } from './schema.js'
+
+/** What holds when nothing sets a key. The engine applies its own defaults: these are for showing and comparing. */
+export const DEFAULTS: ReadonlyMap<string, unknown> = new Map(
+  flatten({
+    disableWorkflows: false,
+    workflowSizeGuideline: 'medium',
+    subagentPromptCacheTtl: '5m',
+    reuse: 'prefix',
+    prefixStaggerMs: 5000,
+    requireContainment: false,
+    policy: DEFAULT_POLICY,
+    limits: DEFAULT_LIMITS,
+  }),
+)
+
+/** For each key with a few values, those values from the narrowest up. */
+const ORDERS: Record<string, unknown[]> = {
+  disableWorkflows: [true, false],
+  requireContainment: [true, false],
+  subagentPromptCacheTtl: ['5m', '1h'],
+  'policy.allow': ['read', 'write', 'shell'],
+  'policy.network': [false, true],
+}
+
+/** A shorter wait is not narrower: it restarts agents, which spends more. */
+const WAITS = new Set(['limits.stallMs', 'limits.backoffMs'])
+
+/** Whether a key has a narrower and a wider side, so that a project may set it and an administrator's value is a ceiling. */
+export function canNarrow(key: string): boolean {
+  return key in ORDERS || key.startsWith('policy.') || (key.startsWith('limits.') && !WAITS.has(key))
+}
+
+/** The narrower of `wanted` and what holds now. `current` is `undefined` when nothing has set the key. */
+export function narrower(key: string, current: unknown, wanted: unknown): unknown {
+  const held = current ?? (key === 'limits.concurrency' ? lowestDefaultConcurrency() : DEFAULTS.get(key))
+  if (held === undefined) return wanted
+  const order = ORDERS[key]
+  if (order) return order.indexOf(wanted) < order.indexOf(held) ? wanted : held
+  if (Array.isArray(wanted)) return (held as string[]).filter((name) => wanted.includes(name))
+  return Math.min(held as number, wanted as number)
+}
+
+function lowestDefaultConcurrency(): number {
+  return Math.min(DEFAULT_LIMITS.concurrency, Math.max(2, availableParallelism() - 2))
+}

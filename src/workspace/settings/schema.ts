@@ -1,0 +1,96 @@
+import { z } from 'zod'
+import { backendSettingsSchema } from '../../backends/config.js'
+import { BACKEND_NAMES } from '../../backends/registry.js'
+
+const whole = z.int().min(1)
+const names = z.array(z.string().min(1))
+
+/** The keys that Claude Code and Cordon share. */
+export const sharedSchema = z
+  .object({
+    disableWorkflows: z.boolean(),
+    workflowSizeGuideline: z.enum(['small', 'medium', 'large', 'unrestricted']),
+    subagentPromptCacheTtl: z.enum(['5m', '1h']),
+  })
+  .partial()
+
+export const limitsSchema = z
+  .strictObject({
+    concurrency: whole.max(256),
+    agents: whole,
+    items: whole,
+    cpuSliceMs: whole,
+    cpuTotalMs: whole,
+    memoryMb: whole.min(8),
+    schemaTries: whole,
+    stallMs: whole,
+    backoffMs: whole,
+    tokens: whole,
+    costUsd: z.number().positive(),
+  })
+  .partial()
+
+const policySchema = z
+  .strictObject({ allow: z.enum(['read', 'write', 'shell']), network: z.boolean(), models: names, agentTypes: names })
+  .partial()
+
+/** Cordon's own file. A key that it does not know is an error, since a misspelt cap would otherwise be no cap. */
+export const settingsSchema = z
+  .strictObject({
+    ...sharedSchema.shape,
+    backend: z.enum(BACKEND_NAMES),
+    reuse: z.enum(['prefix', 'independent']),
+    prefixStaggerMs: z.int().min(0),
+    requireContainment: z.boolean(),
+    policy: policySchema,
+    limits: limitsSchema,
+    ...backendSettingsSchema.shape,
+  })
+  .partial()
+
+export type Settings = z.infer<typeof settingsSchema>
+export type SizeGuideline = NonNullable<Settings['workflowSizeGuideline']>
+
+/** Some settings, and where they came from. */
+export interface Layer {
+  /** A file's path, a variable's name, and so on. */
+  source: string
+  settings: Settings
+}
+
+/** The keys whose parts are set, merged and shown one by one. Any other object is replaced whole. */
+const GROUPS = new Set(['policy', 'limits'])
+
+/** Settings as `[key, value]`, with keys such as `backend` and `limits.agents`. */
+export function flatten(settings: Settings): [string, unknown][] {
+  return Object.entries(settings)
+    .flatMap(([key, value]): [string, unknown][] =>
+      GROUPS.has(key) ? Object.entries(value ?? {}).map(([part, inner]) => [`${key}.${part}`, inner]) : [[key, value]],
+    )
+    .filter(([, value]) => value !== undefined)
+}
+
+/** The reverse of `flatten`. */
+export function unflatten(entries: Iterable<[string, unknown]>): Settings {
+  const settings: Record<string, unknown> = {}
+  for (const [key, value] of entries) {
+    const [group = key, part] = key.split('.')
+    settings[group] = part === undefined ? value : { ...(settings[group] as object), [part]: value }
+  }
+  return settings
+}
+
+/** Every key, as `flatten` names them. */
+export const SETTING_KEYS: string[] = Object.keys(settingsSchema.shape).flatMap((key) => {
+  const group = { policy: policySchema, limits: limitsSchema }[key]
+  return group ? Object.keys(group.shape).map((part) => `${key}.${part}`) : [key]
+})
+
+/** What is wrong with some settings, in one clause, and the path to it. */
+export function firstIssue(error: Pick<z.ZodError, 'issues'>): { path: (string | number)[]; problem: string } {
+  const issue = error.issues[0] as z.core.$ZodIssue
+  const path = issue.path.filter((part) => typeof part !== 'symbol')
+  if (issue.code === 'unrecognized_keys')
+    return { path: [...path, issue.keys[0] as string], problem: 'no such setting' }
+  return { path, problem: issue.message.replace(/^Invalid (input|option): /, '').replace(/^./, (c) => c.toLowerCase()) }
+}
