@@ -1,0 +1,45 @@
+import { chooseProvider } from './api/endpoint.js'
+import type { BackendConfig } from './config.js'
+
+/** The names that scripts use for models, from the lightest to the strongest. */
+export const TIERS = ['haiku', 'sonnet', 'opus', 'fable'] as const
+
+export type Tier = (typeof TIERS)[number]
+
+/** What a back end understands of models and effort when settings say nothing. */
+export interface Dialect {
+  /** The model for each tier. `own`: it resolves those names itself. */
+  tiers: Partial<Record<Tier, string>> | 'own'
+  /** For calls that name no model. Without it, the back end chooses. */
+  defaultModel?: string
+  /** It cannot serve Anthropic's model ids, so their tier stands in. */
+  lacksClaude?: boolean
+  efforts: readonly string[]
+}
+
+const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max']
+
+const ANTHROPIC = {
+  haiku: 'claude-haiku-5-5',
+  sonnet: 'claude-sonnet-5-5',
+  opus: 'claude-opus-5-5',
+  fable: 'claude-fable-5-2',
+}
+
+const OPENAI = { haiku: 'gpt-6-luna', sonnet: 'gpt-6.1-terra', opus: 'gpt-6.1-sol', fable: 'gpt-6-astra' }
+
+const DIALECTS = {
+  claude: { tiers: 'own', efforts: EFFORTS },
+  codex: { tiers: OPENAI, lacksClaude: true, efforts: EFFORTS },
+  acp: { tiers: 'own', efforts: EFFORTS },
+  anthropic: { tiers: ANTHROPIC, defaultModel: ANTHROPIC.sonnet, efforts: EFFORTS },
+  openai: { tiers: OPENAI, defaultModel: OPENAI.sonnet, lacksClaude: true, efforts: EFFORTS },
+  // Some servers refuse an effort for a model that does not reason, so only settings send one.
+  compatible: { tiers: {}, efforts: [] },
+} satisfies Record<string, Dialect>
+
+/** `undefined` for a back end that takes the script's words as data and reads them itself. */
+export function dialectOf({ name, api }: BackendConfig): Dialect | undefined {
+  if (name === 'api') return DIALECTS[chooseProvider(api ?? {}, process.env)]
+  return name === 'claude' || name === 'codex' || name === 'acp' ? DIALECTS[name] : undefined
+}

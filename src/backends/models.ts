@@ -1,0 +1,80 @@
+import type { Backend } from '../contract/backend.js'
+import { printableLine } from '../contract/text.js'
+import { type Dialect, TIERS, type Tier } from './dialects.js'
+
+/** How one back end's models and efforts are named. The maps are the operator's, and are trusted. */
+export interface ModelNames {
+  name: string
+  dialect?: Dialect
+  models?: Record<string, string>
+  efforts?: Record<string, string>
+}
+
+interface Choice {
+  value?: string
+  notice?: string
+}
+
+// A script's name ends up in an argument list or a URL: it must be no option, and climb no path.
+const MODEL_ID = /^(?!.*\.\.)[A-Za-z0-9][\w.:/@+[\]-]{0,199}$/
+
+/** Gives `backend` each request with the model and effort in its own words, and reports what it cannot honour. */
+export function withModelNames(backend: Backend, names: ModelNames): Backend {
+  const named: Backend = ({ model: askedModel, effort: askedEffort, ...request }, context) => {
+    const model = chooseModel(askedModel, names)
+    const effort = chooseEffort(askedEffort, names)
+    for (const { notice } of [model, effort]) if (notice) context.report({ type: 'notice', message: notice })
+    return backend(
+      {
+        ...request,
+        ...(model.value !== undefined && { model: model.value }),
+        ...(effort.value !== undefined && { effort: effort.value }),
+      },
+      context,
+    )
+  }
+  named.traits = backend.traits
+  return named
+}
+
+/** The tier that a name such as `Opus`, `sonnet[1m]` or `claude-3-5-haiku-latest` belongs to. */
+export function tierOf(model: string): Tier | undefined {
+  const words = model.toLowerCase().split(/[^a-z]+/)
+  return TIERS.find((tier) => (words[0] === 'claude' ? words.includes(tier) : words[0] === tier))
+}
+
+function chooseModel(asked: string | undefined, { name, dialect, models }: ModelNames): Choice {
+  const fallback = lookUp(models, 'default') ?? dialect?.defaultModel
+  if (asked === undefined) return { value: fallback }
+  const mapped = lookUp(models, asked)
+  if (mapped !== undefined || !dialect) return { value: mapped ?? asked }
+  if (['', 'inherit', 'default'].includes(asked.toLowerCase())) return { value: fallback }
+
+  const instead = (value: string | undefined): Choice => ({
+    value,
+    notice: `The ${name} back end has no model "${printableLine(asked, 80)}", so ${value ?? 'its default model'} answers. Map the name under "models.${name}" in settings.`,
+  })
+  if (!MODEL_ID.test(asked)) return instead(fallback)
+  const tier = tierOf(asked)
+  const isClaudeId = /^claude-/i.test(asked)
+  if (!tier || (isClaudeId && !dialect.lacksClaude)) return { value: asked }
+  const exact = asked.toLowerCase() === tier
+  if (dialect.tiers === 'own') return { value: exact ? tier : asked }
+  const model = lookUp(models, tier) ?? dialect.tiers[tier]
+  return exact && model ? { value: model } : instead(model ?? fallback)
+}
+
+function chooseEffort(asked: string | undefined, { name, dialect, efforts }: ModelNames): Choice {
+  if (asked === undefined) return { value: lookUp(efforts, 'default') }
+  const mapped = lookUp(efforts, asked)
+  if (mapped !== undefined || !dialect) return { value: mapped ?? asked }
+  if (dialect.efforts.includes(asked.toLowerCase())) return { value: asked.toLowerCase() }
+  return {
+    value: lookUp(efforts, 'default'),
+    notice: `The ${name} back end has no effort "${printableLine(asked, 80)}", so its default applies. Map it under "efforts.${name}" in settings.`,
+  }
+}
+
+function lookUp(map: Record<string, string> | undefined, name: string): string | undefined {
+  return Object.entries(map ?? {}).find(([key]) => key.toLowerCase() === name.toLowerCase())?.[1]
+}

@@ -1,0 +1,100 @@
+import type { Backend } from '../contract/backend.js'
+import { CordonError } from '../contract/errors.js'
+import { findPrograms } from '../contract/programs.js'
+import { printableLine } from '../contract/text.js'
+import { providerVariables } from './api/endpoint.js'
+import type { BackendConfig, RouteSettings } from './config.js'
+import { dialectOf } from './dialects.js'
+import { withModelNames } from './models.js'
+import { BACKEND_NAMES, type BackendName } from './names.js'
+import { type Route, routedBackend } from './router.js'
+
+export type { BackendConfig }
+export { BACKEND_NAMES, type BackendName }
+
+// Each import is dynamic, so that a run pays only for the back ends that it chose.
+const LOADERS: Partial<Record<BackendName, (config: BackendConfig) => Promise<Backend>>> = {
+  // claude
+  // codex
+  // api
+  // acp
+  command: async ({ command = '', commandJson }) =>
+    (await import('./command/index.js')).commandBackend({ command, json: commandJson }),
+  // rehearsal
+  // temporal
+}
+
+/** Makes the back end that `config` describes, with its model names and routes. The caller ends it with `traits.close`. */
+export async function loadBackend(config: BackendConfig): Promise<Backend> {
+  const backend = await loadRouted(config)
+  const { model } = config
+  if (model === undefined) return backend
+  const withDefault: Backend = (request, context) => backend({ ...request, model: request.model ?? model }, context)
+  withDefault.traits = backend.traits
+  return withDefault
+}
+
+async function loadRouted(config: BackendConfig): Promise<Backend> {
+  const main = await loadOne(config)
+  // A rehearsal must never reach a real model, and Temporal's workers route by their own settings.
+  if (config.name === 'rehearsal' || config.name === 'temporal') return main
+  const routes: Route[] = []
+  const loaded = new Map([[JSON.stringify({ backend: config.name }), main]])
+  for (const [pattern, given] of Object.entries(config.routes ?? {})) {
+    const { model, ...target } = typeof given === 'string' ? ({ backend: given } as RouteSettings) : given
+    const key = JSON.stringify(target)
+    const backend = loaded.get(key) ?? (await loadOne(routeConfig(config, target)))
+    loaded.set(key, backend)
+    routes.push({ pattern, backend, model })
+  }
+  return routes.length === 0 ? main : routedBackend(main, routes)
+}
+
+async function loadOne(config: BackendConfig): Promise<Backend> {
+  const load = Object.hasOwn(LOADERS, config.name) ? LOADERS[config.name] : undefined
+  if (!load) {
+    const message = `There is no back end named "${printableLine(config.name)}". Choose one of: ${BACKEND_NAMES.join(', ')}.`
+    throw new CordonError('unknown-backend', message)
+  }
+  const backend = await load(config)
+  const maps = { models: config.models?.[config.name], efforts: config.efforts?.[config.name] }
+  return withModelNames(backend, { name: config.name, dialect: dialectOf(config), ...maps })
+}
+
+function routeConfig(config: BackendConfig, { backend, ...own }: Omit<RouteSettings, 'model'>): BackendConfig {
+  // The top-level command is the main back end's, and the maps were written for the top-level provider or agent.
+  const command =
+    backend === config.name || (config.name !== 'acp' && backend === 'command') ? config.command : undefined
+  const maps = Object.keys(own).length > 0 ? { models: undefined, efforts: undefined } : {}
+  return { ...config, command: own.acp?.command ?? command, ...maps, ...own, name: backend }
+}
+
+/** Whether a back end looks usable here, and what that rests on or lacks. */
+export interface DetectedBackend {
+  name: BackendName
+  available: boolean
+  detail: string
+}
+
+/** Looks at PATH and at which variables are set. It starts no program and reaches no server. */
+export function detectBackends(cwd: string, env: NodeJS.ProcessEnv = process.env): DetectedBackend[] {
+  const program = (name: BackendName, file: string): DetectedBackend => {
+    const [found] = findPrograms(file, cwd, env)
+    return { name, available: found !== undefined, detail: found ?? `${file} is not on PATH` }
+  }
+  const variables = providerVariables(env)
+  return [
+    program('claude', 'claude'),
+    program('codex', 'codex'),
+    {
+      name: 'api',
+      available: variables.length > 0,
+      detail:
+        variables.length > 0
+          ? `${variables.join(', ')} set`
+          : 'set ANTHROPIC_API_KEY, OPENAI_API_KEY or OPENAI_BASE_URL',
+    },
+    program('acp', 'gemini'),
+    { name: 'rehearsal', available: true, detail: 'made-up answers, no model' },
+  ]
+}

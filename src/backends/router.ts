@@ -1,0 +1,51 @@
+import type { Backend, BackendTraits } from '../contract/backend.js'
+
+/** Sends calls that name a model to another back end. */
+export interface Route {
+  /** A model's name, or its beginning and `*`. */
+  pattern: string
+  backend: Backend
+  /** The model to ask that back end for, in place of the script's name. */
+  model?: string
+}
+
+/** One back end made of several. The model alone decides the route, so every try of a call goes to the same one. */
+export function routedBackend(main: Backend, routes: readonly Route[]): Backend {
+  const routed: Backend = (request, context) => {
+    const route = request.model === undefined ? undefined : findRoute(routes, request.model.toLowerCase())
+    return route ? route.backend({ ...request, model: route.model ?? request.model }, context) : main(request, context)
+  }
+  const backends = new Set([main, ...routes.map((route) => route.backend)])
+  routed.traits = combineTraits([...backends].map((backend) => backend.traits ?? {}))
+  return routed
+}
+
+/** The route of that very name, or else the one with the longest prefix. */
+function findRoute(routes: readonly Route[], model: string): Route | undefined {
+  return (
+    routes.find(({ pattern }) => pattern.toLowerCase() === model) ??
+    routes
+      .filter(({ pattern }) => pattern.endsWith('*') && model.startsWith(pattern.slice(0, -1).toLowerCase()))
+      .sort((left, right) => right.pattern.length - left.pattern.length)[0]
+  )
+}
+
+/** Promises only what every back end does, and takes on the needs of each. */
+function combineTraits(all: readonly BackendTraits[]): BackendTraits {
+  const measured = (unit: 'tokens' | 'cost'): boolean | undefined => {
+    const said = all.map((traits) => traits.measures?.[unit])
+    return said.includes(false) ? false : said.includes(undefined) ? undefined : true
+  }
+  return {
+    name: [...new Set(all.flatMap((traits) => traits.name ?? []))].join('+'),
+    localProcess: all.some((traits) => traits.localProcess),
+    promptCache: all.every((traits) => traits.promptCache),
+    measures: { tokens: measured('tokens'), cost: measured('cost') },
+    async preflight(run) {
+      for (const traits of all) await traits.preflight?.(run)
+    },
+    async close() {
+      await Promise.all(all.map((traits) => traits.close?.()))
+    },
+  }
+}
