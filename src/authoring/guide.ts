@@ -1,0 +1,7 @@
+import { readFile } from 'node:fs/promises'
+import { packagePath } from '../contract/package-root.js'
+
+/** The guide to writing a workflow script, in Markdown. Give it to a model that is to write one. */
+export function loadAuthoringGuide(): Promise<string> {
+  return readFile(packagePath('docs', 'guide.md'), 'utf8')
+}

@@ -1,0 +1,95 @@
+import { once } from 'node:events'
+import { connect, type Socket } from 'node:net'
+import { basename } from 'node:path'
+import { createInterface } from 'node:readline'
+import { text } from 'node:stream/consumers'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { CordonError } from '../../contract/errors.js'
+import type { RunEvent } from '../../contract/events.js'
+import { liveOwner } from '../../journal/lock.js'
+import { readEvents } from '../../journal/read.js'
+import { eventShortener } from '../report/shorten-events.js'
+import { findAddress, releaseAddress } from './address.js'
+import type { Control, Request } from './protocol.js'
+
+const POLL_MS = 250
+/** A run takes its folder a moment before it listens. */
+const CONNECT_TRIES = 12
+const REPLY_MS = 30_000
+
+async function open(runDir: string, request: Request): Promise<Socket | undefined> {
+  const address = findAddress(runDir)
+  if (address === undefined) return undefined
+  const socket = connect(address).on('error', () => {})
+  try {
+    await once(socket, 'connect')
+  } catch {
+    return undefined
+  }
+  socket.write(`${JSON.stringify(request)}\n`)
+  return socket
+}
+
+/** Does one thing to a live run, and says whether it applied. */
+export async function sendControl(runDir: string, control: Control): Promise<boolean> {
+  const run = basename(runDir)
+  for (let tries = 0; tries < CONNECT_TRIES; tries++) {
+    if (!(await liveOwner(runDir))) {
+      throw new CordonError('run-not-live', `Run ${run} is not running. \`cordon show ${run}\` tells how it ended.`)
+    }
+    const socket = await open(runDir, control)
+    if (socket) {
+      socket.setTimeout(REPLY_MS, () => socket.destroy())
+      const reply = await text(socket).catch(() => '')
+      if (reply !== '') return reply === 'true\n'
+      break
+    }
+    await sleep(POLL_MS)
+  }
+  throw new CordonError(
+    'run-unreachable',
+    `Run ${run} does not answer. It is suspended, or belongs to another program: steer it from there.`,
+  )
+}
+
+async function* eventsFrom(socket: Socket): AsyncGenerator<RunEvent> {
+  try {
+    for await (const line of createInterface({ input: socket })) yield JSON.parse(line)
+  } catch {
+    // The run was killed, perhaps in the middle of a line. The journal has whatever is missing.
+  } finally {
+    socket.destroy()
+  }
+}
+
+async function latestAttempt(runDir: string): Promise<RunEvent[]> {
+  let events: RunEvent[] = []
+  let shorten = eventShortener()
+  for await (const event of readEvents(runDir)) {
+    if (event.type === 'run-started') [events, shorten] = [[], eventShortener()]
+    const short = shorten(event)
+    if (short) events.push(short)
+  }
+  return events
+}
+
+/**
+ * The events of a run's latest attempt, shortened, from its start until it is over. They come from its socket,
+ * or from its journal when it has none. A run that was killed ends without `run-ended`.
+ */
+export async function* followRun(runDir: string, attending: boolean): AsyncGenerator<RunEvent> {
+  let last: RunEvent | undefined
+  for (;;) {
+    const address = findAddress(runDir)
+    const live = Boolean(await liveOwner(runDir))
+    const socket = await open(runDir, { type: 'watch', attending })
+    if (!live && !socket) releaseAddress(runDir, address)
+    for await (const event of socket ? eventsFrom(socket) : await latestAttempt(runDir)) {
+      if (last && event.seq <= last.seq) continue
+      last = event
+      yield event
+    }
+    if (last?.type === 'run-ended' || !(live || socket)) return
+    await sleep(POLL_MS)
+  }
+}

@@ -1,0 +1,76 @@
+import { Box, renderToString, Text } from 'ink'
+import type { ReactNode } from 'react'
+import { printableLine } from '../../../contract/text.js'
+import type { Controller } from '../controller.js'
+import type { Size } from '../screen.js'
+import { Footer } from './footer.js'
+import { bannersOf, Header } from './header.js'
+import { Overview } from './overview.js'
+import { agentPassages, logPassages } from './passages.js'
+import { Reader, wrap } from './reader.js'
+
+const SMALLEST: Size = { columns: 40, rows: 12 }
+const HEADER_AND_FOOTER_ROWS = 4
+const ROWS_OF_A_BANNER = 2
+
+/** The whole screen, as text. */
+export function drawFrame(controller: Controller, size: Size, largeWarning?: string): string {
+  if (size.columns < SMALLEST.columns || size.rows < SMALLEST.rows) {
+    return `Too small: the view needs\n${SMALLEST.columns} columns and ${SMALLEST.rows} rows.`
+  }
+  const { story, stopping } = controller
+  const now = story.state.ended ? story.lastAt : Date.now()
+  const columns = size.columns - 2
+  const banners = bannersOf(story, largeWarning, now)
+    .flatMap(({ text, look }) => {
+      const lines = wrap(text, columns)
+      const last = lines.splice(ROWS_OF_A_BANNER - 1).join('')
+      return [...lines, last].filter(Boolean).map((line) => ({ line: line.trim(), look }))
+    })
+    .slice(0, Math.floor(size.rows / 4))
+  const height = size.rows - HEADER_AND_FOOTER_ROWS - banners.length
+  return renderToString(
+    <Box flexDirection="column" paddingX={1}>
+      <Header story={story} stopping={stopping} now={now} columns={columns} />
+      {banners.map(({ line, look }) => (
+        <Text key={line} wrap="truncate" {...look}>
+          {line}
+        </Text>
+      ))}
+      <Box flexDirection="column" height={height}>
+        <Body controller={controller} now={now} columns={columns} height={height} />
+      </Box>
+      <Footer controller={controller} columns={columns} />
+    </Box>,
+    size,
+  )
+}
+
+function Body(props: { controller: Controller; now: number; columns: number; height: number }): ReactNode {
+  const { controller, now, ...room } = props
+  const { story, navigation, question } = controller
+  const { page, agent, scroll } = navigation
+  if (question) {
+    const passages = [
+      { text: `Agent ${question.agentId}: ${story.agents[question.agentId]?.name}` },
+      { text: '' },
+      { text: `asks to use ${question.tool}, which this run's policy does not grant:`, heading: true },
+      { text: '' },
+      { text: question.detail, look: { bold: true } },
+    ]
+    return (
+      <Reader
+        title={`Permission: ${printableLine(question.tool)}`}
+        passages={passages}
+        scroll={question.scroll}
+        {...room}
+      />
+    )
+  }
+  if (page === 'log') return <Reader title="Log" passages={logPassages(story)} scroll={scroll} {...room} />
+  if (page === 'agent' && agent) {
+    const title = `Agent ${agent.call.agentId}: ${agent.name}`
+    return <Reader title={title} passages={agentPassages(agent, now)} scroll={scroll} {...room} />
+  }
+  return <Overview story={story} navigation={navigation} now={now} {...room} />
+}

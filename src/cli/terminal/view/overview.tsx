@@ -1,0 +1,127 @@
+import { Box, Text } from 'ink'
+import type { ReactNode } from 'react'
+import { count, printableLine } from '../../../contract/text.js'
+import type { AgentStatus } from '../../../run/run-state.js'
+import { toolCallLine } from '../../report/agent-facts.js'
+import { type AgentStory, modelOf, type PhaseStory, phaseName, type RunStory, tally } from '../../report/run-story.js'
+import { clamp, isRunning, type Navigation } from '../navigation.js'
+import { Cell, DIM, Figures, MARKS, Row, Rule } from './look.js'
+
+interface Room {
+  now: number
+  columns: number
+}
+
+/** The stretch of a list that fits, with `focus` near its middle, and a note of where that is. */
+function windowOn<Item>(items: Item[], focus: number, height: number): { shown: Item[]; note?: string } {
+  const top = clamp(focus - Math.floor((height - 1) / 2), 0, items.length - height)
+  const shown = items.slice(top, top + height)
+  return {
+    shown,
+    note: shown.length < items.length ? `${top + 1}–${top + shown.length} of ${items.length}` : undefined,
+  }
+}
+
+/** The phases, the agents of the selected one, and the end of the log. Only rows in sight are made. */
+export function Overview(props: Room & { story: RunStory; navigation: Navigation; height: number }): ReactNode {
+  const { story, navigation, height, ...room } = props
+  const { phase, agent, agents, filter } = navigation
+  const logRows = Math.min(story.log.length, Math.floor(height / 9))
+  const tableRows = height - 2 - (logRows > 0 ? logRows + 1 : 0)
+  const phaseRows = clamp(story.phases.length, 1, Math.floor(tableRows / 3))
+  const agentRows = Math.max(1, tableRows - phaseRows)
+  navigation.scroll.height = agentRows
+
+  const phaseList = windowOn(story.phases, story.phases.indexOf(phase as PhaseStory), phaseRows)
+  const agentList = windowOn(agents, agent ? agents.indexOf(agent) : agents.findIndex(isRunning), agentRows)
+  const title = phase?.title ? `Agents in ${phaseName(phase)}` : 'Agents'
+  return (
+    <>
+      <Rule title="Phases" note={phaseList.note} />
+      <Box height={phaseRows} flexDirection="column">
+        {phaseList.shown.map((each) => (
+          <PhaseRow key={each.title} phase={each} selected={each === phase} focused={!agent} {...room} />
+        ))}
+      </Box>
+      <Rule title={filter ? `${title}: only ${filter}` : title} note={agentList.note} />
+      <Box height={agentRows} flexDirection="column">
+        {agents.length === 0 && <Text dimColor>{`    None ${filter ? `is ${filter}` : 'has been called'}.`}</Text>}
+        {agentList.shown.map((each) => (
+          <AgentRow key={each.call.agentId} story={story} agent={each} focused={each === agent} {...room} />
+        ))}
+      </Box>
+      {logRows > 0 && <Rule title="Log" note={count(story.log.length, 'line')} />}
+      {story.log.slice(story.log.length - logRows).map((entry) => (
+        <Row key={entry.seq}>
+          <Cell {...(entry.type === 'log' ? DIM : { color: 'yellow' })}>
+            {`  ${printableLine(entry.type === 'log' ? entry.text : `Warning: ${entry.message}`, room.columns)}`}
+          </Cell>
+        </Row>
+      ))}
+    </>
+  )
+}
+
+function Lead(props: { cursor: string; status: AgentStatus; name: string; columns: number }): ReactNode {
+  const { cursor, status, name, columns } = props
+  const { mark, look } = MARKS[status]
+  return (
+    <Cell width={clamp(Math.floor(columns * 0.36), 12, 60)}>
+      <Text color="cyan">{cursor}</Text> <Text {...look}>{mark}</Text>{' '}
+      <Text {...(cursor === '❯' ? { bold: true, color: 'cyan' } : {})}>{name}</Text>
+    </Cell>
+  )
+}
+
+/** A phase takes the first of these that one of its agents has. */
+const TELLING_FIRST: AgentStatus[] = ['running', 'queued', 'unfinished', 'failed', 'done', 'reused']
+
+function PhaseRow(props: Room & { phase: PhaseStory; selected: boolean; focused: boolean }): ReactNode {
+  const { phase, selected, focused, now, columns } = props
+  const { byStatus, settled, ...figures } = tally(phase.agents, now)
+  const status = TELLING_FIRST.find((each) => byStatus[each] > 0) ?? 'queued'
+  const notable = (['failed', 'running', 'reused'] as const).filter((each) => byStatus[each] > 0)
+  return (
+    <Row>
+      <Lead cursor={!selected ? ' ' : focused ? '❯' : '›'} status={status} name={phaseName(phase)} columns={columns} />
+      <Cell>
+        {phase.agents.length === 0 ? <Text dimColor>no agents</Text> : `${settled}/${phase.agents.length}`}
+        {notable.map((each) => (
+          <Text key={each} {...MARKS[each].look}>{`  ${byStatus[each]} ${each}`}</Text>
+        ))}
+      </Cell>
+      <Figures {...figures} />
+    </Row>
+  )
+}
+
+function activityOf(story: RunStory, { state, tries, call }: AgentStory): string {
+  if (state.failure) return `${state.failure.cause}: ${state.failure.message}`
+  const again = tries.length > 1 ? `try ${tries.length}: ` : ''
+  if (state.status !== 'running') return `${again}${state.status}`
+  if (story.questions.some(({ agentId }) => agentId === call.agentId)) return 'asks for permission'
+  const { ended, toolCalls } = tries.at(-1) ?? {}
+  if (ended && ended.status !== 'ok') return `waits to try again (${ended.status})`
+  const last = toolCalls?.at(-1)
+  return `${again}${last ? toolCallLine(last) : 'running'}`
+}
+
+function AgentRow(props: Room & { story: RunStory; agent: AgentStory; focused: boolean }): ReactNode {
+  const { story, agent, focused, now, columns } = props
+  const { status } = agent.state
+  const { usage, elapsedMs } = tally([agent], now)
+  return (
+    <Row>
+      <Lead cursor={focused ? '❯' : ' '} status={status} name={agent.name} columns={columns} />
+      <Cell {...(status === 'failed' ? MARKS.failed.look : status === 'running' ? {} : DIM)}>
+        {printableLine(activityOf(story, agent), columns)}
+      </Cell>
+      {columns >= 110 && (
+        <Cell width={20} {...DIM}>
+          {printableLine(modelOf(agent) ?? '', 40)}
+        </Cell>
+      )}
+      <Figures usage={usage} elapsedMs={elapsedMs} />
+    </Row>
+  )
+}

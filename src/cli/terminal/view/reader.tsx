@@ -1,0 +1,68 @@
+import { Text } from 'ink'
+import type { ReactNode } from 'react'
+import wrapAnsi from 'wrap-ansi'
+import { printable } from '../../../contract/text.js'
+import type { Scroll } from '../navigation.js'
+import { Cell, type Look, Row, Rule } from './look.js'
+
+/** A stretch of text as it came from a script or an agent. The reader makes it safe. */
+export interface Passage {
+  text: string
+  look?: Look
+  /** Headings are Cordon's own words. All else is indented, so that no text can pass for one. */
+  heading?: boolean
+}
+
+const INDENT = '  '
+/** Measuring a line takes time in the square of its length, so a long one is wrapped in pieces. */
+const PIECES = /.{1,2000}(?: |$)|.{1,2000}/gu
+
+export function wrap(text: string, width: number): string[] {
+  return printable(text)
+    .replaceAll('\t', INDENT)
+    .split('\n')
+    .flatMap((line) => line.match(PIECES) ?? [''])
+    .flatMap((piece) => wrapAnsi(piece, width, { hard: true, trim: false }).split('\n'))
+}
+
+/** The wrapped texts of each open page, which go when the page does. */
+const wrappedByPage = new WeakMap<Scroll, { width: number; texts: Map<string, string[]> }>()
+
+function linesOf(passages: Passage[], width: number, page: Scroll): Passage[] {
+  const before = wrappedByPage.get(page)
+  const texts = new Map<string, string[]>()
+  wrappedByPage.set(page, { width, texts })
+  return passages.flatMap(({ text, look, heading }) => {
+    const lines = (before?.width === width && before.texts.get(text)) || wrap(text, width)
+    texts.set(text, lines)
+    return lines.map((line) => ({ text: heading ? line : INDENT + line, look }))
+  })
+}
+
+/** A title, then as much of a long text as fits. */
+export function Reader(props: {
+  title: string
+  passages: Passage[]
+  scroll: Scroll
+  columns: number
+  height: number
+}): ReactNode {
+  const { title, passages, scroll, columns, height } = props
+  const lines = linesOf(passages, Math.max(8, columns - INDENT.length), scroll)
+  const top = scroll.top(lines.length, Math.max(1, height - 1))
+  const shown = lines.slice(top, top + scroll.height).map((line, row) => ({ ...line, row }))
+  const below = lines.length - top - shown.length
+  const place = `lines ${top + 1}–${top + shown.length} of ${lines.length}${below > 0 ? ' · more below ↓' : ''}`
+  return (
+    <>
+      <Rule title={title} note={shown.length < lines.length ? place : undefined} />
+      {shown.map(({ text, look, row }) => (
+        <Row key={row}>
+          <Cell>
+            <Text {...look}>{text}</Text>
+          </Cell>
+        </Row>
+      ))}
+    </>
+  )
+}
