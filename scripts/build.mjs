@@ -11,7 +11,11 @@ const present = (entries) => Object.fromEntries(Object.entries(entries).filter((
 await Promise.all([
   build({
     ...common,
-    entryPoints: present({ index: 'src/index.ts', cordon: 'src/cli/main.ts' }),
+    entryPoints: present({
+      index: 'src/index.ts',
+      cordon: 'src/cli/main.ts',
+      'search-worker': 'src/backends/api/tools/search-worker.ts',
+    }),
     platform: 'node',
     format: 'esm',
     target: 'node20',

@@ -16,7 +16,7 @@ export { BACKEND_NAMES, type BackendName }
 const LOADERS: Partial<Record<BackendName, (config: BackendConfig) => Promise<Backend>>> = {
   // claude
   // codex
-  // api
+  api: async ({ api }) => (await import('./api/index.js')).apiBackend(api),
   // acp
   command: async ({ command = '', commandJson }) =>
     (await import('./command/index.js')).commandBackend({ command, json: commandJson }),

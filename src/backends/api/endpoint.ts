@@ -12,7 +12,7 @@ export interface Endpoint {
   authToken?: string
 }
 
-type Env = Readonly<Record<string, string | undefined>>
+export type Env = Readonly<Record<string, string | undefined>>
 
 const ANTHROPIC_VARIABLES = ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN', 'ANTHROPIC_BASE_URL']
 const OPENAI_VARIABLES = ['OPENAI_API_KEY', 'OPENAI_BASE_URL']

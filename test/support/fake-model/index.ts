@@ -3,13 +3,15 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net'
 import { json } from 'node:stream/consumers'
 import { anthropic } from './anthropic.js'
+import { chat } from './chat.js'
+import { gemini } from './gemini.js'
 import type { Protocol } from './protocol.js'
 import { responses } from './responses.js'
 import { DEFAULT_TOKENS, type ModelRequest, type Reply, type Script } from './script.js'
 
 export * from './script.js'
 
-const PROTOCOLS: Protocol[] = [anthropic, responses]
+const PROTOCOLS: Protocol[] = [anthropic, responses, chat, gemini]
 
 export interface FakeModel {
   /** `http://127.0.0.1:<port>`. Any path prefix, such as `/v1`, is accepted. */

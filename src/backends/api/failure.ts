@@ -1,0 +1,68 @@
+import { APICallError } from '@ai-sdk/provider'
+import { AgentError, messageOf } from '../../contract/errors.js'
+import { printableLine } from '../../contract/text.js'
+import { httpError } from '../shared/http-errors.js'
+import type { Endpoint } from './endpoint.js'
+
+/** Sent to a compatible server when nothing names a model. One that holds a single model takes any name. */
+export const UNNAMED_MODEL = 'default'
+
+/** Faults of a connection that was made: one call's bad luck, and no reason for the whole run to wait. */
+const CUT_OFF = /ECONNRESET|EPIPE|UND_ERR_SOCKET/
+
+/** What a provider library threw or streamed, as an error with a kind. */
+export function describeFailure(error: unknown, endpoint: Endpoint, modelId: string): AgentError {
+  if (error instanceof AgentError) return error
+  const key = endpoint.apiKey ?? endpoint.authToken ?? ''
+  // The message is journaled, and some servers quote the key. A placeholder key is too short to pick out.
+  const redact = (text: string): string => (key.length >= 8 ? text.replaceAll(key, '[key]') : text)
+  const { origin } = new URL(endpoint.baseUrl)
+
+  if (!APICallError.isInstance(error) || error.statusCode === 200) {
+    const failure = httpError({ body: redact(error instanceof Error ? causesOf(error) : JSON.stringify(error)) })
+    // The request was accepted, so what has no better name is the server's fault.
+    return failure.kind === 'failed' ? new AgentError('server-error', failure.message) : failure
+  }
+  const { statusCode: status, responseHeaders: headers } = error
+  if (status === undefined) {
+    const causes = causesOf(error)
+    return new AgentError(
+      CUT_OFF.test(causes) ? 'server-error' : 'unreachable',
+      `${origin}: ${printableLine(redact(causes), 500)}`,
+    )
+  }
+  const body = redact(error.responseBody ?? error.message)
+  const failure = httpError({ status, headers, body })
+  const aboutModel = /model/i.test(body)
+  if (
+    modelId === UNNAMED_MODEL &&
+    aboutModel &&
+    failure.kind === 'failed' &&
+    /not.found|not exist|invalid|not a valid|unknown|required/i.test(body)
+  ) {
+    return new AgentError(
+      'setup',
+      `${origin} needs a model's name (${failure.message}). Give --model, or set "models": { "api": { "default": ... } }.`,
+    )
+  }
+  if (status < 400 || status === 405 || (status === 404 && !aboutModel)) {
+    return new AgentError(
+      'setup',
+      `${endpoint.baseUrl} does not serve the ${endpoint.provider} API (${failure.message}). Check the base URL and the provider.`,
+    )
+  }
+  return failure
+}
+
+/** fetch says only that it failed. The reason is at the end of a chain of causes. */
+function causesOf(error: Error): string {
+  const words = new Set<string>()
+  let cause: unknown = error
+  for (let depth = 0; cause !== undefined && depth < 5; depth++) {
+    const { code, cause: next } = Object(cause) as NodeJS.ErrnoException
+    words.add(messageOf(cause))
+    if (code) words.add(code)
+    cause = next
+  }
+  return [...words].filter(Boolean).join(': ')
+}
