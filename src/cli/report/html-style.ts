@@ -24,7 +24,7 @@ p { margin: .3rem 0; }
 a { color: inherit; }
 summary { cursor: pointer; }
 pre {
-  max-height: 24rem; margin: .25rem 0; padding: .6rem .75rem; overflow: auto; white-space: pre-wrap;
+  max-height: 24rem; margin: .25rem 0; padding: .6rem .75rem; overflow: auto; white-space: pre-wrap; tab-size: 4;
   border-radius: 6px; background: var(--code); font: 13px/1.45 ui-monospace, monospace;
 }
 .faint, dt, th { color: var(--faint); font-weight: 400; }
@@ -42,7 +42,7 @@ pre {
 .notice { border-left: 4px solid var(--status); }
 .figures { display: grid; grid-template-columns: repeat(auto-fit, minmax(6.5rem, 1fr)); gap: .5rem; margin: 1rem 0; }
 .figures .card, dd { margin: 0; }
-.figures dd { font-size: 1.3rem; font-weight: 600; }
+.figures dd { font-size: 1.3rem; font-weight: 600; white-space: nowrap; }
 .facts { display: grid; grid-template-columns: max-content 1fr; gap: .2rem 1rem; }
 .table { overflow-x: auto; }
 table { width: 100%; border-collapse: collapse; }
@@ -74,5 +74,9 @@ rect.waiting { stroke: none; opacity: .5; }
   .row { grid-template-columns: minmax(0, 1fr) auto; }
   .row > :nth-child(2) { grid-column: 1 / -1; grid-row: 2; }
   .agent > summary { padding: .25rem 0; }
+  .phase > summary small { display: block; }
+  .figures .card { padding: .5rem .6rem; }
+  .figures dd { font-size: 1.1rem; }
+  pre { font-size: 12px; }
 }
 `

@@ -57,7 +57,7 @@ function figures(agents: AgentStory[], span: Span): string[] {
 function phaseRows(phase: PhaseStory, span: Span): Markup {
   const { agents } = phase
   const { failed, reused } = tally(agents, span.to).byStatus
-  const bars = (['reused', 'done', 'unfinished', 'failed'] as const).flatMap((status) =>
+  const bars = (['reused', 'done', 'running', 'unfinished', 'failed'] as const).flatMap((status) =>
     agents
       .filter(({ state }) => state.status === status)
       .map(({ state }) => bar(status, state.startedAt ?? state.endedAt ?? span.to, state.endedAt ?? span.to, span)),

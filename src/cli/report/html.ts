@@ -13,15 +13,20 @@ import { eventShortener, valueText } from './shorten-events.js'
 const FOR_AN_ATTEMPT = { each: 50_000, total: 8_000_000 }
 const UNREPORTED = '–'
 
+type Standing = Omit<Outcome, 'status'> & { status: Outcome['status'] | 'running' }
+
 interface Attempt {
   number: number
   story: RunStory
-  outcome: Outcome
+  outcome: Standing
 }
 
-/** One page that tells a run from its events, every attempt of it. It has no script and loads nothing. */
-export async function renderHtmlReport(events: AsyncIterable<RunEvent> | Iterable<RunEvent>): Promise<string> {
-  const attempts = await readAttempts(events)
+/** One page that tells a run from its events, every attempt of it. It has no script and loads nothing. Unless the run is `live`, an attempt with no end was killed. */
+export async function renderHtmlReport(
+  events: AsyncIterable<RunEvent> | Iterable<RunEvent>,
+  { live = false } = {},
+): Promise<string> {
+  const attempts = await readAttempts(events, live)
   const latest = attempts.at(-1) as Attempt
   const { story, outcome } = latest
   const { started } = story.state
@@ -52,7 +57,7 @@ ${logSection(story)}${facts(latest)}
 `.source
 }
 
-async function readAttempts(events: AsyncIterable<RunEvent> | Iterable<RunEvent>): Promise<Attempt[]> {
+async function readAttempts(events: AsyncIterable<RunEvent> | Iterable<RunEvent>, live: boolean): Promise<Attempt[]> {
   let story = new RunStory()
   let shorten = eventShortener(FOR_AN_ATTEMPT)
   const stories = [story]
@@ -67,12 +72,17 @@ async function readAttempts(events: AsyncIterable<RunEvent> | Iterable<RunEvent>
   }
   return stories.map((each) => {
     const { attempt = 1, runId = '' } = each.state.started ?? {}
-    each.end()
-    return { number: attempt, story: each, outcome: each.state.outcome(runId) }
+    if (!live || each !== story) each.end()
+    const outcome = each.state.outcome(runId)
+    return {
+      number: attempt,
+      story: each,
+      outcome: each.state.ended ? outcome : { ...outcome, status: 'running', error: undefined },
+    }
   })
 }
 
-function errorNotice({ status, error }: Outcome): Content {
+function errorNotice({ status, error }: Standing): Content {
   if (!error) return undefined
   const place = [error.file, error.line, error.column].filter((part) => part !== undefined).join(':')
   return html`<p class="card notice ${status}"><strong>${error.code}</strong> ${error.message} <span class="faint">${place}</span></p>`
@@ -81,7 +91,7 @@ function errorNotice({ status, error }: Outcome): Content {
 const tokensText = (tokens: number | undefined): string => (tokens === undefined ? UNREPORTED : formatTokens(tokens))
 const costText = ({ costUsd }: Usage): string => (costUsd === undefined ? UNREPORTED : formatCost(costUsd))
 
-function headline({ agents, usage, durationMs }: Outcome): Markup {
+function headline({ agents, usage, durationMs }: Standing): Markup {
   const figures = Object.entries({
     Agents: agents.total,
     Reused: agents.reused,

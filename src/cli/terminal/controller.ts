@@ -60,7 +60,7 @@ export class Controller {
     else if (dialog instanceof SaveDialog) dialog.press(key.name)
     else if (dialog) this.confirmStop(key.name)
     else if (!question) this.command(key.name)
-    else if (question.answerable && ['y', 'n', 'escape'].includes(key.name)) {
+    else if (question.answerable && (key.name === 'n' || (key.name === 'y' && question.scroll.reachedEnd))) {
       this.send({ type: 'answer', permissionId: question.permissionId, allowed: key.name === 'y' })
     } else question.scroll.move(distance(key.name, question.scroll.height))
   }
@@ -107,9 +107,13 @@ export class Controller {
   }
 
   private interrupt(): void {
-    if (this.actions.leave) this.actions.leave()
+    if (this.actions.leave) {
+      this.actions.leave()
+      return
+    }
+    this.stopping = true
     // In raw mode the terminal sends no signal. This way Ctrl+C does the same with the view as without it.
-    else process.kill(process.pid, 'SIGINT')
+    process.kill(process.pid, 'SIGINT')
   }
 
   private stop(): void {

@@ -14,11 +14,14 @@ export class Scroll {
   private wanted = 0
   private furthest = 0
   height = 1
+  /** Whether the last line has been in sight. */
+  reachedEnd = false
 
   /** The first line to show. A window that was moved to the end stays there as the text grows. */
   top(length: number, height: number): number {
     this.height = height
     this.furthest = Math.max(0, length - height)
+    this.reachedEnd ||= this.wanted >= this.furthest
     return Math.min(this.wanted, this.furthest)
   }
 

@@ -3,7 +3,7 @@ import type { ReactNode } from 'react'
 import { printableLine } from '../../../contract/text.js'
 import type { Controller } from '../controller.js'
 import { SaveDialog } from '../save-dialog.js'
-import { Cell, Row } from './look.js'
+import { Cell, Row, Rule } from './look.js'
 import { wrap } from './reader.js'
 
 /** A key, then what it does. */
@@ -17,7 +17,7 @@ function hintRows(controller: Controller): [Hint[] | ReactNode, Hint[]] {
     const waiting = story.questions.length - 1
     return [
       ask(`Allow this once?${waiting > 0 ? ` (${waiting} more waiting)` : ''}`),
-      question.answerable ? ['y allow', 'n deny', '↑↓ scroll'] : [],
+      question.answerable ? [question.scroll.reachedEnd ? 'y allow' : '↓ read to the end to allow', 'n deny'] : [],
     ]
   }
   const { page, agent } = navigation
@@ -72,7 +72,7 @@ function Hints({ hints }: { hints: Hint[] }): ReactNode {
   })
 }
 
-/** Two rows: the keys that work here and now, or a question with its answers. */
+/** Two rows under a line: the keys that work here and now, or a question with its answers. */
 export function Footer({ controller, columns }: { controller: Controller; columns: number }): ReactNode {
   const [upper, lower] = hintRows(controller)
   // A long notice, such as a saved file's path, takes both rows.
@@ -85,6 +85,7 @@ export function Footer({ controller, columns }: { controller: Controller; column
   )
   return (
     <>
+      <Rule />
       {row(0)}
       {row(1)}
     </>

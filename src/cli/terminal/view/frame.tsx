@@ -9,8 +9,8 @@ import { Overview } from './overview.js'
 import { agentPassages, logPassages } from './passages.js'
 import { Reader, wrap } from './reader.js'
 
-const SMALLEST: Size = { columns: 40, rows: 12 }
-const HEADER_AND_FOOTER_ROWS = 4
+const SMALLEST: Size = { columns: 40, rows: 14 }
+const HEADER_AND_FOOTER_ROWS = 5
 const ROWS_OF_A_BANNER = 2
 
 /** The whole screen, as text. */
@@ -27,7 +27,7 @@ export function drawFrame(controller: Controller, size: Size, largeWarning?: str
       const last = lines.splice(ROWS_OF_A_BANNER - 1).join('')
       return [...lines, last].filter(Boolean).map((line) => ({ line: line.trim(), look }))
     })
-    .slice(0, Math.floor(size.rows / 4))
+    .slice(0, Math.floor(size.rows / 5))
   const height = size.rows - HEADER_AND_FOOTER_ROWS - banners.length
   return renderToString(
     <Box flexDirection="column" paddingX={1}>

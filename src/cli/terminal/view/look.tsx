@@ -40,15 +40,17 @@ export function Cell(props: Look & { width?: number | 'auto'; right?: boolean; c
 }
 
 /** A line across the screen, with a title at its left and a note at its right. */
-export function Rule({ title, note }: { title: string; note?: string }): ReactNode {
+export function Rule({ title, note }: { title?: string; note?: string }): ReactNode {
   const line = { borderTop: true, borderBottom: false, borderLeft: false, borderRight: false }
   return (
     <Row>
-      <Box flexShrink={1}>
-        <Text wrap="truncate" bold>
-          {title}
-        </Text>
-      </Box>
+      {title && (
+        <Box flexShrink={1}>
+          <Text wrap="truncate" bold>
+            {title}
+          </Text>
+        </Box>
+      )}
       <Box flexGrow={1} borderStyle="single" borderDimColor {...line} />
       {note && (
         <Cell width="auto" {...DIM}>

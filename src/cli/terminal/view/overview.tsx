@@ -66,10 +66,13 @@ function Lead(props: { cursor: string; status: AgentStatus; name: string; column
   const { cursor, status, name, columns } = props
   const { mark, look } = MARKS[status]
   return (
-    <Cell width={clamp(Math.floor(columns * 0.36), 12, 60)}>
-      <Text color="cyan">{cursor}</Text> <Text {...look}>{mark}</Text>{' '}
-      <Text {...(cursor === '❯' ? { bold: true, color: 'cyan' } : {})}>{name}</Text>
-    </Cell>
+    // Ink cuts a text one column late when the cut falls inside a wide character.
+    <Box marginRight={1} flexShrink={0}>
+      <Cell width={clamp(Math.floor(columns * 0.36), 12, 60)}>
+        <Text color="cyan">{cursor}</Text> <Text {...look}>{mark}</Text>{' '}
+        <Text {...(cursor === '❯' ? { bold: true, color: 'cyan' } : {})}>{name}</Text>
+      </Cell>
+    </Box>
   )
 }
 
@@ -109,6 +112,7 @@ function activityOf(story: RunStory, { state, tries, call }: AgentStory): string
 function AgentRow(props: Room & { story: RunStory; agent: AgentStory; focused: boolean }): ReactNode {
   const { story, agent, focused, now, columns } = props
   const { status } = agent.state
+  const model = modelOf(agent)
   const { usage, elapsedMs } = tally([agent], now)
   return (
     <Row>
@@ -116,9 +120,9 @@ function AgentRow(props: Room & { story: RunStory; agent: AgentStory; focused: b
       <Cell {...(status === 'failed' ? MARKS.failed.look : status === 'running' ? {} : DIM)}>
         {printableLine(activityOf(story, agent), columns)}
       </Cell>
-      {columns >= 110 && (
-        <Cell width={20} {...DIM}>
-          {printableLine(modelOf(agent) ?? '', 40)}
+      {columns >= 110 && model && (
+        <Cell width="auto" {...DIM}>
+          {` ${printableLine(model, 28)}`}
         </Cell>
       )}
       <Figures usage={usage} elapsedMs={elapsedMs} />
