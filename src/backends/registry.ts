@@ -20,7 +20,7 @@ const LOADERS: Partial<Record<BackendName, (config: BackendConfig) => Promise<Ba
   // acp
   command: async ({ command = '', commandJson }) =>
     (await import('./command/index.js')).commandBackend({ command, json: commandJson }),
-  // rehearsal
+  rehearsal: async ({ rehearsal }) => (await import('./rehearsal/index.js')).rehearsalBackend(rehearsal),
   // temporal
 }
 

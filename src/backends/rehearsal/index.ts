@@ -1,0 +1,58 @@
+import { createHash } from 'node:crypto'
+import { setImmediate } from 'node:timers/promises'
+import type { AgentReply, AgentRequest, Backend } from '../../contract/backend.js'
+import { AgentError } from '../../contract/errors.js'
+import { Dice } from './dice.js'
+
+/** How a rehearsal makes up its answers. */
+export interface RehearsalOptions {
+  /** The same script, args and seed give the same answers. Default 0. */
+  seed?: number | string
+}
+
+const RUNS_REMEMBERED = 32
+
+/**
+ * Answers at once, with no model and no tools: made-up text, or a made-up value that fits the call's schema.
+ * A call fails when a bounded search finds no such value.
+ */
+export function rehearsalBackend({ seed = 0 }: RehearsalOptions = {}): Backend {
+  const askers = new Map<string, Map<string, number[]>>()
+  let turn = Promise.resolve()
+
+  /** How many earlier calls of the run asked the same. A script that asks until it hears "yes" must hear it some time. */
+  function repeats({ runId, agentId }: AgentRequest, question: string): number {
+    const ofRun = askers.get(runId) ?? new Map<string, number[]>()
+    askers.set(runId, ofRun)
+    if (askers.size > RUNS_REMEMBERED) askers.delete(askers.keys().next().value as string)
+    const agents = ofRun.get(question) ?? []
+    ofRun.set(question, agents)
+    return agents.includes(agentId) ? agents.indexOf(agentId) : agents.push(agentId) - 1
+  }
+
+  async function backend(request: AgentRequest): Promise<AgentReply> {
+    const { prompt, schema } = request
+    const question = createHash('sha256')
+      .update(JSON.stringify([seed, prompt, schema]))
+      .digest('hex')
+    const dice = new Dice(`${question} ${repeats(request, question)} ${request.try}`)
+    const usage = { inputTokens: 0, outputTokens: 0, costUsd: 0 }
+    if (!schema)
+      return { text: `Made-up answer ${dice.between(1000, 9999)}: this is a rehearsal, and no model ran.`, usage }
+    const { makeUp } = await import('./make-up.js')
+    // One answer to each turn of the event loop, so that a wave of costly schemas leaves the host room for other work.
+    turn = turn.then(() => setImmediate())
+    await turn
+    const value = makeUp(schema, dice)
+    if (value !== undefined) return { text: JSON.stringify(value), usage }
+    throw new AgentError(
+      'failed',
+      'The rehearsal could not make up an answer that fits this schema. A real agent may.',
+      { usage },
+    )
+  }
+
+  return Object.assign(backend, {
+    traits: { name: 'rehearsal', rehearsal: true, measures: { tokens: true, cost: true } },
+  })
+}
