@@ -14,7 +14,7 @@ export { BACKEND_NAMES, type BackendName }
 
 // Each import is dynamic, so that a run pays only for the back ends that it chose.
 const LOADERS: Partial<Record<BackendName, (config: BackendConfig) => Promise<Backend>>> = {
-  // claude
+  claude: async ({ agentEnv }) => (await import('./claude/index.js')).claudeBackend({ passEnv: agentEnv }),
   // codex
   api: async ({ api }) => (await import('./api/index.js')).apiBackend(api),
   // acp

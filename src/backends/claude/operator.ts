@@ -1,0 +1,76 @@
+import { readFileSync } from 'node:fs'
+import { homedir } from 'node:os'
+import { join, resolve } from 'node:path'
+import { CordonError, messageOf } from '../../contract/errors.js'
+import type { Json } from '../../contract/json.js'
+import { agentEnvironment, isListed } from '../process/environment.js'
+import type { CliOptions } from '../process/program.js'
+
+/** Not all of `CLAUDE_*`: some of those would tie an agent to the Claude Code session that started Cordon. */
+const VARIABLES = [
+  ...['ANTHROPIC_*', 'CLAUDE_CODE_OAUTH_TOKEN', 'CLAUDE_CODE_API_KEY_HELPER_TTL_MS', 'CLAUDE_CODE_CLIENT_*'],
+  ...['CLAUDE_CODE_CERT_STORE', 'CLAUDE_CODE_PROXY_*', 'CLAUDE_CODE_USE_*', 'CLAUDE_CODE_SKIP_*'],
+  ...['CLAUDE_CODE_DISABLE_*', 'DISABLE_*', 'DO_NOT_TRACK', 'CLAUDE_CODE_ENABLE_TELEMETRY', 'OTEL_*'],
+  ...['CLAUDE_CODE_MAX_OUTPUT_TOKENS', 'CLAUDE_CODE_MAX_CONTEXT_TOKENS', 'MAX_THINKING_TOKENS', 'API_TIMEOUT_MS'],
+  ...['CLAUDE_CODE_EXTRA_BODY', 'CLAUDE_CODE_ATTRIBUTION_HEADER', 'CLAUDE_CODE_TMPDIR', 'CLAUDE_CODE_SHELL'],
+  ...['CLAUDE_CODE_GIT_BASH_PATH', 'BASH_DEFAULT_TIMEOUT_MS', 'BASH_MAX_*', 'USE_BUILTIN_RIPGREP'],
+]
+
+/** A cloud's credentials reach agents only when the model is served from that cloud. */
+const CLOUDS = [
+  {
+    switches: ['CLAUDE_CODE_USE_BEDROCK', 'CLAUDE_CODE_USE_MANTLE', 'CLAUDE_CODE_USE_ANTHROPIC_AWS'],
+    names: ['AWS_*'],
+  },
+  { switches: ['CLAUDE_CODE_USE_VERTEX'], names: ['GOOGLE_*', 'GCLOUD_*', 'CLOUDSDK_*', 'CLOUD_ML_*', 'VERTEX_*'] },
+  { switches: ['CLAUDE_CODE_USE_FOUNDRY'], names: ['AZURE_*', 'IDENTITY_ENDPOINT', 'IDENTITY_HEADER'] },
+]
+
+/** `--restricted` drops the user's settings. These say how to log in and which model to use, so they are put back. */
+const KEPT_SETTINGS = [
+  ...['apiKeyHelper', 'customHeadersHelper', 'proxyAuthHelper', 'otelHeadersHelper'],
+  ...['awsAuthRefresh', 'awsCredentialExport', 'gcpAuthRefresh', 'forceLoginMethod', 'forceLoginOrgUUID'],
+  ...['model', 'modelOverrides', 'effortLevel', 'alwaysThinkingEnabled', 'skipWebFetchPreflight'],
+]
+
+/** What agents take over from the operator's own Claude Code. */
+export interface OperatorSetup {
+  /** Claude Code's folder, `~/.claude` by default. */
+  folder: string
+  env: NodeJS.ProcessEnv
+  settings: Record<string, Json>
+  /** The operator's own deny rules, which can only narrow the policy. */
+  deny: string[]
+}
+
+interface UserSettings {
+  env?: Record<string, Json>
+  permissions?: { deny?: Json }
+}
+
+function readUserSettings(file: string): UserSettings {
+  try {
+    return JSON.parse(new TextDecoder().decode(readFileSync(file)).trim() || '{}') ?? {}
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return {}
+    throw new CordonError('invalid-settings', `${file} cannot be read: ${messageOf(error)}. Mend or remove it.`)
+  }
+}
+
+export function operatorSetup(cwd: string, { env = process.env, passEnv = [] }: CliOptions): OperatorSetup {
+  // Left relative, it would name a folder of the project.
+  const moved = env.CLAUDE_CONFIG_DIR ? resolve(env.CLAUDE_CONFIG_DIR) : undefined
+  const folder = moved ?? join(env.HOME ?? homedir(), '.claude')
+  const user = readUserSettings(join(folder, 'settings.json'))
+  const own = Object.fromEntries(Object.entries(user.env ?? {}).map(([name, value]) => [name, String(value)]))
+  const merged = { ...env, ...own }
+  const on = Object.keys(merged).filter((name) => !/^(0|false|)$/i.test(merged[name] ?? ''))
+  const clouds = CLOUDS.filter(({ switches }) => on.some((name) => isListed(name, switches)))
+  const names = [...VARIABLES, ...clouds.flatMap((cloud) => cloud.names), ...Object.keys(own), ...passEnv]
+  return {
+    folder,
+    env: { ...agentEnvironment(cwd, names, merged), CLAUDE_CONFIG_DIR: moved },
+    settings: Object.fromEntries(Object.entries(user).filter(([key]) => KEPT_SETTINGS.includes(key))),
+    deny: [user.permissions?.deny].flat().filter((rule) => typeof rule === 'string'),
+  }
+}

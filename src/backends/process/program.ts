@@ -1,0 +1,72 @@
+import { dirname } from 'node:path'
+import { AgentError, CordonError } from '../../contract/errors.js'
+import { printableLine } from '../../contract/text.js'
+import { agentEnvironment, findAgentProgram } from './environment.js'
+import { readOutput } from './output.js'
+import { startProcess } from './start.js'
+
+/** A vendor's agent program. */
+export interface AgentCli {
+  name: string
+  /** The oldest version that has what Cordon's promises rest on. */
+  oldest: string
+  npmPackage: string
+}
+
+/** What every back end that drives a vendor's program can be told. */
+export interface CliOptions {
+  /** The operator's environment. Default: this process's. */
+  env?: NodeJS.ProcessEnv
+  /** Variables that agents get beside the allow-list. */
+  passEnv?: readonly string[]
+}
+
+const VERSION_WAIT_MS = 60_000
+
+async function checkVersion(cli: AgentCli, program: string, env: NodeJS.ProcessEnv): Promise<void> {
+  const asked = startProcess(program, ['--version'], {
+    cwd: dirname(program),
+    env,
+    signal: AbortSignal.timeout(VERSION_WAIT_MS),
+  })
+  asked.stdin.end()
+  const output = await readOutput(asked.stdout).finally(() => asked.exited)
+  const exit = await asked.exited
+  const version = /\d+\.\d+\.\d+/.exec(output)?.[0]
+  const mend = `Install it again with: npm install -g ${cli.npmPackage}@latest`
+  if (exit.code !== 0 || version === undefined) {
+    const what = exit.code === 0 ? `printed "${printableLine(output)}"` : exit.summary
+    throw new CordonError('backend-unavailable', `"${program} --version" ${what}. ${mend}`)
+  }
+  if (version.localeCompare(cli.oldest, 'en', { numeric: true }) < 0) {
+    const fault = `${program} is version ${version}, and only ${cli.oldest} or later can be held to a policy.`
+    throw new CordonError('backend-unavailable', `${fault} ${mend}`)
+  }
+}
+
+/** Finds a program for a project. Each one's version is checked once. */
+export function programFinder(cli: AgentCli, options: CliOptions): (cwd: string) => Promise<string> {
+  const checks = new Map<string, Promise<void>>()
+  return async (cwd) => {
+    const { env = process.env, passEnv = [] } = options
+    const program = findAgentProgram(cli.name, cwd, env)
+    if (program === undefined) {
+      throw new CordonError(
+        'backend-unavailable',
+        `There is no "${cli.name}" on PATH (entries inside the project do not count). Install it with "npm install -g ${cli.npmPackage}", or choose another --backend.`,
+      )
+    }
+    const check = checks.get(program) ?? checkVersion(cli, program, agentEnvironment(cwd, passEnv, env))
+    checks.set(program, check)
+    await check.catch((error) => {
+      checks.delete(program)
+      throw error
+    })
+    return program
+  }
+}
+
+/** What `preflight` would have refused is a fault of the set-up when a try meets it: the run stops, and can be resumed. */
+export function asSetupFault(error: unknown): never {
+  throw error instanceof CordonError ? new AgentError('setup', error.message) : error
+}
