@@ -61,3 +61,10 @@ export function borrowedGit(project: Project, gitDir: string, workTree: string):
     GIT_CONFIG_PARAMETERS: undefined,
   })
 }
+
+/** Asks a borrowed repository, which has no remote to fetch the commit from behind the operator's back. */
+export async function requireCommit(git: Git, { root }: Project, head: string): Promise<void> {
+  const { status } = await git(['cat-file', '-e', '--end-of-options', `${head}^{commit}`], { accept: () => true })
+  if (status === 0) return
+  throw new CordonError('commit-missing', `The repository at ${root} lacks the run's commit, ${head}. Fetch it.`)
+}

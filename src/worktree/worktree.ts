@@ -1,6 +1,6 @@
 import { copyFile, mkdir, stat, utimes, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { borrowedGit, borrowRepository, findProject, type Project } from './borrowed-repository.js'
+import { borrowedGit, borrowRepository, findProject, type Project, requireCommit } from './borrowed-repository.js'
 import { makeScratch, removeScratch } from './scratch.js'
 import { stageEverything } from './stage.js'
 
@@ -36,7 +36,10 @@ export async function openWorktree({ cwd, head, patch }: WorktreeOptions): Promi
   try {
     await Promise.all([borrowRepository(project, gitDir, head), mkdir(tree)])
     const git = await borrowedGit(project, gitDir, tree)
-    await git(['read-tree', '--reset', '-u', head])
+    await git(['read-tree', '--reset', '-u', head]).catch(async (error: unknown) => {
+      await requireCommit(git, project, head)
+      throw error
+    })
     await lendRepository(project, gitDir, join(tree, '.git'), head)
     if (patch?.length) await git(['apply', '--index', '--whitespace=nowarn'], { input: patch })
     // The run's folder may hold no committed file.

@@ -1,40 +1,15 @@
 import { execFileSync } from 'node:child_process'
-import {
-  lstatSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  readlinkSync,
-  realpathSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs'
-import { tmpdir } from 'node:os'
-import { dirname, join } from 'node:path'
-import { onTestFinished } from 'vitest'
+import { lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs'
+import { join } from 'node:path'
+import { tempDir, writeFiles } from './cli.js'
 
 export type Files = Record<string, string | Buffer>
-
-/** A folder that goes when the test ends. */
-export function scratchFolder() {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'cordon-repository-')))
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }))
-  return folder
-}
 
 /** Plain git, without the configuration of whoever runs the tests. */
 export function git(cwd: string, ...args: string[]) {
   const identity = ['-c', 'user.name=Test', '-c', 'user.email=test@example.invalid']
   const env = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: '1' }
   return execFileSync('git', [...identity, ...args], { cwd, env, encoding: 'utf8', stdio: 'pipe' }).trim()
-}
-
-export function writeFiles(folder: string, files: Files) {
-  for (const [name, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, name)), { recursive: true })
-    writeFileSync(join(folder, name), content)
-  }
 }
 
 export function commit(cwd: string, files: Files = {}) {
@@ -46,7 +21,7 @@ export function commit(cwd: string, files: Files = {}) {
 
 /** A repository with one commit of these files. */
 export function makeRepository(files: Files, ...initFlags: string[]) {
-  const cwd = scratchFolder()
+  const cwd = tempDir()
   git(cwd, 'init', '-qb', 'main', ...initFlags)
   return { cwd, head: commit(cwd, files) }
 }

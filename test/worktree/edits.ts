@@ -1,6 +1,7 @@
 import { chmodSync, renameSync, rmSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
-import { git, writeFiles } from '../support/repository.js'
+import { writeFiles } from '../support/cli.js'
+import { git } from '../support/repository.js'
 
 export const lines = (count: number, edits: Record<number, string> = {}) =>
   Array.from({ length: count }, (_, at) => `${edits[at] ?? `line ${at}`}\n`).join('')

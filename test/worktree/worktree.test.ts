@@ -5,20 +5,21 @@ import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest'
 import { gitHead } from '../../src/worktree/git.js'
 import { patchFiles } from '../../src/worktree/patch.js'
 import { openWorktree } from '../../src/worktree/worktree.js'
-import { commit, git, makeRepository, scratchFolder, snapshot, writeFiles } from '../support/repository.js'
+import { tempDir, writeFiles } from '../support/cli.js'
+import { commit, git, makeRepository, snapshot } from '../support/repository.js'
 import { BASE, EDITS } from './edits.js'
 
 let checkouts: string
 beforeEach(() => {
-  const cache = scratchFolder()
+  const cache = tempDir()
   checkouts = join(cache, 'cordon/worktrees')
   vi.stubEnv('XDG_CACHE_HOME', cache)
   onTestFinished(() => void vi.unstubAllEnvs())
 })
 
 /** A program that leaves a mark when it runs. */
-function tripwire(folder = scratchFolder(), name = 'program') {
-  const mark = join(scratchFolder(), 'ran')
+function tripwire(folder = tempDir(), name = 'program') {
+  const mark = join(tempDir(), 'ran')
   writeFiles(folder, { [name]: `#!/bin/sh\necho ran > ${mark}\n` })
   chmodSync(join(folder, name), 0o755)
   return { program: join(folder, name), ran: () => existsSync(mark) }
@@ -31,7 +32,7 @@ function namePrograms(cwd: string, program: string) {
 
 describe('gitHead', () => {
   test('is undefined outside git and before the first commit', async () => {
-    const cwd = scratchFolder()
+    const cwd = tempDir()
     expect(await gitHead(cwd)).toBeUndefined()
     git(cwd, 'init', '-q')
     expect(await gitHead(cwd)).toBeUndefined()
@@ -47,7 +48,7 @@ describe('gitHead', () => {
 
   test('finds a packed branch and a linked worktree', async () => {
     const { cwd, head } = makeRepository(BASE)
-    const linked = scratchFolder()
+    const linked = tempDir()
     git(cwd, 'worktree', 'add', '-q', linked)
     const later = commit(linked, { more: '' })
     git(cwd, 'pack-refs', '--all')
@@ -85,7 +86,7 @@ describe('a worktree', () => {
   test('works in shallow, linked and SHA-256 repositories', async () => {
     const origin = makeRepository(BASE)
     const head = commit(origin.cwd, { more: '' })
-    const [shallow, linked] = [scratchFolder(), scratchFolder()]
+    const [shallow, linked] = [tempDir(), tempDir()]
     git(shallow, 'clone', '-q', '--depth=1', `file://${origin.cwd}`, '.')
     git(origin.cwd, 'worktree', 'add', '-q', linked)
     const projects = [{ cwd: shallow, head }, { cwd: linked, head }, makeRepository(BASE, '--object-format=sha256')]
@@ -113,7 +114,7 @@ describe('a worktree', () => {
 
   test('an unknown commit is an error that leaves nothing', async () => {
     const { cwd } = makeRepository(BASE)
-    await expect(openWorktree({ cwd, head: 'f'.repeat(40) })).rejects.toMatchObject({ code: 'git-failed' })
+    await expect(openWorktree({ cwd, head: 'f'.repeat(40) })).rejects.toMatchObject({ code: 'commit-missing' })
     await expect(openWorktree({ cwd, head: '--help' })).rejects.toThrow('not a full commit id')
     expect(readdirSync(checkouts)).toEqual([])
   })
@@ -122,7 +123,7 @@ describe('a worktree', () => {
     const project = makeRepository(BASE)
     const [space] = basename(dirname((await openWorktree(project)).cwd)).split('-')
     const dead = spawnSync('true').pid
-    const cache = scratchFolder()
+    const cache = tempDir()
     const folders = [`${space}-${dead}-a`, `${space}-${process.ppid}-b`, `elsewhere-${dead}-c`].map((name) =>
       join(cache, 'cordon/worktrees', name, 'tree'),
     )

@@ -1,0 +1,158 @@
+import { chmodSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import fc from 'fast-check'
+import { expect, test } from 'vitest'
+import { type ApplyOptions, applyPatches, type PatchToApply } from '../../src/worktree/apply.js'
+import { openWorktree } from '../../src/worktree/worktree.js'
+import { tempDir, writeFiles } from '../support/cli.js'
+import { commit, type Files, git, makeRepository, snapshot } from '../support/repository.js'
+import { BASE, EDITS, lines } from './edits.js'
+
+function project(files: Files = BASE) {
+  const { cwd, head } = makeRepository(files)
+  const stored = (content: string | Buffer): PatchToApply => {
+    const file = join(tempDir(), 'patch')
+    writeFileSync(file, content)
+    return { name: 'agent 7', file, head }
+  }
+  const patch = async (edit: Files | ((cwd: string) => void)) => {
+    const worktree = await openWorktree({ cwd, head })
+    typeof edit === 'function' ? edit(worktree.cwd) : writeFiles(worktree.cwd, edit)
+    return { left: snapshot(worktree.cwd), ...stored(await worktree.changes().finally(worktree.remove)) }
+  }
+  const apply = (patches: PatchToApply[], options: Partial<ApplyOptions> = {}) =>
+    applyPatches(patches, { cwd, isProtected: (path) => path === 'guarded', ...options })
+  const statuses = async (...args: Parameters<typeof apply>) => (await apply(...args)).map(({ status }) => status)
+  const read = (name: string) => readFileSync(join(cwd, name), 'utf8')
+  return { cwd, stored, patch, apply, statuses, read }
+}
+
+test.each(EDITS)('lands %s, once, and leaves .git alone', async (_, edit) => {
+  const { cwd, patch, statuses } = project()
+  const made = await patch(edit)
+  const gitBefore = snapshot(join(cwd, '.git'))
+  for (const status of ['applied', 'present']) {
+    expect(await statuses([made])).toEqual([status])
+    expect(snapshot(cwd)).toEqual(made.left)
+  }
+  expect(snapshot(join(cwd, '.git'))).toEqual(gitBefore)
+})
+
+test('merges with other patches, later commits, and staged and unstaged edits', async () => {
+  const { cwd, patch, statuses, read } = project()
+  const patches = [await patch({ 'a.txt': lines(20, { 1: 'one' }) }), await patch({ 'a.txt': lines(20, { 5: 'two' }) })]
+  commit(cwd, { 'a.txt': lines(20, { 9: 'committed' }) })
+  writeFiles(cwd, { 'a.txt': lines(20, { 9: 'committed', 13: 'staged' }) })
+  git(cwd, 'add', '.')
+  writeFiles(cwd, { 'a.txt': lines(20, { 9: 'committed', 13: 'staged', 17: 'dirty' }) })
+  chmodSync(join(cwd, 'a.txt'), 0o755)
+  expect(await statuses(patches, { cwd: join(cwd, 'src') })).toEqual(['applied', 'applied'])
+  expect(await statuses(patches)).toEqual(['present', 'present'])
+  expect(read('a.txt')).toBe(lines(20, { 1: 'one', 5: 'two', 9: 'committed', 13: 'staged', 17: 'dirty' }))
+  expect(snapshot(cwd)['a.txt']).toMatch(/^executable/)
+  expect(git(cwd, 'show', ':a.txt')).toBe(lines(20, { 9: 'committed', 13: 'staged' }).trim())
+})
+
+test('leaves a conflicting patch out whole, goes on, and can mark it later', async () => {
+  const { cwd, patch, apply, statuses, read } = project()
+  const patches = [
+    await patch({ 'src/b.txt': 'first\n' }),
+    await patch({ 'src/b.txt': 'second\n', companion: '' }),
+    await patch({ last: '' }),
+  ]
+  const before = snapshot(cwd)
+  const foreseen = await apply(patches, { dryRun: true })
+  expect(snapshot(cwd)).toEqual(before)
+  expect(await apply(patches)).toEqual(foreseen)
+  expect(foreseen.map(({ status }) => status)).toEqual(['applied', 'conflict', 'applied'])
+  expect(foreseen[1]?.problems).toEqual([{ path: 'src/b.txt', reason: 'both sides changed the same lines' }])
+  expect(snapshot(cwd)).toEqual({ ...before, 'src/b.txt': 'first\n', last: '' })
+
+  expect(await statuses(patches, { markers: true })).toEqual(['present', 'marked', 'present'])
+  await apply(patches, { markers: true })
+  expect(read('src/b.txt')).toBe('<<<<<<< your tree\nfirst\n=======\nsecond\n>>>>>>> agent 7\n')
+  expect(read('companion')).toBe('')
+})
+
+const remove = (name: string) => (cwd: string) => rmSync(join(cwd, name), { recursive: true })
+
+test.each<[string, Files | ((cwd: string) => void), Files | ((cwd: string) => void), string]>([
+  ['an untracked file', { fresh: 'theirs\n' }, { fresh: 'mine\n' }, 'created'],
+  ['an edit to a file that the patch deletes', remove('a.txt'), { 'a.txt': 'mine\n' }, 'deletes'],
+  ['a deletion', { 'a.txt': 'theirs\n' }, remove('a.txt'), 'gone'],
+  ['a binary file', { 'image.bin': '\0theirs' }, { 'image.bin': '\0mine' }, 'binary'],
+  ['a folder of ignored files', { out: 'theirs' }, { 'out/mine.log': 'mine' }, 'in its way'],
+  ['a file where a folder must go', { 'out/theirs': '' }, { out: 'mine' }, 'in its way'],
+])("keeps the operator's work: %s", async (_, theirs, mine, reason) => {
+  const { cwd, patch, apply } = project()
+  const made = await patch(theirs)
+  typeof mine === 'function' ? mine(cwd) : writeFiles(cwd, mine)
+  const before = snapshot(cwd)
+  expect(await apply([made])).toMatchObject([
+    { status: 'conflict', problems: [{ reason: expect.stringContaining(reason) }] },
+  ])
+  expect(snapshot(cwd)).toEqual(before)
+})
+
+test("writes through no link, whether an earlier patch's or the operator's", async () => {
+  const { cwd, patch, statuses } = project()
+  const outside = tempDir()
+  writeFiles(outside, { 'b.txt': 'b\n' })
+  const patches = [
+    await patch((tree) => symlinkSync(outside, join(tree, 'door'))),
+    await patch({ 'door/planted': '' }),
+    await patch({ 'src/b.txt': 'changed\n' }),
+  ]
+  remove('src')(cwd)
+  symlinkSync(outside, join(cwd, 'src'))
+  expect(await statuses(patches)).toEqual(['applied', 'conflict', 'conflict'])
+  expect(snapshot(outside)).toEqual({ 'b.txt': 'b\n' })
+})
+
+test('refuses protected paths, paths that git forbids, and damaged or missing patches', async () => {
+  const { cwd, patch, stored, statuses } = project()
+  const creating = (path: string) =>
+    stored(`diff --git a/${path} b/${path}\nnew file mode 100644\n--- /dev/null\n+++ b/${path}\n@@ -0,0 +1 @@\n+x\n`)
+  const bad = [
+    await patch({ guarded: '', beside: '' }),
+    ...['../outside', '.git/hooks/pre-commit', 'src/.GIT/config'].map(creating),
+    stored('not a patch'),
+    { ...stored(''), file: join(cwd, 'missing') },
+  ]
+  const before = snapshot(cwd)
+  expect(await statuses([...bad, creating('fine')])).toEqual([...bad.map(() => 'refused'), 'applied'])
+  expect(snapshot(cwd)).toEqual({ ...before, fine: 'x\n' })
+})
+
+test('keeps the line endings of a checkout with core.autocrlf', async () => {
+  const { cwd, patch, statuses, read } = project({ unix: 'a\nb\n', dos: 'a\r\nb\r\n' })
+  const made = await patch({ unix: 'a\nB\n', dos: 'a\r\nB\r\n' })
+  git(cwd, 'config', 'core.autocrlf', 'true')
+  writeFiles(cwd, { unix: 'a\r\nb\r\n' })
+  expect([await statuses([made]), await statuses([made])]).toEqual([['applied'], ['present']])
+  expect([read('unix'), read('dos')]).toEqual(['a\r\nB\r\n', 'a\r\nB\r\n'])
+})
+
+test("names the commit when the repository is not the run's", async () => {
+  const { patch, apply } = project()
+  const elsewhere = { cwd: makeRepository({ other: '' }).cwd }
+  await expect(apply([await patch({ x: '' })], elsewhere)).rejects.toMatchObject({ code: 'commit-missing' })
+})
+
+test('a second apply changes nothing, even among repeated lines', async () => {
+  const original = [...'aabaabbabaab']
+  const text = (letters: string[]) => letters.map((letter) => `${letter}\n`).join('')
+  const { cwd, patch, apply, read } = project({ file: text(original) })
+  const splice = fc.tuple(fc.nat(12), fc.nat(2), fc.array(fc.constantFrom('a', 'b', 'c'), { maxLength: 2 }))
+  const property = fc.asyncProperty(fc.array(splice, { minLength: 3, maxLength: 3 }), async (splices) => {
+    writeFiles(cwd, { file: text(original) })
+    const patches = await Promise.all(
+      splices.map(([at, cut, added]) => patch({ file: text(original.toSpliced(at, cut, ...added)) })),
+    )
+    await apply(patches)
+    const once = read('file')
+    await apply(patches)
+    expect(read('file')).toBe(once)
+  })
+  await fc.assert(property, { seed: 5, numRuns: 100, endOnFailure: true })
+})
