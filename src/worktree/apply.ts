@@ -1,36 +1,28 @@
-import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { messageOf } from '../contract/errors.js'
 import { borrowedGit, borrowRepository, findProject, type Project, requireCommit } from './borrowed-repository.js'
-import type { Git } from './git.js'
-import { type Change, type Entry, type GitPath, parseChanges, readablePath, splitFields } from './git-paths.js'
-import { type MergeTools, mergeFile, sameEntry } from './merge.js'
+import { type Change, type Entry, type GitPath, readablePath, sameEntry, splitFields } from './git-paths.js'
+import type { Ledger } from './ledger.js'
+import { holdsMarkers, type MergeTools, mergeFile } from './merge.js'
 import { makeScratch, removeScratch } from './scratch.js'
+import { type PatchToApply, type Problem, type Refusal, unpack } from './unpack.js'
 import { WorkingFiles } from './working-files.js'
-
-export interface PatchToApply {
-  /** Names the patch in conflict markers. */
-  name: string
-  file: string
-  /** The commit that its worktree began from. */
-  head: string
-}
 
 export interface ApplyOptions {
   cwd: string
-  /** Whether no patch may touch this path, given from the repository's root. */
-  isProtected(path: string): boolean
+  refusal: Refusal
+  /** Gains what lands now. Store it for the next time. */
+  ledger: Ledger
   /** Writes text conflicts into the files, where otherwise their patch is left out. */
   markers?: boolean
   dryRun?: boolean
 }
 
-/** `present`: the files already had it. Nothing of a `conflict` or `refused` patch is written. */
+/** `present` had landed before. Nothing of a `conflict` or `refused` patch is written. */
 export type ApplyStatus = 'applied' | 'present' | 'marked' | 'conflict' | 'refused'
 
 export interface ApplyResult {
   status: ApplyStatus
-  problems: { path?: string; reason: string }[]
+  problems: Problem[]
 }
 
 /**
@@ -47,14 +39,17 @@ export async function applyPatches(patches: PatchToApply[], options: ApplyOption
     const git = await borrowedGit(project, scratch, project.root)
     for (const head of new Set(patches.map((patch) => patch.head))) await requireCommit(git, project, head)
 
-    const unpacked: (Change[] | ApplyResult)[] = []
-    for (const patch of patches) unpacked.push(await unpack(git, join(scratch, 'patched'), patch, options))
-    const files = await WorkingFiles.read(git, project.root, unpacked.filter((each) => Array.isArray(each)).flat())
+    const unpacked: { name: string; changes: Change[]; refused: Problem[] }[] = []
+    for (const patch of patches) {
+      unpacked.push({ name: patch.name, ...(await unpack(git, join(scratch, 'patched'), patch, options.refusal)) })
+    }
+    const touched = unpacked.flatMap(({ changes }) => changes)
+    const files = await WorkingFiles.read(git, project.root, touched)
 
     const results: ApplyResult[] = []
-    for (const [at, { name }] of patches.entries()) {
-      const each = unpacked[at] as Change[] | ApplyResult
-      results.push(Array.isArray(each) ? await mergePatch(each, files, { git, scratch, name }, options) : each)
+    for (const { name, changes, refused } of unpacked) {
+      if (refused.length > 0) results.push({ status: 'refused', problems: refused })
+      else results.push(await mergePatch(changes, files, { git, scratch, name }, options))
     }
     if (!options.dryRun) await files.write(join(scratch, 'merged'))
     return results
@@ -73,57 +68,35 @@ async function checkoutSettings({ git }: Project): Promise<string> {
     .join('')
 }
 
-/** The files that a patch changes, by git's own reading of it, which refuses paths in `.git` or outside the repository. */
-async function unpack(
-  git: Git,
-  indexFile: string,
-  { file, head }: PatchToApply,
-  { isProtected }: ApplyOptions,
-): Promise<Change[] | ApplyResult> {
-  const env = { GIT_INDEX_FILE: indexFile }
-  await git(['read-tree', head], { env })
-  try {
-    await git(['apply', '--cached', '--whitespace=nowarn'], { env, input: await readFile(file) })
-  } catch (error) {
-    return { status: 'refused', problems: [{ reason: `the patch is missing or unsound: ${messageOf(error)}` }] }
-  }
-  const changes = parseChanges((await git(['diff-index', '--cached', '--raw', '-z', head, '--'], { env })).output)
-  const problems = changes.flatMap((change) => {
-    const path = readablePath(change.path)
-    if (isProtected(path)) return { path, reason: 'it configures git or an agent, so it can run commands' }
-    return [change.before, change.after].some((entry) => entry?.mode === '160000')
-      ? { path, reason: 'it is a submodule' }
-      : []
-  })
-  return problems.length > 0 ? { status: 'refused', problems } : changes
-}
-
 async function mergePatch(
   changes: Change[],
   files: WorkingFiles,
   tools: MergeTools,
-  { markers }: ApplyOptions,
+  { ledger, markers }: ApplyOptions,
 ): Promise<ApplyResult> {
   const update = new Map<GitPath, Entry | undefined>()
-  const problems: ApplyResult['problems'] = []
-  let marked = 0
+  const merged: Change[] = []
+  const marked: Problem[] = []
+  const conflicts: Problem[] = []
   for (const change of changes) {
+    const path = readablePath(change.path)
     const ours = files.get(change.path)
-    const merge = await mergeFile(change, ours, tools)
-    if (merge.conflict === undefined) {
-      if (!sameEntry(merge.entry, ours)) update.set(change.path, merge.entry)
+    if (ledger.hasLanded(files.root, change, files.onDisk(change.path))) {
+      const isUnresolved = !sameEntry(ours, change.after) && (await holdsMarkers(ours, tools))
+      if (isUnresolved) marked.push({ path, reason: 'its conflict markers are still there' })
       continue
     }
-    problems.push({ path: readablePath(change.path), reason: merge.conflict })
-    if (markers && merge.marked) {
-      update.set(change.path, merge.marked)
-      marked++
-    }
+    const { entry, conflict } = await mergeFile(change, ours, tools)
+    if (conflict !== undefined) (markers && entry ? marked : conflicts).push({ path, reason: conflict })
+    if (conflict !== undefined && !entry) continue
+    if (!sameEntry(entry, ours)) update.set(change.path, entry)
+    merged.push(change)
   }
   for (const path of files.obstructed(update)) {
-    problems.push({ path: readablePath(path), reason: 'a file, folder or link is in its way' })
+    conflicts.push({ path: readablePath(path), reason: 'a file, folder or link is in its way' })
   }
-  if (problems.length > marked) return { status: 'conflict', problems }
+  if (conflicts.length > 0) return { status: 'conflict', problems: [...conflicts, ...marked] }
   files.update(update)
-  return { status: marked > 0 ? 'marked' : update.size > 0 ? 'applied' : 'present', problems }
+  for (const change of merged) ledger.record(files.root, change, files.onDisk(change.path))
+  return { status: marked.length > 0 ? 'marked' : update.size > 0 ? 'applied' : 'present', problems: marked }
 }

@@ -21,6 +21,17 @@ export interface Entry {
   id: string
 }
 
+export const LINK = '120000'
+export const SUBMODULE = '160000'
+
+export function entryName(entry: Entry | undefined): string {
+  return entry ? `${entry.mode} ${entry.id}` : 'absent'
+}
+
+export function sameEntry(left: Entry | undefined, right: Entry | undefined): boolean {
+  return entryName(left) === entryName(right)
+}
+
 /** A side is absent where there is no file. */
 export interface Change {
   path: GitPath

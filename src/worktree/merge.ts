@@ -1,13 +1,15 @@
 import { writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { Git } from './git.js'
-import type { Change, Entry } from './git-paths.js'
+import { type Change, type Entry, LINK, sameEntry } from './git-paths.js'
 
 const OURS = 'your tree'
-const LINK = '120000'
 
-/** What a file should become (no `entry`: deleted), or why that is unclear. `marked` has conflict markers. */
-export type Merge = { entry?: Entry; conflict?: undefined } | { conflict: string; marked?: Entry }
+export interface Merge {
+  /** What the file becomes, or nothing when it goes. After a conflict, the text with markers, if it can take them. */
+  entry?: Entry
+  conflict?: string
+}
 
 export interface MergeTools {
   git: Git
@@ -15,10 +17,6 @@ export interface MergeTools {
   scratch: string
   /** Names the patch's side in conflict markers. */
   name: string
-}
-
-export function sameEntry(left: Entry | undefined, right: Entry | undefined): boolean {
-  return left?.id === right?.id && left?.mode === right?.mode
 }
 
 /** Merges a patch's change to one file with what has become of that file since the agent saw it. */
@@ -38,7 +36,7 @@ export async function mergeFile({ before, after }: Change, ours: Entry | undefin
     copyOut(git, before, join(scratch, 'before')),
     copyOut(git, after, join(scratch, 'after')),
   ])
-  // Markers inside markers are beyond mending, and a second `apply` must not make them.
+  // Markers inside markers are beyond mending.
   if (current.content.includes(`<<<<<<< ${OURS}`)) return { conflict: 'it holds markers of an earlier conflict' }
   const labels = ['-L', OURS, '-L', 'before', '-L', name]
   const { status, output } = await git(['merge-file', '-p', ...labels, current.file, original.file, patched.file], {
@@ -49,11 +47,21 @@ export async function mergeFile({ before, after }: Change, ours: Entry | undefin
   const stored = await git(['hash-object', '-w', '--no-filters', '--stdin'], { input: output })
   const entry = { mode, id: stored.output.toString().trim() }
   if (status === 0) return { entry }
-  return { conflict: before ? 'both sides changed the same lines' : 'both sides created it', marked: entry }
+  return { conflict: before ? 'both sides changed the same lines' : 'both sides created it', entry }
+}
+
+/** Whether a file still has the conflict markers that this patch left in it. */
+export async function holdsMarkers(entry: Entry | undefined, { git, name }: MergeTools): Promise<boolean> {
+  const content = await contentOf(git, entry)
+  return ['\n', '\r'].some((end) => content.includes(`>>>>>>> ${name}${end}`))
+}
+
+async function contentOf(git: Git, entry: Entry | undefined): Promise<Buffer> {
+  return entry ? (await git(['cat-file', 'blob', entry.id])).output : Buffer.alloc(0)
 }
 
 async function copyOut(git: Git, entry: Entry | undefined, file: string): Promise<{ file: string; content: Buffer }> {
-  const content = entry ? (await git(['cat-file', 'blob', entry.id])).output : Buffer.alloc(0)
+  const content = await contentOf(git, entry)
   await writeFile(file, content)
   return { file, content }
 }

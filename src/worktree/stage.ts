@@ -1,7 +1,7 @@
 import { lstat } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { Git } from './git.js'
-import { type GitPath, joinFields, parseChanges, readablePath, splitFields } from './git-paths.js'
+import { type GitPath, joinFields, parseChanges, readablePath, SUBMODULE, splitFields } from './git-paths.js'
 
 const UNTRACKED = ['ls-files', '-z', '--others', '--exclude-standard']
 
@@ -15,7 +15,7 @@ export async function stageEverything(git: Git, gitDir: string, tree: string): P
     git(UNTRACKED).then(({ output }) => openNested(git, gitDir, tree, splitFields(output))),
     forceAdded(git, tree),
   ])
-  const gone = tracked.filter(({ after }) => !after || after.mode === '160000').map(({ path }) => path)
+  const gone = tracked.filter(({ after }) => !after || after.mode === SUBMODULE).map(({ path }) => path)
   const isGone = new Set(gone)
   const present = [...tracked.map(({ path }) => path), ...untracked, ...forced].filter((path) => !isGone.has(path))
   if (gone.length > 0) await git(['update-index', '--force-remove', '-z', '--stdin'], { input: joinFields(gone) })

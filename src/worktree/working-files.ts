@@ -12,11 +12,12 @@ export class WorkingFiles {
   private readonly bystanders = new Set<GitPath>()
   /** Every path that is a folder, or that a patch would make one. */
   private readonly folders = new Set<GitPath>()
+  private original = new Map<GitPath, Entry>()
   private treeOnDisk = ''
 
   private constructor(
     private readonly git: Git,
-    private readonly root: string,
+    readonly root: string,
   ) {}
 
   static async read(git: Git, root: string, changes: Change[]): Promise<WorkingFiles> {
@@ -30,11 +31,17 @@ export class WorkingFiles {
       const [mode = '', id = ''] = line.split(' ', 2)
       files.entries.set(line.slice(line.indexOf('\t') + 1), { mode, id })
     }
+    files.original = new Map(files.entries)
     for (const path of files.entries.keys()) files.bystanders.delete(path)
     files.treeOnDisk = await files.writeTree()
     return files
   }
 
+  onDisk(path: GitPath): Entry | undefined {
+    return this.original.get(path)
+  }
+
+  /** With the updates so far. */
   get(path: GitPath): Entry | undefined {
     return this.entries.get(path)
   }
@@ -80,14 +87,14 @@ export class WorkingFiles {
   private addBystanders(path: GitPath): void {
     if (!this.stat(path)?.isDirectory()) return void this.bystanders.add(path)
     this.folders.add(path)
-    for (const name of readdirSync(this.onDisk(path), 'latin1')) this.addBystanders(`${path}/${name}`)
+    for (const name of readdirSync(this.bytesOf(path), 'latin1')) this.addBystanders(`${path}/${name}`)
   }
 
   private stat(path: GitPath): Stats | undefined {
-    return lstatSync(this.onDisk(path), { throwIfNoEntry: false })
+    return lstatSync(this.bytesOf(path), { throwIfNoEntry: false })
   }
 
-  private onDisk(path: GitPath): Buffer {
+  private bytesOf(path: GitPath): Buffer {
     return Buffer.concat([Buffer.from(`${this.root}/`), Buffer.from(path, 'latin1')])
   }
 

@@ -1,0 +1,33 @@
+import { createHash } from 'node:crypto'
+import { type Change, type Entry, entryName } from './git-paths.js'
+
+/**
+ * Which changes have landed in which checkout. Merging a change a second time is not safe: among repeated lines it can
+ * add its own again, and after a later edit it conflicts with itself.
+ */
+export class Ledger {
+  private readonly added: Record<string, string> = {}
+
+  /** `earlier` maps each change to what its file was before the `apply` that landed it. */
+  constructor(private readonly earlier: Record<string, string> = {}) {}
+
+  /** False again once the file is back to what it was, or to what the agent began from: the operator has undone it. */
+  hasLanded(root: string, change: Change, onDisk: Entry | undefined): boolean {
+    const was = this.earlier[keyOf(root, change)]
+    return was !== undefined && ![was, entryName(change.before)].includes(entryName(onDisk))
+  }
+
+  record(root: string, change: Change, onDisk: Entry | undefined): void {
+    this.added[keyOf(root, change)] = entryName(onDisk)
+  }
+
+  toJSON(): Record<string, string> {
+    return { ...this.earlier, ...this.added }
+  }
+}
+
+function keyOf(root: string, { path, before, after }: Change): string {
+  return createHash('sha256')
+    .update([root, path, entryName(before), entryName(after)].join('\0'))
+    .digest('hex')
+}

@@ -1,0 +1,45 @@
+import { readFile } from 'node:fs/promises'
+import { messageOf } from '../contract/errors.js'
+import type { Git } from './git.js'
+import { type Change, parseChanges, readablePath, SUBMODULE } from './git-paths.js'
+
+export interface PatchToApply {
+  /** Names the patch in conflict markers. */
+  name: string
+  file: string
+  /** The commit that its worktree began from. */
+  head: string
+}
+
+export interface Problem {
+  path?: string
+  reason: string
+}
+
+/** Why no patch may touch this path, given from the repository's root, if there is a reason. */
+export type Refusal = (path: string) => string | undefined
+
+/** The files that a patch changes, by git's own reading of it, which refuses paths in `.git` or outside the repository. */
+export async function unpack(
+  git: Git,
+  indexFile: string,
+  { file, head }: PatchToApply,
+  refusal: Refusal,
+): Promise<{ changes: Change[]; refused: Problem[] }> {
+  const env = { GIT_INDEX_FILE: indexFile }
+  await git(['read-tree', head], { env })
+  try {
+    // `--3way` is for a try that a worker began before HEAD moved, and that a resume collected after.
+    await git(['apply', '--cached', '--3way', '--whitespace=nowarn'], { env, input: await readFile(file) })
+  } catch (error) {
+    return { changes: [], refused: [{ reason: `the patch is missing or unsound: ${messageOf(error)}` }] }
+  }
+  const changes = parseChanges((await git(['diff-index', '--cached', '--raw', '-z', head, '--'], { env })).output)
+  const refused = changes.flatMap((change) => {
+    const path = readablePath(change.path)
+    const isSubmodule = [change.before, change.after].some((entry) => entry?.mode === SUBMODULE)
+    const reason = isSubmodule ? 'it is a submodule' : refusal(path)
+    return reason === undefined ? [] : { path, reason }
+  })
+  return { changes: refused.length > 0 ? [] : changes, refused }
+}
