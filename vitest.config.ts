@@ -1,4 +1,9 @@
+import { delimiter } from 'node:path'
+import { fileURLToPath } from 'node:url'
 import { defineConfig } from 'vitest/config'
+
+// Where scripts/set-up-tests.mjs puts the programs that the machine lacked.
+const programs = fileURLToPath(new URL('test/tools/programs/path/bin', import.meta.url))
 
 export default defineConfig({
   test: {
@@ -7,5 +12,6 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 180_000,
     maxWorkers: 2,
+    env: { PATH: [process.env.PATH, programs].join(delimiter) },
   },
 })

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process'
 import { existsSync, rmSync } from 'node:fs'
 import { fileURLToPath } from 'node:url'
 import { build } from 'esbuild'
@@ -42,3 +43,9 @@ await Promise.all([
     target: 'node24',
   }),
 ])
+
+// Without checking, so that the build needs no isolated-vm types: `npm run typecheck` checks. `--no-types` is quicker.
+if (!process.argv.includes('--no-types')) {
+  const tsc = ['node_modules/typescript/bin/tsc', '--emitDeclarationOnly', '--noCheck']
+  execFileSync(process.execPath, tsc, { stdio: ['ignore', 2, 2] })
+}

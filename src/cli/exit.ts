@@ -1,6 +1,7 @@
 import { CommanderError } from 'commander'
 import { CordonError, messageOf } from '../contract/errors.js'
 import type { Outcome, RunError } from '../contract/outcome.js'
+import type { Diagnostic } from '../contract/script.js'
 import { printable } from '../contract/text.js'
 import { RunState } from '../run/run-state.js'
 import { printJson, tell } from './output.js'
@@ -9,23 +10,35 @@ export const EXIT = { completed: 0, failed: 1, refused: 2, stopped: 3, interrupt
 
 /** The exit status for a run that ended this way. */
 export function exitStatusOf({ status, error }: Pick<Outcome, 'status' | 'error'>): number {
-  return status === 'stopped' && error?.code === 'stopped' ? EXIT.interrupted : EXIT[status]
+  return error?.code === 'stopped' ? EXIT.interrupted : EXIT[status]
 }
 
 /** Tells of whatever a command threw, and returns the exit status. `asOutcome` also prints it as a refused run. */
 export function reportFault(thrown: unknown, asOutcome: boolean): number {
   if (thrown instanceof CommanderError && thrown.exitCode === 0) return EXIT.completed
-  const error = describeFault(thrown)
+  const outcome = outcomeOfFault(thrown)
   // Commander has already said what was wrong with the command line.
-  if (!(thrown instanceof CommanderError)) tell(`cordon: ${printable(error.message)} [${error.code}]`)
+  if (!(thrown instanceof CommanderError)) tell(faultLine(outcome.error))
   if (process.env.CORDON_DEBUG && thrown instanceof Error) tell(printable(thrown.stack ?? ''))
+  if (asOutcome) printJson(outcome)
+  return exitStatusOf(outcome)
+}
+
+/** A fault that came before any run started, as an outcome. It has no run id. */
+export function outcomeOfFault(thrown: unknown): Outcome & { error: RunError } {
+  const error = describeFault(thrown)
   const status = error.code === 'unexpected-error' ? 'failed' : 'refused'
-  if (asOutcome) {
-    const state = new RunState()
-    state.apply({ type: 'run-ended', status, result: null, error, seq: 0, at: Date.now() })
-    printJson(state.outcome(''))
-  }
-  return EXIT[status]
+  const { diagnostics } = Object(thrown) as { diagnostics?: Diagnostic[] }
+  const state = new RunState()
+  state.apply({ type: 'run-ended', status, result: null, error, diagnostics, seq: 0, at: Date.now() })
+  return { ...state.outcome(''), error }
+}
+
+/** The one line that tells of a fault. */
+export function faultLine({ code, message, file, line, column }: RunError): string {
+  const place = line === undefined ? '' : `${[file, line, column].filter((part) => part !== undefined).join(':')}: `
+  // Later lines are indented, so that a script's own message cannot pass for one of Cordon's.
+  return printable(`cordon: ${place}${message} [${code}]`).replaceAll('\n', '\n    ')
 }
 
 function describeFault(thrown: unknown): RunError {

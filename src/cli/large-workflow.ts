@@ -1,11 +1,8 @@
+import { GUIDELINE_AGENTS, type SizeGuideline } from '../authoring/size-guideline.js'
 import { count } from '../contract/text.js'
 import { totalTokens } from '../contract/usage.js'
 import type { RunState } from '../run/run-state.js'
-import type { SizeGuideline } from '../workspace/settings/schema.js'
 import { formatTokens } from './render/figures.js'
-
-/** A script should use fewer agents than this. */
-export const GUIDELINE_AGENTS = { small: 5, medium: 15, large: 50, unrestricted: undefined } as const
 
 const LARGE_AGENTS = 25
 const LARGE_TOKENS = 1_500_000

@@ -1,4 +1,4 @@
-import { printable } from '../contract/text.js'
+import { printable, printableLine } from '../contract/text.js'
 
 /** Writes a line to standard output, which carries only what a command was asked for. Escape untrusted text first. */
 export function print(line: string): void {
@@ -8,6 +8,11 @@ export function print(line: string): void {
 /** Writes a line to standard error: progress, notices and faults. Escape untrusted text first. */
 export function tell(line: string): void {
   process.stderr.write(`${line}\n`)
+}
+
+/** Tells of something that does not stop the command. The text may be untrusted. */
+export function warn(text: string): void {
+  tell(`warning: ${printableLine(text, 2000)}`)
 }
 
 /** JSON that parses to exactly `value`, and holds nothing that a terminal would act on or hide. */

@@ -2,6 +2,8 @@ import { readFileSync } from 'node:fs'
 import { Command } from 'commander'
 import { packagePath } from '../contract/package-root.js'
 import { printable } from '../contract/text.js'
+import { addConfigCommand } from './commands/config.js'
+import { addListCommand } from './commands/list.js'
 import { exitWhenFlushed, guardOutput, reportFault } from './exit.js'
 
 /** With `--json`, these print one outcome however they end. */
@@ -9,6 +11,8 @@ const PRINTS_AN_OUTCOME = new Set(['run', 'resume', 'wait'])
 
 /** In the order that help lists them. Each imports what is heavy only inside its action. */
 function addCommands(program: Command): void {
+  addListCommand(program)
+  addConfigCommand(program)
   program.helpCommand(true)
 }
 

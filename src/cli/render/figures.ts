@@ -1,3 +1,4 @@
+import { printableLine } from '../../contract/text.js'
 import { totalTokens, type Usage } from '../../contract/usage.js'
 
 /** `950`, `12.3k`, `1.5M`. */
@@ -28,4 +29,9 @@ export function formatUsage(usage: Usage): string {
     usage.costUsd !== undefined && formatCost(usage.costUsd),
   ]
   return parts.filter(Boolean).join(', ')
+}
+
+/** `#3 review`: a call's id, as the commands that control a run take it, and its label. */
+export function agentName({ agentId, label }: { agentId: number; label?: string }): string {
+  return label ? `#${agentId} ${printableLine(label, 60)}` : `#${agentId}`
 }

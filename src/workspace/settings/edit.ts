@@ -7,13 +7,18 @@ import { readSettingsText } from './files.js'
 import { firstIssue, settingsSchema } from './schema.js'
 
 /**
- * Sets one key of Cordon's own file, such as `limits.agents`, and keeps the rest as it was written. `typed` is read as
- * JSON, as text or as a list with commas, whichever the key takes. `undefined` removes the key.
+ * Changes keys of Cordon's own file, such as `limits.agents`, all or none, and keeps the rest as it was written. What
+ * was typed is read as JSON, as text or as a list with commas, whichever the key takes. `undefined` removes the key.
  */
-export async function writeSetting(key: string, typed: string | undefined): Promise<void> {
+export async function writeSettings(changes: [key: string, typed: string | undefined][]): Promise<void> {
   const file = ownSettingsFile()
-  const before = await readSettingsText(file)
-  parseJson(before, file, 'invalid-settings', 'Mend or remove the file.')
+  let text = await readSettingsText(file)
+  parseJson(text, file, 'invalid-settings', 'Mend or remove the file.')
+  for (const [key, typed] of changes) text = withSetting(text, key, typed)
+  replaceFile(realPath(file), text.endsWith('\n') ? text : `${text}\n`)
+}
+
+function withSetting(before: string, key: string, typed: string | undefined): string {
   const path = key.split('.')
   const problems: string[] = []
   for (const value of typed === undefined ? [undefined] : readings(typed)) {
@@ -21,13 +26,10 @@ export async function writeSetting(key: string, typed: string | undefined): Prom
     const { error } = settingsSchema.safeParse(JSON.parse(after))
     // A fault elsewhere in the file must not stand in the way of mending it one key at a time.
     const issue = error?.issues.find((each) => value !== undefined && concerns(each, path))
-    if (!issue) return replaceFile(realPath(file), after.endsWith('\n') ? after : `${after}\n`)
+    if (!issue) return after
     problems.push(firstIssue({ issues: [issue] }).problem)
   }
-  throw new CordonError(
-    'invalid-settings',
-    `${key} cannot be "${typed}": ${problems[0]}. \`cordon config\` lists the keys.`,
-  )
+  throw new CordonError('invalid-settings', `${key} cannot be "${typed}": ${problems[0]}.`)
 }
 
 function readings(typed: string): unknown[] {

@@ -4,7 +4,7 @@ import { CordonError } from '../../contract/errors.js'
 import { managedFolder, ownSettingsFile, personalFolder, projectFolders } from '../folders.js'
 import { claudeFileLayers, managedFiles, ownFileLayer } from './files.js'
 import { canNarrow, DEFAULTS, narrower } from './narrowing.js'
-import { flatten, type Layer, type Settings, unflatten } from './schema.js'
+import { flatten, type Layer, SETTING_KEYS, type Settings, unflatten } from './schema.js'
 import { variableLayers } from './variables.js'
 
 export interface LoadedSettings {
@@ -98,4 +98,13 @@ export function refuseIfDisabled({ values, sources }: LoadedSettings): void {
   const source = sources.get('disableWorkflows') as string
   const setting = source.startsWith('CLAUDE_CODE_DISABLE_WORKFLOWS') ? source : `"disableWorkflows": true in ${source}`
   throw new CordonError('workflows-disabled', `Workflows are switched off by ${setting}. Remove that to run one.`)
+}
+
+/** Every key, with the value that holds and where it came from. */
+export function describeSettings({
+  values,
+  sources,
+}: LoadedSettings): { key: string; value: unknown; source: string }[] {
+  const held = new Map([...DEFAULTS, ...flatten(values)])
+  return SETTING_KEYS.map((key) => ({ key, value: held.get(key), source: sources.get(key) ?? 'default' }))
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { backendSettingsSchema } from '../../backends/config.js'
-import { BACKEND_NAMES } from '../../backends/registry.js'
+import { BACKEND_NAMES } from '../../backends/names.js'
 
 const whole = z.int().min(1)
 const names = z.array(z.string().min(1))
@@ -14,7 +14,7 @@ export const sharedSchema = z
   })
   .partial()
 
-export const limitsSchema = z
+const limitsSchema = z
   .strictObject({
     concurrency: whole.max(256),
     agents: whole,
@@ -49,7 +49,6 @@ export const settingsSchema = z
   .partial()
 
 export type Settings = z.infer<typeof settingsSchema>
-export type SizeGuideline = NonNullable<Settings['workflowSizeGuideline']>
 
 /** Some settings, and where they came from. */
 export interface Layer {

@@ -1,0 +1,67 @@
+// All that `npm test` needs beside the product's own set-up. Tests use the real programs, and skip none.
+import { existsSync } from 'node:fs'
+import { delimiter, join } from 'node:path'
+import { installPackages, setUp } from './set-up.mjs'
+import { ROOT, step } from './step.mjs'
+
+/**
+ * Programs that tests find on PATH, with the Debian and conda-forge packages that hold them. Add a new need here.
+ * What conda installs lands in test/tools/programs/path, which vitest.config.ts adds to PATH.
+ */
+const PROGRAMS = [
+  { program: 'git', apt: 'git', conda: 'git' },
+  { program: 'tmux', apt: 'tmux', conda: 'tmux' },
+  { program: 'bwrap', apt: 'bubblewrap', conda: 'bubblewrap', only: 'linux' },
+  { program: 'temporal', conda: 'temporalio-cli' },
+  { program: 'chromium', apt: 'chromium' },
+]
+
+/** The packaging tests install Cordon on each. One that is not running this lands in test/tools/programs/node-<major>. */
+const NODE_MAJORS = [20, 24]
+
+const INSTALLED = join(ROOT, 'test/tools/programs')
+
+await setUp()
+installPackages('test/tools')
+
+const { default: which } = await import('which')
+const path = [process.env.PATH, join(INSTALLED, 'path/bin')].join(delimiter)
+const has = (program) => which.sync(program, { path, nothrow: true }) !== null
+const condaTool = ['micromamba', 'mamba', 'conda', process.env.MAMBA_EXE, process.env.CONDA_EXE].find(
+  (tool) => tool && has(tool),
+)
+
+function installWithConda(folder, packages) {
+  const prefix = join(INSTALLED, folder)
+  const verb = existsSync(join(prefix, 'conda-meta')) ? 'install' : 'create'
+  const args = [verb, '--yes', '--quiet', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge']
+  step(`Installing ${packages.join(', ')} from conda-forge`, condaTool ?? 'micromamba', [...args, ...packages])
+}
+
+const missing = () =>
+  PROGRAMS.filter(({ program, only = process.platform }) => only === process.platform && !has(program))
+
+const debian = missing().flatMap(({ apt }) => apt ?? [])
+if (debian.length > 0 && process.getuid?.() === 0 && has('apt-get')) {
+  const options = { env: { ...process.env, DEBIAN_FRONTEND: 'noninteractive' } }
+  step("Reading Debian's package lists", 'apt-get', ['update', '-qq'], options)
+  step(
+    `Installing ${debian.join(', ')}`,
+    'apt-get',
+    ['install', '-qq', '-y', '--no-install-recommends', ...debian],
+    options,
+  )
+}
+
+const conda = missing().flatMap(({ conda }) => conda ?? [])
+if (conda.length > 0) installWithConda('path', conda)
+
+for (const major of NODE_MAJORS) {
+  const isRunning = Number.parseInt(process.versions.node, 10) === major
+  if (!isRunning && !existsSync(join(INSTALLED, `node-${major}/bin/node`)))
+    installWithConda(`node-${major}`, [`nodejs=${major}`])
+}
+
+for (const { program, apt } of missing()) {
+  console.error(`The tests that need ${program} will fail until it is on PATH. On Debian: sudo apt-get install ${apt}`)
+}

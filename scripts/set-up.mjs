@@ -1,0 +1,39 @@
+// Takes a fresh clone to a working one, passing over each step that is done. It writes only to standard error.
+import { createHash } from 'node:crypto'
+import { existsSync, lstatSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { ROOT, step } from './step.mjs'
+
+/** Runs `npm ci` in a folder, unless that was done for the lock file as it is now. */
+export function installPackages(folder, ...flags) {
+  const modules = join(ROOT, folder, 'node_modules')
+  // `npm ci` would empty the folder that a link shares with other checkouts.
+  if (lstatSync(modules, { throwIfNoEntry: false })?.isSymbolicLink()) return
+  const stampFile = join(modules, '.installed-lock')
+  const stamp = createHash('sha256')
+    .update(readFileSync(join(ROOT, folder, 'package-lock.json')))
+    .digest('hex')
+  if (existsSync(stampFile) && readFileSync(stampFile, 'utf8') === stamp) return
+  const args = ['ci', '--prefix', '.', '--include=dev', '--no-audit', '--no-fund', '--loglevel=error', ...flags]
+  step(`Installing the packages of ${join(folder, 'package.json')}`, 'npm', args, { cwd: join(ROOT, folder) })
+  writeFileSync(stampFile, stamp)
+}
+
+function build() {
+  const changedAt = (path) => statSync(join(ROOT, path), { throwIfNoEntry: false })?.mtimeMs ?? 0
+  const sources = readdirSync(join(ROOT, 'src'), { recursive: true }).map((path) => join('src', path))
+  const builtAt = changedAt('dist/types/index.d.ts')
+  if ([...sources, 'scripts/build.mjs'].every((path) => changedAt(path) < builtAt)) return
+  step('Building', process.execPath, ['scripts/build.mjs'])
+}
+
+/** Installs the packages, builds, and fetches the sandbox's runtime. */
+export async function setUp() {
+  installPackages('.', '--ignore-scripts')
+  build()
+  const { setUpRuntime } = await import('../dist/index.js')
+  await setUpRuntime({ onFetch: (what) => console.error(`Fetching ${what}`) }).catch((error) => {
+    console.error(error.message)
+    process.exit(2)
+  })
+}

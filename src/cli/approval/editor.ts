@@ -1,0 +1,39 @@
+import { spawnSync } from 'node:child_process'
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { CordonError } from '../../contract/errors.js'
+import { trustedPath } from '../../contract/programs.js'
+import type { ScriptSource } from '../../contract/script.js'
+import { readScriptFile } from '../../workspace/text-file.js'
+import { tell } from '../output.js'
+
+const COPY = 'workflow.js'
+
+/** Opens a copy of the script in the operator's editor, and returns what was saved. The script's own file is not touched. */
+export async function editScript(script: ScriptSource): Promise<ScriptSource> {
+  const editor = process.env.VISUAL || process.env.EDITOR || (process.platform === 'win32' ? 'notepad' : 'vi')
+  // A folder of its own keeps the editor from the project's editor configuration, and the file's name needs no quoting.
+  const folder = mkdtempSync(join(tmpdir(), 'cordon-edit-'))
+  try {
+    writeFileSync(join(folder, COPY), script.source)
+    const { status } = spawnSync(`${editor} ${COPY}`, {
+      shell: true,
+      cwd: folder,
+      env: { ...process.env, PATH: trustedPath(process.cwd()) },
+      // Standard output may be a pipe that waits for the result.
+      stdio: [0, 2, 2],
+    })
+    if (status !== 0) {
+      throw new CordonError(
+        'editor-failed',
+        `The editor (${editor}) failed, so the script is as it was. Set VISUAL or EDITOR.`,
+      )
+    }
+    const { source } = await readScriptFile(join(folder, COPY))
+    if (source !== script.source) tell('You edited a copy. After the run, `cordon save last` keeps it.')
+    return { ...script, source }
+  } finally {
+    rmSync(folder, { recursive: true, force: true })
+  }
+}

@@ -1,0 +1,106 @@
+import type { BackendConfig } from '../../backends/config.js'
+import type { Limits } from '../../contract/limits.js'
+import type { Outcome } from '../../contract/outcome.js'
+import type { Policy } from '../../contract/policy.js'
+import { count, printable, printableLine } from '../../contract/text.js'
+import type { RunPlan } from '../../run/options.js'
+import { renderReportSummary } from '../render/check-report.js'
+import { renderDiagnostics } from '../render/diagnostics.js'
+import { formatCost, formatTokens } from '../render/figures.js'
+import { renderPhases } from '../render/summary.js'
+
+const MAY = {
+  read: 'read the project',
+  write: 'read and write the project',
+  shell: 'read, write and run shell commands, which can reach the network',
+} as const
+
+/** All that a person needs to decide on a run. What bounds the harm comes last, beside the question. */
+export function renderPlan(plan: RunPlan, backend: BackendConfig, rehearsal: Outcome): string {
+  const { meta, sha256 } = plan.script.report
+  const warnings = [plan.script, ...plan.children].flatMap(({ report }) => report.diagnostics)
+  const args = plan.args === undefined ? 'none' : printableLine(JSON.stringify(plan.args), 400)
+  const rows: [string, string[]][] = [
+    ['Script', [printableLine(plan.script.filename, 4096)]],
+    ['SHA-256', [sha256]],
+    ['Phases', meta.phases.length > 0 ? [printableLine(meta.phases.map(({ title }) => title).join(', '), 400)] : []],
+    ['Args', [args]],
+    ['Check', renderReportSummary(plan.script.report)],
+    ...plan.children.map(({ filename, report }): [string, string[]] => [
+      'Child',
+      [printableLine(filename, 4096), report.sha256, ...renderReportSummary(report)],
+    ]),
+    ['Rehearsal', renderRehearsal(rehearsal, plan.limits.agents)],
+    ['Project', [printableLine(plan.cwd, 4096)]],
+    ['Back end', [printableLine(renderBackend(backend), 1000)]],
+    ['Policy', [printableLine(renderPolicy(plan.policy), 1000)]],
+    ['Limits', [renderLimits(plan.limits)]],
+  ]
+  return [
+    ...(warnings.length > 0 ? [renderDiagnostics(warnings)] : []),
+    `Workflow ${printableLine(meta.name, 80)}${meta.description ? `: ${printableLine(meta.description)}` : ''}`,
+    ...rows.flatMap(([name, lines]) => lines.map((line, at) => `  ${(at === 0 ? name : '').padEnd(10)} ${line}`)),
+  ].join('\n')
+}
+
+/** The script and its children with line numbers, and the agent definitions that they mention. Hidden characters are spelt out. */
+export function renderSources({ script, children, agentTypes }: RunPlan): string {
+  const scripts = [script, ...children]
+  const mentioned = agentTypes.filter(({ name }) => scripts.some(({ source }) => source.includes(name)))
+  return [
+    ...scripts.map(({ filename, source }) => listing(filename, source.replace(/^\ufeff/, ''))),
+    ...mentioned.map(({ name, instructions }) => listing(`agent type ${name}`, instructions)),
+  ].join('\n')
+}
+
+function listing(title: string, text: string): string {
+  const lines = printable(text).trimEnd().split('\n')
+  return [
+    `--- ${printableLine(title, 4096)}`,
+    ...lines.map((line, at) => `${String(at + 1).padStart(4)} | ${line}`),
+  ].join('\n')
+}
+
+function renderRehearsal(rehearsal: Outcome, cap: number): string[] {
+  const { status, error, agents, phases, failures } = rehearsal
+  const amount = `${status === 'stopped' ? 'at least ' : ''}${count(agents.total, 'agent')}`
+  const blocked = failures.flatMap((failure) =>
+    failure.kind === 'agent' && failure.cause === 'blocked' ? failure : [],
+  )
+  return [
+    `${amount} on made-up answers${phases.some(({ title }) => title) ? `: ${renderPhases(rehearsal)}` : ''}`,
+    (agents.total > cap || error?.code === 'agent-limit') &&
+      `WARNING: that passes the cap of ${count(cap, 'agent')}, where the run would stop.`,
+    blocked[0] && `The policy blocks ${count(blocked.length, 'call')}: ${printableLine(blocked[0].message)}`,
+    error && status !== 'stopped' && `It ended early: ${printableLine(error.message)}`,
+  ].filter((line) => typeof line === 'string')
+}
+
+function renderBackend({ name, command, model, api, routes = {}, agentEnv, waiveEnforcement }: BackendConfig): string {
+  return [
+    command !== undefined && (name === 'command' || name === 'acp') ? `${name} (${command})` : name,
+    name === 'api' && api?.baseUrl,
+    model && `model ${model}`,
+    ...Object.entries(routes).map(([from, to]) => `${from} goes to ${typeof to === 'string' ? to : to.backend}`),
+    agentEnv && `agents also get ${agentEnv.join(', ')}`,
+    waiveEnforcement && 'ENFORCEMENT WAIVED',
+  ]
+    .filter(Boolean)
+    .join('; ')
+}
+
+function renderPolicy({ allow, network, models, agentTypes }: Policy): string {
+  return [
+    `agents may ${MAY[allow]}`,
+    network ? 'web tools on' : 'no web tools',
+    models && `only the models ${models.join(', ') || '(none)'}`,
+    agentTypes && `only the agent types ${agentTypes.join(', ') || '(none)'}`,
+  ]
+    .filter(Boolean)
+    .join('; ')
+}
+
+function renderLimits({ agents, concurrency, tokens, costUsd }: Limits): string {
+  const caps = [tokens !== undefined && `${formatTokens(tokens)} tokens`, costUsd !== undefined && formatCost(costUsd)]
+  return `${count(agents, 'agent')}, ${concurrency} at once; ${caps.filter(Boolean).join(', ') || 'no cap on tokens or cost'}`
+}

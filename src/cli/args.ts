@@ -1,0 +1,24 @@
+import { CordonError } from '../contract/errors.js'
+import type { Json } from '../contract/json.js'
+import { parseJson } from '../workspace/json-file.js'
+import { readText } from '../workspace/text-file.js'
+import type { ArgsFlags } from './run-flags.js'
+
+/** Room for the longest args in the widest characters. The engine holds the limit itself. */
+const MOST_MIB = 48
+
+/** The script's `args`, from `--args`, from `--args-file` or from free text, which stays a string. */
+export async function readArgs({ args, argsFile }: ArgsFlags, words: string[] = []): Promise<Json | undefined> {
+  const text = words.length > 0 ? words.join(' ') : undefined
+  if ([args, argsFile, text].filter((given) => given !== undefined).length > 1) {
+    throw new CordonError('usage', 'Give args in one way only: --args, --args-file, or text after the name.')
+  }
+  if (args !== undefined) {
+    const mend = `Quote it for the shell, as in --args '{"dir":"src"}', or put plain text after the name.`
+    return parseJson(args.replace(/^\ufeff/, ''), '--args', 'invalid-args', mend)
+  }
+  if (argsFile === undefined) return text
+  const [origin, stream] = argsFile === '-' ? ['standard input', process.stdin] : [argsFile]
+  const json = await readText(origin, { maxMib: MOST_MIB, stream })
+  return parseJson(json, origin, 'invalid-args', 'It must hold one JSON value.')
+}

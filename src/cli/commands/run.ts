@@ -1,0 +1,41 @@
+import { existsSync } from 'node:fs'
+import type { Command } from 'commander'
+import {
+  type ArgsFlags,
+  addArgsFlags,
+  addDriveFlags,
+  addRunFlags,
+  type DriveFlags,
+  type RunFlags,
+} from '../run-flags.js'
+
+export function addRunCommand(program: Command): void {
+  const command = program
+    .command('run')
+    .description('run a workflow script')
+    .argument('<file|name>', 'a script, or a saved workflow as name or /name')
+    .argument('[text...]', 'free text, which the script gets as args')
+  addRunFlags(addDriveFlags(addArgsFlags(command))).action(runByName)
+}
+
+/** Runs a file or a saved workflow to its end. */
+export async function runByName(
+  target: string,
+  words: string[],
+  flags: ArgsFlags & RunFlags & DriveFlags,
+): Promise<void> {
+  const [{ readArgs }, { driveRun }, { setUpRun }, { findWorkflow }] = await Promise.all([
+    import('../args.js'),
+    import('../drive.js'),
+    import('../run-setup.js'),
+    import('../../workspace/workflows.js'),
+  ])
+  // "/name some text", quoted whole, as it is typed in Claude Code.
+  const [, name = target, text] = (existsSync(target) ? null : /^(\/[^\s/]+)\s+(\S.*)$/s.exec(target)) ?? []
+  const { script, notices } = await findWorkflow(name, process.cwd())
+  const args = await readArgs(flags, text === undefined ? words : [text, ...words])
+  const setup = await setUpRun(flags)
+  setup.options.args = args
+  setup.notices.push(...notices)
+  await driveRun(script, setup, flags)
+}

@@ -1,0 +1,74 @@
+import { CordonError } from '../contract/errors.js'
+import type { Outcome } from '../contract/outcome.js'
+import type { ScriptSource } from '../contract/script.js'
+import { printable } from '../contract/text.js'
+import type { RunOptions } from '../run/options.js'
+import { startWorkflow } from '../run/start.js'
+import type { Approved, Revision } from './approval/approve.js'
+import { EXIT, exitStatusOf, outcomeOfFault } from './exit.js'
+import { ensureRuntime } from './first-use.js'
+import { print, printJson, tell, warn } from './output.js'
+import { lineProgress } from './render/progress.js'
+import { renderSummary } from './render/summary.js'
+import type { DriveFlags } from './run-flags.js'
+import { loadRunOptions, type RunSetup } from './run-setup.js'
+import { withStopSignal } from './signals.js'
+
+/** Starts an approved run, shows its progress, and waits for its end. */
+export type Runner = (approved: Approved, options: RunOptions, setup: RunSetup) => Promise<Outcome>
+
+export interface DriveHooks {
+  /** What Tab does at approval. */
+  revision?: Revision
+  /** Default: here, with plain progress lines. */
+  runner?: Runner
+}
+
+/** Takes a script through approval and its run, prints the result and sets the exit status. */
+export async function driveRun(
+  script: ScriptSource,
+  setup: RunSetup,
+  flags: DriveFlags,
+  { revision, runner = runWithLines }: DriveHooks = {},
+): Promise<Outcome> {
+  for (const notice of setup.notices) warn(notice)
+  if (script.source.includes('agentType')) for (const problem of setup.agentTypeProblems) warn(problem)
+  const outcome = await withStopSignal(async (signal) => {
+    const options = { ...(await loadRunOptions(setup)), signal }
+    try {
+      await ensureRuntime(setup.options.cwd, signal)
+      if (flags.yes || options.backend.traits?.rehearsal) return await runner({ script }, options, setup)
+      const { approveRun } = await import('./approval/approve.js')
+      return await runner(await approveRun(script, options, setup.backend, revision), options, setup)
+    } catch (error) {
+      if (error instanceof CordonError) return outcomeOfFault(error)
+      throw error
+    } finally {
+      await options.backend.traits?.close?.()
+    }
+  })
+  concludeRun(outcome, flags)
+  return outcome
+}
+
+/** The options that run exactly what was approved: a child or a definition that has changed since refuses the run. */
+export function optionsForApproved({ script, fingerprint }: Approved, options: RunOptions): RunOptions {
+  const pinned = { ...options, filename: script.filename }
+  return fingerprint === undefined ? pinned : { ...pinned, approve: (plan) => plan.fingerprint === fingerprint }
+}
+
+function runWithLines(approved: Approved, options: RunOptions, setup: RunSetup): Promise<Outcome> {
+  const onEvent = lineProgress(setup.guideline)
+  return startWorkflow(approved.script.source, { ...optionsForApproved(approved, options), onEvent }).outcome
+}
+
+/** Tells how a run ended, prints its result or its outcome, and sets the exit status. */
+export function concludeRun(outcome: Outcome, { json, failOnNull }: DriveFlags): void {
+  const { status, result, agents, dropped } = outcome
+  for (const line of renderSummary(outcome)) tell(line)
+  if (json) printJson(outcome)
+  else if (status === 'completed' && typeof result === 'string' && process.stdout.isTTY) print(printable(result))
+  else if (status === 'completed') printJson(result)
+  const lostSome = status === 'completed' && agents.failed + dropped.thunks + dropped.items > 0
+  process.exitCode = failOnNull && lostSome ? EXIT.failed : exitStatusOf(outcome)
+}

@@ -1,0 +1,147 @@
+import { type Command, InvalidArgumentError, Option } from 'commander'
+import { BACKEND_NAMES, type BackendName } from '../backends/names.js'
+import { DEFAULT_LIMITS, type Limits } from '../contract/limits.js'
+import type { Policy } from '../contract/policy.js'
+import type { Settings } from '../workspace/settings/schema.js'
+
+export interface ArgsFlags {
+  args?: string
+  argsFile?: string
+}
+
+export interface BackendFlags {
+  backend?: BackendName
+  command?: string
+  commandJson?: boolean
+  model?: string
+  agentEnv?: string[]
+  waiveEnforcement?: boolean
+  seed?: number
+}
+
+export interface RunFlags extends BackendFlags {
+  allow?: Policy['allow']
+  allowNetwork?: boolean
+  allowModel?: string[]
+  allowAgentType?: string[]
+  concurrency?: number
+  maxAgents?: number
+  maxTokens?: number
+  maxCost?: number
+  limit?: Partial<Limits>
+  budget?: number
+  strict?: boolean
+  requireContainment?: boolean
+  expectSha256?: string
+}
+
+export interface DriveFlags {
+  yes?: boolean
+  json?: boolean
+  failOnNull?: boolean
+}
+
+export function addArgsFlags(command: Command): Command {
+  return command
+    .option('--args <json>', "the script's args, as JSON")
+    .option('--args-file <file>', 'the same from a file, or - for standard input')
+}
+
+/** Who does the agents' work. */
+export function addBackendFlags(command: Command): Command {
+  return command
+    .optionsGroup('Back end:')
+    .addOption(new Option('--backend <name>', 'who does the work').choices(BACKEND_NAMES))
+    .option('--command <shell>', 'the program of the command back end, or an ACP agent')
+    .option('--command-json', 'the command replies in JSON, with usage and errors')
+    .option('--model <name>', 'for calls that name no model')
+    .option('--agent-env <names>', 'more environment variables for agent programs', list)
+    .option('--waive-enforcement', 'use a back end that cannot enforce the policy')
+    .option('--seed <number>', "varies a rehearsal's made-up answers", amount({ least: 0 }))
+    .optionsGroup('Options:')
+}
+
+/** The back end, the policy and the limits: all that `setUpRun` reads. */
+export function addRunFlags(command: Command): Command {
+  return addBackendFlags(command)
+    .optionsGroup('Policy:')
+    .addOption(new Option('--allow <level>', 'what agents may do (default: read)').choices(['read', 'write', 'shell']))
+    .option('--allow-network', 'give agents web tools')
+    .option('--allow-model <names>', 'the only models that a script may name', list)
+    .option('--allow-agent-type <names>', 'the only agent types that a script may name', list)
+    .option('--strict', 'refuse a script that uses more than the four bindings')
+    .option('--expect-sha256 <hash>', 'refuse any other script', sha256)
+    .option('--require-containment', 'refuse unless every layer of the sandbox is on')
+    .optionsGroup('Limits:')
+    .option('--concurrency <number>', 'agents at once', amount({ most: 256 }))
+    .option('--max-agents <number>', `agents in the run (default: ${DEFAULT_LIMITS.agents})`, amount())
+    .option('--max-tokens <number>', 'stop once this many are spent, such as 500k', amount())
+    .option('--max-cost <dollars>', 'stop once this much is spent', dollars)
+    .option('--limit <name=number>', `one of ${Object.keys(DEFAULT_LIMITS).join(', ')}`, limit)
+    .option('--budget <tokens>', 'what the script reads as budget.total', amount({ least: 0 }))
+    .optionsGroup('Options:')
+}
+
+/** How a run is approved, and how its end is told. */
+export function addDriveFlags(command: Command): Command {
+  return command
+    .option('-y, --yes', 'run without asking')
+    .option('--json', 'print the whole outcome as one JSON object')
+    .option('--fail-on-null', 'exit with 1 if an agent failed or an item was dropped')
+}
+
+/** The flags as the settings that they override. */
+export function settingsFromFlags(flags: RunFlags): Settings {
+  const { backend, command, commandJson, model, agentEnv, waiveEnforcement, requireContainment, seed } = flags
+  return {
+    ...{ backend, command, commandJson, model, agentEnv, waiveEnforcement, requireContainment },
+    rehearsal: seed === undefined ? undefined : { seed },
+    policy: {
+      allow: flags.allow,
+      network: flags.allowNetwork,
+      models: flags.allowModel,
+      agentTypes: flags.allowAgentType,
+    },
+    limits: {
+      ...flags.limit,
+      concurrency: flags.concurrency ?? flags.limit?.concurrency,
+      agents: flags.maxAgents ?? flags.limit?.agents,
+      tokens: flags.maxTokens,
+      costUsd: flags.maxCost,
+    },
+  }
+}
+
+/** Names with commas between them, added to those of the same flag before. */
+function list(text: string, earlier: string[] = []): string[] {
+  return [...earlier, ...text.split(',').map((name) => name.trim())].filter(Boolean)
+}
+
+/** A whole number, as people write large ones: `1000`, `1,000`, `1_000`, `1k`, `1.5M`. */
+function amount({ least = 1, most = Number.MAX_SAFE_INTEGER } = {}): (text: string) => number {
+  return (text) => {
+    const [, digits, suffix = ''] = /^(\d+|\d+\.\d+(?=[km])|\d{1,3}(?:[,_]\d{3})+)([km]?)$/i.exec(text.trim()) ?? []
+    const value = Number(`${digits?.replace(/[,_]/g, '')}e${{ k: 3, m: 6 }[suffix.toLowerCase()] ?? 0}`)
+    if (Number.isInteger(value) && value >= least && value <= most) return value
+    const range = most === Number.MAX_SAFE_INTEGER ? `of ${least} or more` : `from ${least} to ${most}`
+    throw new InvalidArgumentError(`Give a whole number ${range}.`)
+  }
+}
+
+function dollars(text: string): number {
+  const value = /^\$?(\d+\.?\d*|\.\d+)$/.test(text) ? Number(text.replace('$', '')) : 0
+  if (value > 0) return value
+  throw new InvalidArgumentError('Give US dollars above zero, such as 2.50.')
+}
+
+function sha256(text: string): string {
+  const hash = text.trim().toLowerCase()
+  if (/^[0-9a-f]{64}$/.test(hash)) return hash
+  throw new InvalidArgumentError('Give all 64 hexadecimal digits, as `cordon check` prints them.')
+}
+
+function limit(text: string, earlier: Partial<Limits> = {}): Partial<Limits> {
+  const [name = '', value = ''] = text.split('=', 2)
+  if (Object.hasOwn(DEFAULT_LIMITS, name)) return { ...earlier, [name]: amount()(value) }
+  throw new InvalidArgumentError(`Name one of ${Object.keys(DEFAULT_LIMITS).join(', ')}, as in memoryMb=256.`)
+}

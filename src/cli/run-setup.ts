@@ -1,0 +1,112 @@
+import type { SizeGuideline } from '../authoring/size-guideline.js'
+import { type BackendConfig, backendConfigSchema, backendSettingsSchema } from '../backends/config.js'
+import { loadBackend } from '../backends/registry.js'
+import { CordonError } from '../contract/errors.js'
+import type { RunStarted } from '../contract/events.js'
+import type { Json } from '../contract/json.js'
+import type { RunOptions } from '../run/options.js'
+import { loadAgentTypes } from '../workspace/agent-types.js'
+import { findChild } from '../workspace/children.js'
+import { stateDirs } from '../workspace/folders.js'
+import { loadSettings, refuseIfDisabled } from '../workspace/settings/load.js'
+import { firstIssue, type Settings, settingsSchema } from '../workspace/settings/schema.js'
+import { chooseBackend } from './choose-backend.js'
+import { type RunFlags, settingsFromFlags } from './run-flags.js'
+
+/** All that the operator has decided about a run, as plain JSON with no secret in it. */
+export interface RunSetup {
+  backend: BackendConfig
+  /** A command adds `args`, and for a resume `resume`. */
+  options: Omit<RunOptions, 'backend' | 'signal' | 'findWorkflow' | 'approve' | 'onPermission' | 'onEvent'> & {
+    cwd: string
+    runsDir: string
+  }
+  /** Only where the operator set one. */
+  guideline?: SizeGuideline
+  /** To tell the operator before the run. They may hold a project's text. */
+  notices: string[]
+  /** Agent definitions that could not be read. They matter only to a script that names an agent type. */
+  agentTypeProblems: string[]
+}
+
+export interface SetupContext {
+  /** Default: the earlier attempt's, else this process's. */
+  cwd?: string
+  /** For a resume, how the last attempt started. Its back end, policy and limits hold unless the flags say otherwise. */
+  earlier?: RunStarted
+  /** Whether a person may be asked for the back end. Default: when there is a terminal. */
+  ask?: boolean
+}
+
+/** Turns flags, variables and settings into a run's set-up. Throws when workflows are off or no back end is chosen. */
+export async function setUpRun(flags: RunFlags, { earlier, ask, ...context }: SetupContext = {}): Promise<RunSetup> {
+  const cwd = context.cwd ?? earlier?.cwd ?? process.cwd()
+  const load = (chosen: RunFlags) =>
+    loadSettings(cwd, { flags: checked(settingsFromFlags(chosen)), stored: earlier && storedSettings(earlier, chosen) })
+  let settings = await load(flags)
+  // Passing over a lone --command would spend on another back end than the one that was meant.
+  if (flags.command !== undefined && !flags.backend && settings.values.backend !== 'acp') {
+    settings = await load({ ...flags, backend: 'command' })
+  }
+  refuseIfDisabled(settings)
+  if (process.env.CORDON_AGENT) {
+    throw new CordonError('nested-run', 'An agent of a workflow cannot start another (CORDON_AGENT is set).')
+  }
+  const { values, notices } = settings
+  const backend = await backendConfig(values, flags, cwd, ask)
+  const { agentTypes, problems } = await loadAgentTypes(cwd)
+  const sandbox = { requireAllLayers: values.requireContainment ?? false }
+  const options: RunSetup['options'] = {
+    cwd,
+    runsDir: stateDirs().runs,
+    reuse: values.reuse,
+    limits: values.limits,
+    policy: values.policy,
+    budget: flags.budget ?? earlier?.budget,
+    strict: flags.strict,
+    expectSha256: flags.expectSha256,
+    agentTypes,
+    promptCache: { staggerMs: values.prefixStaggerMs, ttl: values.subagentPromptCacheTtl },
+    sandbox,
+    hostSettings: { backend, sandbox } as Json,
+  }
+  return { backend, options, guideline: values.workflowSizeGuideline, notices, agentTypeProblems: problems }
+}
+
+/** Makes the back end, which the caller must end with `traits.close`. */
+export async function loadRunOptions({ backend, options }: RunSetup): Promise<RunOptions> {
+  return { ...options, backend: await loadBackend(backend), findWorkflow: (target) => findChild(target, options.cwd) }
+}
+
+async function backendConfig(
+  values: Settings,
+  flags: RunFlags,
+  cwd: string,
+  ask: boolean | undefined,
+): Promise<BackendConfig> {
+  const name = values.backend ?? (await chooseBackend(cwd, ask))
+  if (flags.command !== undefined && ['claude', 'codex', 'api'].includes(name) && !values.routes) {
+    throw new CordonError('usage', `The ${name} back end takes no --command. Use --backend command or --backend acp.`)
+  }
+  const keys = Object.keys(backendSettingsSchema.shape)
+  return { ...Object.fromEntries(Object.entries(values).filter(([key]) => keys.includes(key))), name }
+}
+
+function checked(flags: Settings): Settings {
+  const { error } = settingsSchema.safeParse(flags)
+  if (!error) return flags
+  const { path, problem } = firstIssue(error)
+  throw new CordonError(
+    'usage',
+    `The value given for ${path.filter((part) => typeof part === 'string').join('.')} is wrong: ${problem}.`,
+  )
+}
+
+function storedSettings({ hostSettings, limits, policy }: RunStarted, flags: RunFlags): Settings {
+  const host = hostSettings as { backend?: unknown; sandbox?: { requireAllLayers?: unknown } } | null | undefined
+  const common = { limits, policy, requireContainment: host?.sandbox?.requireAllLayers === true || undefined }
+  const config = backendConfigSchema.safeParse(host?.backend).data
+  if (!config || (flags.backend && flags.backend !== config.name)) return common
+  const { name, ...rest } = config
+  return { ...common, ...rest, backend: name }
+}

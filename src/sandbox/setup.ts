@@ -1,0 +1,176 @@
+import { execFile } from 'node:child_process'
+import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs'
+import { basename, isAbsolute, join } from 'node:path'
+import { promisify } from 'node:util'
+import { CordonError, messageOf } from '../contract/errors.js'
+import { findPrograms, trustedPath } from '../contract/programs.js'
+import { findIsolatedVm, findNode, findRuntime, RUNTIME, type Runtime } from './runtime.js'
+
+/** How to set up the sandbox's runtime. */
+export interface SetUpOptions {
+  /** The project under work, whose own programs are never run. Default: this process's folder. */
+  cwd?: string
+  /** Told what is fetched, before each download. */
+  onFetch?(what: string): void
+  /** Aborting ends the download, and leaves nothing half installed. */
+  signal?: AbortSignal
+}
+
+interface Part {
+  what: string
+  target: string
+  isThere(): boolean
+  /** Fills `folder`, which does not exist yet, from inside its empty parent. */
+  install(folder: string, options: SetUpOptions & { cwd: string }): Promise<void>
+}
+
+/** npm refuses a tarball whose hash is another, whichever registry the operator has configured. */
+const LOCKED_PACKAGES = {
+  'node_modules/isolated-vm': {
+    version: RUNTIME.isolatedVmVersion,
+    integrity: 'sha512-Z1sYxpptGyGiKblG16EJEdP5x9/68C6AuqFFsewnrxlwSlrTLHKqtRMogOjcYZ0f8/cijMaRi+XwiHVQ1+uG+g==',
+    dependencies: { 'node-gyp-build': '^4.8.4' },
+  },
+  'node_modules/node-gyp-build': {
+    version: '4.8.4',
+    integrity: 'sha512-LA4ZjwlnUblHVgq0oBF3Jl/6h/Nvs5fzBLwdEF4nuxnFdsfajde4WfxtJr3CaiH+F6ewcIB/q4jQ4UzPyid+CQ==',
+  },
+}
+
+/** What `setUpRuntime` would fetch. Empty when the sandbox can start. */
+export function missingRuntime(cwd: string): string[] {
+  return missingParts(cwd).map(({ what }) => what)
+}
+
+/**
+ * Fetches what the sandbox lacks into the per-user cache: Node.js 24 from conda-forge, and isolated-vm through npm.
+ * It is safe to call twice, or from two processes at once. Rejects with `setup-failed`, or with `runtime-missing`
+ * when `CORDON_NODE` names a Node.js that will not do.
+ */
+export async function setUpRuntime(options: SetUpOptions = {}): Promise<Runtime> {
+  const cwd = options.cwd ?? process.cwd()
+  for (const part of missingParts(cwd)) {
+    options.onFetch?.(part.what)
+    try {
+      await installWhole(part, { ...options, cwd })
+    } catch (cause) {
+      if (cause instanceof CordonError) throw cause
+      throw new CordonError('setup-failed', `Could not install ${part.what}: ${reasonOf(cause)}`, { cause })
+    }
+  }
+  return findRuntime({ cwd })
+}
+
+function missingParts(cwd: string): Part[] {
+  const parts: Part[] = [
+    {
+      what: `Node.js ${RUNTIME.nodeVersion} from conda-forge`,
+      target: RUNTIME.nodeDir(),
+      isThere: () => findNode({ cwd }) !== undefined,
+      install: installNode,
+    },
+    {
+      what: `isolated-vm ${RUNTIME.isolatedVmVersion} from npm`,
+      target: RUNTIME.isolatedVmDir(),
+      isThere: () => findIsolatedVm() !== undefined,
+      install: installIsolatedVm,
+    },
+  ]
+  return parts.filter((part) => !part.isThere())
+}
+
+/** Installs beside the target and then renames, so that a folder in the cache is always whole. */
+async function installWhole(part: Part, options: SetUpOptions & { cwd: string }): Promise<void> {
+  mkdirSync(RUNTIME.cacheDir(), { recursive: true })
+  const staging = mkdtempSync(join(RUNTIME.cacheDir(), '.staging-'))
+  const fresh = join(staging, 'fresh')
+  try {
+    await part.install(fresh, options)
+    try {
+      renameSync(fresh, part.target)
+    } catch {
+      // Another set-up got there first, or else what is there is damaged.
+      if (part.isThere()) return
+      renameSync(part.target, join(staging, 'damaged'))
+      renameSync(fresh, part.target)
+    }
+  } finally {
+    rmSync(staging, { recursive: true, force: true, maxRetries: 3 })
+  }
+}
+
+async function installNode(folder: string, options: SetUpOptions & { cwd: string }): Promise<void> {
+  // In a shell these tools are often functions, and only their variables say where the programs are.
+  const named = [process.env.MAMBA_EXE, process.env.CONDA_EXE].filter(
+    (path) => path && isAbsolute(path) && existsSync(path),
+  )
+  const [tool] = [...['micromamba', 'mamba', 'conda'].flatMap((name) => findPrograms(name, options.cwd)), ...named]
+  if (!tool) {
+    const mend =
+      'Install Node.js 24 (https://nodejs.org, or `nvm install 24`), and put it on PATH or name it in CORDON_NODE.'
+    throw new CordonError(
+      'setup-failed',
+      `The sandbox needs Node.js 24, and there is no micromamba, mamba or conda to fetch it. ${mend}`,
+    )
+  }
+  const channel = ['--override-channels', '--channel', 'conda-forge']
+  const args = [
+    'create',
+    '--yes',
+    '--quiet',
+    '--prefix',
+    `./${basename(folder)}`,
+    ...channel,
+    `nodejs=${RUNTIME.nodeVersion}`,
+  ]
+  await runTool(tool, args, join(folder, '..'), options)
+}
+
+async function installIsolatedVm(folder: string, options: SetUpOptions & { cwd: string }): Promise<void> {
+  const [npm] = findPrograms('npm', options.cwd)
+  if (!npm)
+    throw new CordonError('setup-failed', 'The sandbox needs isolated-vm, and there is no npm on PATH to fetch it.')
+  const root = { dependencies: { 'isolated-vm': RUNTIME.isolatedVmVersion } }
+  mkdirSync(folder)
+  writeFileSync(join(folder, 'package.json'), JSON.stringify({ private: true, ...root }))
+  writeFileSync(
+    join(folder, 'package-lock.json'),
+    JSON.stringify({ lockfileVersion: 3, packages: { '': root, ...LOCKED_PACKAGES } }),
+  )
+  // The npm that fetches may run on an older Node.js than the package asks for. Its binaries come prebuilt.
+  const flags = [
+    '--ignore-scripts',
+    '--no-engine-strict',
+    '--no-bin-links',
+    '--no-audit',
+    '--no-fund',
+    '--loglevel=error',
+  ]
+  await runTool(npm, ['ci', '--prefix', '.', ...flags], folder, options)
+}
+
+async function runTool(
+  tool: string,
+  args: string[],
+  folder: string,
+  options: SetUpOptions & { cwd: string },
+): Promise<void> {
+  // Windows starts npm.cmd and conda.bat only through a shell. No argument needs quoting.
+  const shell = process.platform === 'win32'
+  const env = { ...process.env, PATH: trustedPath(options.cwd) }
+  const running = promisify(execFile)(shell ? `"${tool}"` : tool, args, {
+    cwd: folder,
+    env,
+    shell,
+    signal: options.signal,
+  })
+  const ended = new Promise((resolve) => running.child.on('close', resolve))
+  // After an abort the tool may still be writing into the folder that is about to be removed.
+  await running.finally(() => ended)
+}
+
+function reasonOf(error: unknown): string {
+  const { stderr = '' } = error as { stderr?: string }
+  const lines = stderr.split('\n').filter((line) => line.trim() !== '')
+  return lines.length > 0 ? lines.slice(0, 6).join('\n') : messageOf(error)
+}
