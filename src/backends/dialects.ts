@@ -1,3 +1,4 @@
+import { acpCommand, isGemini } from './acp/command.js'
 import { chooseProvider } from './api/endpoint.js'
 import type { BackendConfig } from './config.js'
 
@@ -32,6 +33,11 @@ const DIALECTS = {
   claude: { tiers: 'own', efforts: EFFORTS },
   codex: { tiers: OPENAI, lacksClaude: true, efforts: EFFORTS },
   acp: { tiers: 'own', efforts: EFFORTS },
+  gemini: {
+    tiers: { haiku: 'flash-lite', sonnet: 'flash', opus: 'pro', fable: 'pro' },
+    lacksClaude: true,
+    efforts: [],
+  },
   anthropic: { tiers: ANTHROPIC, defaultModel: ANTHROPIC.sonnet, efforts: EFFORTS },
   openai: { tiers: OPENAI, defaultModel: OPENAI.sonnet, lacksClaude: true, efforts: EFFORTS },
   // Some servers refuse an effort for a model that does not reason, so only settings send one.
@@ -39,7 +45,9 @@ const DIALECTS = {
 } satisfies Record<string, Dialect>
 
 /** `undefined` for a back end that takes the script's words as data and reads them itself. */
-export function dialectOf({ name, api }: BackendConfig): Dialect | undefined {
+export function dialectOf(config: BackendConfig): Dialect | undefined {
+  const { name, api } = config
+  if (name === 'acp' && isGemini(acpCommand(config))) return DIALECTS.gemini
   if (name === 'api') return DIALECTS[chooseProvider(api ?? {}, process.env)]
   return name === 'claude' || name === 'codex' || name === 'acp' ? DIALECTS[name] : undefined
 }

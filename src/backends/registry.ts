@@ -2,6 +2,7 @@ import type { Backend } from '../contract/backend.js'
 import { CordonError } from '../contract/errors.js'
 import { findPrograms } from '../contract/programs.js'
 import { printableLine } from '../contract/text.js'
+import { acpCommand } from './acp/command.js'
 import { providerVariables } from './api/endpoint.js'
 import type { BackendConfig, RouteSettings } from './config.js'
 import { dialectOf } from './dialects.js'
@@ -17,7 +18,13 @@ const LOADERS: Partial<Record<BackendName, (config: BackendConfig) => Promise<Ba
   claude: async ({ agentEnv }) => (await import('./claude/index.js')).claudeBackend({ passEnv: agentEnv }),
   // codex
   api: async ({ api }) => (await import('./api/index.js')).apiBackend(api),
-  // acp
+  acp: async (config) =>
+    (await import('./acp/index.js')).acpBackend({
+      command: acpCommand(config),
+      authMethod: config.acp?.authMethod,
+      passEnv: config.agentEnv,
+      waive: config.waiveEnforcement,
+    }),
   command: async ({ command = '', commandJson }) =>
     (await import('./command/index.js')).commandBackend({ command, json: commandJson }),
   rehearsal: async ({ rehearsal }) => (await import('./rehearsal/index.js')).rehearsalBackend(rehearsal),

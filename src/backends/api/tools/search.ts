@@ -4,8 +4,9 @@ import picomatch from 'picomatch'
 import { messageOf } from '../../../contract/errors.js'
 import { clip, count } from '../../../contract/text.js'
 import { type PathGuard, pathGuard } from '../../shared/path-guard.js'
+import { readTextFile } from '../../shared/project-files.js'
 import type { InputOf } from './definitions.js'
-import { linesOf, readTextFile } from './files.js'
+import { linesOf } from './files.js'
 import { admit, boundedLines, Denied } from './tool.js'
 
 export type Search = { cwd: string } & (

@@ -1,0 +1,99 @@
+import { mkdtempSync, writeFileSync } from 'node:fs'
+import { rm } from 'node:fs/promises'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { Readable, Writable } from 'node:stream'
+import * as acp from '@agentclientprotocol/sdk/unstable'
+import { AgentError, messageOf } from '../../contract/errors.js'
+import { type Exit, startProcess } from '../process/start.js'
+import { describeFailure } from './failure.js'
+import type { Gate } from './gate.js'
+import type { Launch } from './profile.js'
+
+/** Hears what the agent says in one session, for as long as one try lasts. */
+export interface Listener extends Pick<Gate, 'read' | 'write'> {
+  update(update: acp.SessionUpdate): void
+  permit(request: acp.RequestPermissionRequest): Promise<acp.RequestPermissionResponse>
+}
+
+/** One running agent program. */
+export interface Agent {
+  connection: acp.ClientConnection
+  /** Resolves once it has answered `initialize`, and rejects with an `AgentError`. */
+  ready: Promise<acp.InitializeResponse>
+  /** By session. A request for any other session is refused. */
+  listeners: Map<string, Listener>
+  /** Ends it and all that it started. */
+  end(): Promise<Exit>
+}
+
+export interface AgentSettings {
+  env: NodeJS.ProcessEnv
+  /** The name that the program must give. */
+  name?: string
+  authMethod?: string
+}
+
+const START_LIMIT_MS = 120_000
+
+export function startAgent({ command, env, files }: Launch, settings: AgentSettings): Agent {
+  const folder = files && mkdtempSync(join(tmpdir(), 'cordon-acp-'))
+  for (const [name, text] of Object.entries(files ?? {})) writeFileSync(join(folder as string, name), text)
+  const program = startProcess(command, [], {
+    cwd: folder ?? process.cwd(),
+    env: { ...settings.env, ...env },
+    shell: true,
+  })
+  const exited = program.exited.finally(() => folder && rm(folder, { recursive: true, force: true }))
+  const end = (): Promise<Exit> => program.end().then(() => exited)
+
+  const listeners = new Map<string, Listener>()
+  const listener = ({ sessionId }: { sessionId: string }): Listener => {
+    const found = listeners.get(sessionId)
+    if (found) return found
+    throw acp.RequestError.invalidRequest(undefined, 'That session has no turn in progress.')
+  }
+  const connection = acp
+    .client({ name: 'cordon' })
+    .onNotification('session/update', ({ params }) => listeners.get(params.sessionId)?.update(params.update))
+    .onRequest(
+      'session/request_permission',
+      ({ params }) => listeners.get(params.sessionId)?.permit(params) ?? { outcome: { outcome: 'cancelled' } },
+    )
+    .onRequest('fs/read_text_file', ({ params }) => listener(params).read(params))
+    .onRequest('fs/write_text_file', ({ params }) => listener(params).write(params))
+    .connect(
+      acp.ndJsonStream(Writable.toWeb(program.stdin), Readable.toWeb(program.stdout) as ReadableStream<Uint8Array>),
+    )
+  void program.exited.then(() => connection.close())
+
+  async function initialize(): Promise<acp.InitializeResponse> {
+    const tooSlow = setTimeout(() => connection.close(new Error('it did not answer in time')), START_LIMIT_MS)
+    try {
+      const response = await connection.agent.request('initialize', {
+        protocolVersion: acp.PROTOCOL_VERSION,
+        clientCapabilities: { fs: { readTextFile: true, writeTextFile: true } },
+      })
+      if (response.protocolVersion !== acp.PROTOCOL_VERSION)
+        throw new Error(`it speaks version ${response.protocolVersion}`)
+      if (settings.name && response.agentInfo?.name !== settings.name) throw new Error(`it is not ${settings.name}`)
+      if (settings.authMethod) await connection.agent.request('authenticate', { methodId: settings.authMethod })
+      return response
+    } catch (error) {
+      const exit = await end()
+      const failure = error instanceof acp.RequestError ? describeFailure(error) : undefined
+      if (failure?.kind === 'auth') throw failure
+      throw new AgentError(
+        'setup',
+        `"${command}" did not start as an ACP agent (${messageOf(error)}). It ${exit.summary}`,
+      )
+    } finally {
+      clearTimeout(tooSlow)
+    }
+  }
+
+  const ready = initialize()
+  // Whoever started it may have been stopped, and wait no more.
+  ready.catch(() => {})
+  return { connection, ready, listeners, end }
+}
