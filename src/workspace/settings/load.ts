@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { CordonError } from '../../contract/errors.js'
 import { managedFolder, ownSettingsFile, personalFolder, projectFolders } from '../folders.js'
 import { claudeFileLayers, managedFiles, ownFileLayer } from './files.js'
-import { canNarrow, DEFAULTS, narrower } from './narrowing.js'
+import { canNarrow, DEFAULTS, isCeiling, narrower } from './narrowing.js'
 import { flatten, type Layer, SETTING_KEYS, type Settings, unflatten } from './schema.js'
 import { variableLayers } from './variables.js'
 
@@ -56,18 +56,18 @@ export async function loadSettings(cwd: string, options: SettingsOptions = {}): 
   }
 
   for (const [key, { value, source }] of administrator) {
-    const chosen = held.get(key)?.value
-    overrule(key, chosen !== undefined && canNarrow(key) ? narrower(key, chosen, value) : value, source)
+    overrule(key, isCeiling(key) ? narrower(key, held.get(key)?.value, value) : value, source)
   }
   for (const { source, settings } of project) {
     for (const [key, wanted] of flatten(settings)) {
+      if (administrator.has(key) && !isCeiling(key)) continue
       if (key === 'workflowSizeGuideline') {
-        if (!administrator.has(key)) held.set(key, { value: wanted, source })
+        held.set(key, { value: wanted, source })
         continue
       }
       const current = held.get(key)?.value
       const value = canNarrow(key) ? narrower(key, current, wanted) : undefined
-      if (value !== undefined && (Array.isArray(value) || value === wanted)) overrule(key, value, source)
+      if (value === wanted || Array.isArray(value)) overrule(key, value, source)
       else if (!isDeepStrictEqual(wanted, current ?? DEFAULTS.get(key))) {
         notices.push(`${key} in ${source} is ignored: a project can only narrow what the operator allows.`)
       }

@@ -29,9 +29,14 @@ const ORDERS: Record<string, unknown[]> = {
 /** A shorter wait is not narrower: it restarts agents, which spends more. */
 const WAITS = new Set(['limits.stallMs', 'limits.backoffMs'])
 
-/** Whether a key has a narrower and a wider side, so that a project may set it and an administrator's value is a ceiling. */
+/** Whether a key has a narrower and a wider side, so that a project may set it. */
 export function canNarrow(key: string): boolean {
   return key in ORDERS || key.startsWith('policy.') || (key.startsWith('limits.') && !WAITS.has(key))
+}
+
+/** Whether an administrator's value is the most that a user may choose. Any other managed value is the only one. */
+export function isCeiling(key: string): boolean {
+  return canNarrow(key) && key !== 'subagentPromptCacheTtl'
 }
 
 /** The narrower of `wanted` and what holds now. `current` is `undefined` when nothing has set the key. */
