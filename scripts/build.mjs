@@ -35,8 +35,8 @@ await Promise.all([
   build({
     ...common,
     entryPoints: present({
-      'sandbox/guest': 'src/sandbox/guest/main.ts',
-      'sandbox/validator': 'src/sandbox/validator/main.ts',
+      'sandbox/guest': 'src/host-bindings/guest/main.ts',
+      'sandbox/validator': 'src/host-bindings/schema/main.ts',
     }),
     format: 'iife',
     globalName: 'entry',

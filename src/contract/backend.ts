@@ -25,6 +25,8 @@ export interface AgentRequest {
   isolation?: 'worktree'
   /** The commit at which the run started, in a git repository. */
   head?: string
+  /** Where the run is journaled. No agent may write there, even inside the project. */
+  protectedFolders?: string[]
   promptCacheTtl?: '5m' | '1h'
   runId: string
   /** The call's place in start order, from 0. */

@@ -1,22 +1,45 @@
+import { SIZES } from './limits.js'
+import { count } from './text.js'
+
 /** Any value that JSON can hold. */
 export type Json = null | boolean | number | string | Json[] | { [key: string]: Json }
 
 /** A JSON Schema, as the script wrote it. It is untrusted: bound whatever walks it. */
 export type JsonSchema = { [key: string]: Json }
 
-/** How deeply JSON text nests, found without parsing it or using the stack. */
-export function jsonDepth(text: string): number {
+/** How deeply JSON text nests and about how many values it holds, found without parsing it or using the stack. */
+export function jsonShape(text: string): { depth: number; values: number } {
+  let open = 0
   let depth = 0
-  let deepest = 0
-  let inString = false
+  let values = 1
   for (let at = 0; at < text.length; at++) {
     const char = text[at]
-    if (inString) {
-      if (char === '\\') at++
-      else if (char === '"') inString = false
-    } else if (char === '"') inString = true
-    else if (char === '[' || char === '{') deepest = Math.max(deepest, ++depth)
-    else if (char === ']' || char === '}') depth--
+    if (char === '"') at = endOfString(text, at)
+    else if (char === ',') values++
+    else if (char === ']' || char === '}') open--
+    else if (char === '[' || char === '{') {
+      values++
+      depth = Math.max(depth, ++open)
+    }
   }
-  return deepest
+  return { depth, values }
+}
+
+function endOfString(text: string, start: number): number {
+  for (let at = text.indexOf('"', start + 1); at !== -1; at = text.indexOf('"', at + 1)) {
+    let backslashes = 0
+    while (text[at - 1 - backslashes] === '\\') backslashes++
+    if (backslashes % 2 === 0) return at
+  }
+  return text.length
+}
+
+/** Why JSON text is too large to take in, as the end of a sentence, or `undefined` when it is not. */
+export function jsonExcess(text: string, maxLength: number, maxDepth: number = SIZES.jsonDepth): string | undefined {
+  if (text.length > maxLength)
+    return `is ${count(text.length, 'character')} of JSON, and the limit is ${count(maxLength, 'character')}`
+  const { depth, values } = jsonShape(text)
+  if (depth > maxDepth) return `nests ${count(depth, 'level')} deep, and the limit is ${maxDepth}`
+  if (values > SIZES.jsonValues) return `holds more than ${count(SIZES.jsonValues, 'value')}`
+  return undefined
 }

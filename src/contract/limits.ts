@@ -49,6 +49,8 @@ export const SIZES = {
   args: 16 * MI,
   result: 16 * MI,
   jsonDepth: 256,
+  /** Values in one piece of JSON: args, an answer or the result. */
+  jsonValues: 1_000_000,
   schema: 256 * KI,
   schemaDepth: 64,
   /** A label, phase, model, effort, agent type or tool name. */

@@ -36,7 +36,7 @@ export const SUGAR_NAMES = ['phase', 'log', 'console', 'budget', 'workflow'] as 
 /**
  * A checked script, as the isolate takes it. `code` is one expression:
  *
- *     (function ({ <the sugar that it mentions, and `args` in a child> }) { 'use strict'; return async function () {
+ *     (function ({ <the sugar that it mentions, and `args` in a child> }) { return async function () { 'use strict';
  *     <the source, every line and column where the author put it>
  *     } })
  */

@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module'
 import type { JSONPath } from 'jsonc-parser'
 import { CordonError } from '../contract/errors.js'
-import { type Json, jsonDepth } from '../contract/json.js'
+import { type Json, jsonShape } from '../contract/json.js'
 import { SIZES } from '../contract/limits.js'
 
 // Only a fault needs positions, so a clean start never loads this.
@@ -9,7 +9,7 @@ const jsonc = (): typeof import('jsonc-parser') => createRequire(import.meta.url
 
 /** Parses strict JSON. A fault is a `CordonError` of this `code` that starts with `origin:line:column`. */
 export function parseJson(text: string, origin: string, code: string, mend: string): Json {
-  if (jsonDepth(text) > SIZES.jsonDepth) {
+  if (jsonShape(text).depth > SIZES.jsonDepth) {
     throw new CordonError(code, `${origin} nests more than ${SIZES.jsonDepth} levels deep. Flatten it.`)
   }
   try {

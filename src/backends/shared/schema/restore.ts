@@ -1,11 +1,11 @@
-import { type Json, type JsonSchema, jsonDepth } from '../../../contract/json.js'
+import { type Json, type JsonSchema, jsonShape } from '../../../contract/json.js'
 import { SIZES } from '../../../contract/limits.js'
 import { allowsNull, isObject, jsonType, listedValues, OTHERS_KEY, type Shape, wireKeys, wireType } from './shape.js'
 
 /** JSON text as a value, or `undefined` when it is none, or nests too deeply to be written out again. */
 export function parseAnswer(text: string): Json | undefined {
   try {
-    return jsonDepth(text) > SIZES.jsonDepth ? undefined : JSON.parse(text)
+    return jsonShape(text).depth > SIZES.jsonDepth ? undefined : JSON.parse(text)
   } catch {
     return undefined
   }

@@ -1,0 +1,31 @@
+import { SIZES } from '../contract/limits.js'
+import type { NoteMessage } from './protocol.js'
+
+const WARNINGS = 100
+
+/**
+ * How much a script may say beside its calls. The bindings keep within it, and the host counts again for itself.
+ * It runs in the isolate too, so it uses no built-in.
+ */
+export class NoteAllowance {
+  private lines: number = SIZES.logLines
+  private text: number = SIZES.logText
+  private warnings = WARNINGS
+  private drops: number = SIZES.listed
+
+  admits(note: NoteMessage): boolean {
+    switch (note.type) {
+      case 'log':
+        this.text -= note.text.length
+        return this.text >= 0 && --this.lines >= 0
+      case 'phase':
+        return --this.lines >= 0
+      case 'warning':
+        return --this.warnings >= 0
+      case 'dropped-more':
+        return true
+      default:
+        return --this.drops >= 0
+    }
+  }
+}

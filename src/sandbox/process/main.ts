@@ -1,0 +1,96 @@
+// The sandbox process. It serves one run, one request at a time, and never waits on anything but its standard input.
+import { readSync, writeSync } from 'node:fs'
+import { messageOf } from '../../contract/errors.js'
+import { SIZES } from '../../contract/limits.js'
+import { clip } from '../../contract/text.js'
+import { LineSplitter } from '../lines.js'
+import { type HostMessage, hostMessage, type SandboxMessage, type StartMessage } from '../protocol.js'
+import { scriptName } from '../script-names.js'
+import { IsolatedProgram, loadIsolatedVm } from './isolate.js'
+import type { GuestApi, ValidatorApi } from './programs.js'
+
+const VALIDATOR_MEMORY_MB = 128
+const CHUNK = 64 * 1024
+
+const [isolatedVmFolder = '', memoryMb] = process.argv.slice(2)
+const ivm = loadIsolatedVm(isolatedVmFolder)
+const guest = new IsolatedProgram<GuestApi>(ivm, 'guest', Number(memoryMb))
+let loadedValidator: IsolatedProgram<ValidatorApi> | undefined
+let unsent = ''
+
+function validator(): IsolatedProgram<ValidatorApi> {
+  loadedValidator ??= new IsolatedProgram(ivm, 'validator', VALIDATOR_MEMORY_MB)
+  return loadedValidator
+}
+
+function flush(): void {
+  const bytes = Buffer.from(unsent)
+  unsent = ''
+  for (let sent = 0; sent < bytes.length; ) sent += writeSync(1, bytes, sent)
+}
+
+function send(message: SandboxMessage): void {
+  unsent += `${JSON.stringify(message)}\n`
+  flush()
+}
+
+/** isolated-vm drains the script's promises before it returns, and then throws any unhandled rejection, which is no failure. */
+function runScript(name: 'start' | 'settle' | 'judgeSchema', ...args: unknown[]): void {
+  try {
+    guest.call(name, ...args)
+  } catch (error) {
+    if (guest.outOfMemory) throw error
+  }
+}
+
+function finishStep(): void {
+  for (let schema = guest.call('uncheckedSchema'); schema !== undefined; schema = guest.call('uncheckedSchema')) {
+    const problem = validator().call('checkSchema', schema)
+    if (problem === undefined) send({ type: 'compiled' })
+    runScript('judgeSchema', schema, problem)
+  }
+  for (let lines = guest.call('take'); lines !== ''; lines = guest.call('take')) {
+    unsent += lines
+    if (unsent.length > CHUNK) flush()
+  }
+}
+
+function start({ scripts, setting }: StartMessage): void {
+  for (const [place, code] of scripts.entries()) guest.call('link', guest.evaluate(code, scriptName(place)))
+  runScript('start', JSON.stringify(setting))
+}
+
+function serve(message: HostMessage): SandboxMessage {
+  if (message.type === 'validate') {
+    return { type: 'verdict', problem: validator().call('validate', message.schemaJson, message.json) }
+  }
+  if (message.type === 'start') start(message)
+  else runScript('settle', message.id, message.json, message.throws, message.outputTokens)
+  finishStep()
+  return { type: 'idle' }
+}
+
+function serveOrReport(message: HostMessage): SandboxMessage {
+  try {
+    return serve(message)
+  } catch (error) {
+    if (guest.outOfMemory || loadedValidator?.outOfMemory) throw new Error('out of memory')
+    if (message.type !== 'start') throw error
+    // V8 refused what both parsers took.
+    send({ type: 'threw', code: 'syntax-error', message: clip(messageOf(error), SIZES.line), stack: '' })
+    return { type: 'idle' }
+  }
+}
+
+// Only what is thrown out of the isolate pays for a stack, and nothing here reads one.
+Error.stackTraceLimit = 0
+const splitter = new LineSplitter()
+const input = Buffer.alloc(CHUNK)
+send({ type: 'ready' })
+for (let size = readSync(0, input); size > 0; size = readSync(0, input)) {
+  for (const line of splitter.push(Buffer.from(input.subarray(0, size)))) {
+    send(serveOrReport(hostMessage.parse(JSON.parse(line))))
+  }
+}
+// There is nothing to save, and tearing down an isolate takes time.
+process.kill(process.pid, 'SIGKILL')

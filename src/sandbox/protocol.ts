@@ -1,0 +1,94 @@
+// All that crosses between host and sandbox: one JSON object to a line, parsed by the receiver.
+// The sandbox says `ready`. Then it answers each request in turn: `validate` with `verdict`, and `start` or `settle`
+// with what the script did until it could do no more, closed by `idle`.
+import * as z from 'zod/mini'
+import { SIZES } from '../contract/limits.js'
+
+const text = (max: number): z.ZodMiniString<string> => z.string().check(z.maxLength(max))
+const whole = z.int().check(z.nonnegative())
+const name = z.optional(text(SIZES.name))
+const line = text(SIZES.line)
+
+const start = z.object({
+  type: z.literal('start'),
+  /** The script, and then its children. */
+  scripts: z.array(z.string()),
+  setting: z.object({
+    argsJson: z.optional(z.string()),
+    /** From a `workflow()` target's key to its place in `scripts`. */
+    children: z.record(z.string(), whole),
+    agentTypes: z.array(z.string()),
+    inGit: z.boolean(),
+    /** An unknown agent type, or a worktree outside git, is let through. */
+    rehearsal: z.boolean(),
+    budget: z.optional(z.number()),
+    maxAgents: whole,
+    maxItems: whole,
+  }),
+})
+
+export const hostMessage = z.discriminatedUnion('type', [
+  start,
+  /** With `throws`, the call rejects with `json` as the message's text. */
+  z.object({ type: z.literal('settle'), id: whole, json: z.string(), throws: z.boolean(), outputTokens: z.number() }),
+  z.object({ type: z.literal('validate'), schemaJson: z.string(), json: z.string() }),
+])
+
+const call = z.object({
+  type: z.literal('call'),
+  prompt: text(SIZES.prompt),
+  schemaJson: z.optional(text(SIZES.schema)),
+  label: name,
+  phase: name,
+  model: name,
+  effort: name,
+  agentType: name,
+  isolation: z.optional(z.literal('worktree')),
+  stallMs: z.optional(z.number().check(z.positive())),
+  tools: z.optional(z.array(text(SIZES.name)).check(z.maxLength(SIZES.tools))),
+})
+
+const note = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('phase'), title: text(SIZES.name) }),
+  z.object({ type: z.literal('log'), text: line }),
+  z.object({ type: z.literal('warning'), message: line }),
+  z.object({ type: z.literal('thunk-threw'), index: whole, message: line }),
+  z.object({
+    type: z.literal('item-dropped'),
+    index: whole,
+    stage: whole,
+    cause: z.enum(['threw', 'null-result', 'null-item']),
+    message: line,
+  }),
+  z.object({ type: z.literal('dropped-more'), thunks: whole, items: whole }),
+])
+
+const end = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('returned'), json: text(SIZES.result) }),
+  z.object({
+    type: z.literal('threw'),
+    code: z.enum(['script-error', 'syntax-error', 'memory-limit', 'size-limit']),
+    message: line,
+    stack: line,
+  }),
+  z.object({ type: z.literal('too-many-agents'), wanted: whole }),
+])
+
+export const sandboxMessage = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('ready') }),
+  z.object({ type: z.literal('idle') }),
+  /** A new schema compiled. It is progress: a fan-out with a schema for each item is no endless loop. */
+  z.object({ type: z.literal('compiled') }),
+  z.object({ type: z.literal('verdict'), problem: z.optional(line) }),
+  call,
+  note,
+  end,
+])
+
+export type HostMessage = z.infer<typeof hostMessage>
+export type SandboxMessage = z.infer<typeof sandboxMessage>
+export type StartMessage = z.infer<typeof start>
+export type Setting = StartMessage['setting']
+export type CallMessage = z.infer<typeof call>
+export type NoteMessage = z.infer<typeof note>
+export type EndMessage = z.infer<typeof end>

@@ -1,0 +1,107 @@
+import { execFileSync } from 'node:child_process'
+import { existsSync, readFileSync, realpathSync } from 'node:fs'
+import { createRequire } from 'node:module'
+import { dirname, isAbsolute, join } from 'node:path'
+import envPaths from 'env-paths'
+import { CordonError } from '../contract/errors.js'
+import { findPrograms } from '../contract/programs.js'
+
+/** What set-up installs, and where. */
+export const RUNTIME = {
+  nodeVersion: '24.16.0',
+  /** Also the oldest that Cordon launches: up to 7.0.0 a script can escape (GHSA-864f-rcv7-6rh4). */
+  isolatedVmVersion: '7.0.2',
+  cacheDir(env: NodeJS.ProcessEnv = process.env): string {
+    const xdg = env.XDG_CACHE_HOME
+    return join(xdg && isAbsolute(xdg) ? join(xdg, 'cordon') : envPaths('cordon', { suffix: '' }).cache, 'runtime')
+  },
+  nodeDir: (): string => join(RUNTIME.cacheDir(), `node-${RUNTIME.nodeVersion}`),
+  isolatedVmDir: (): string => join(RUNTIME.cacheDir(), `isolated-vm-${RUNTIME.isolatedVmVersion}`),
+}
+
+/** The Node.js program and the isolated-vm folder that a sandbox runs on, with symlinks resolved. */
+export interface Runtime {
+  node: string
+  isolatedVm: string
+}
+
+const MEND = 'Run `cordon setup`, or call setUpRuntime() from the library.'
+const versions = new Map<string, number>([[process.execPath, Number.parseInt(process.versions.node, 10)]])
+
+function majorVersion(node: string): number {
+  try {
+    const major =
+      versions.get(node) ??
+      Number.parseInt(
+        execFileSync(node, ['--version'], { env: {}, stdio: 'pipe', timeout: 30_000 }).toString().slice(1),
+        10,
+      )
+    versions.set(node, major)
+    return major
+  } catch {
+    return Number.NaN
+  }
+}
+
+// isolated-vm ships builds for the long-term releases, whose numbers are even.
+function fits(node: string): boolean {
+  const major = majorVersion(node)
+  return major >= 24 && major % 2 === 0
+}
+
+/** The Node.js for the sandbox, if there is one. Throws `runtime-missing` when the one that was named will not do. */
+export function findNode({ node, cwd }: { node?: string; cwd: string }): string | undefined {
+  const named = node ?? (process.env.CORDON_NODE || undefined)
+  if (named !== undefined) {
+    const program = /[\\/]/.test(named) ? named : findPrograms(named, cwd)[0]
+    if (program !== undefined && majorVersion(program) >= 24) return realpathSync(program)
+    const source = node === undefined ? 'CORDON_NODE' : 'sandbox.node'
+    throw new CordonError(
+      'runtime-missing',
+      `${source} names ${named}, which is not Node.js 24 or later. Name one that is, or unset it and run \`cordon setup\`.`,
+    )
+  }
+  if (fits(process.execPath)) return process.execPath
+  const onPath = findPrograms('node', cwd)
+    .map((program) => realpathSync(program))
+    .find(fits)
+  const cached = join(RUNTIME.nodeDir(), process.platform === 'win32' ? 'node.exe' : 'bin/node')
+  return onPath ?? (existsSync(cached) ? realpathSync(cached) : undefined)
+}
+
+function isPatched(folder: string): boolean {
+  try {
+    const { version } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8')) as { version: string }
+    const oldest = RUNTIME.isolatedVmVersion.split('.').map(Number)
+    const differences = version.split('.').map((part, place) => Number(part) - (oldest[place] ?? 0))
+    return (differences.find((difference) => difference !== 0) ?? 0) >= 0
+  } catch {
+    return false
+  }
+}
+
+/** The folder of a patched isolated-vm: the one installed with Cordon, or else the one that set-up installed. */
+export function findIsolatedVm(): string | undefined {
+  const installed = (createRequire(import.meta.url).resolve.paths('isolated-vm') ?? []).filter((folder) =>
+    folder.endsWith('node_modules'),
+  )
+  const folder = [...installed, join(RUNTIME.isolatedVmDir(), 'node_modules')]
+    .map((modules) => join(modules, 'isolated-vm'))
+    .find((candidate) => existsSync(candidate) && isPatched(candidate))
+  return folder && dirname(realpathSync(join(folder, 'package.json')))
+}
+
+/** Never downloads. Throws `runtime-missing`, with the mend. */
+export function findRuntime(options: { node?: string; cwd: string }): Runtime {
+  const node = findNode(options)
+  if (node === undefined)
+    throw new CordonError('runtime-missing', `The sandbox needs Node.js 24, and none was found. ${MEND}`)
+  const isolatedVm = findIsolatedVm()
+  if (isolatedVm === undefined) {
+    throw new CordonError(
+      'runtime-missing',
+      `The sandbox needs isolated-vm ${RUNTIME.isolatedVmVersion} or later, and none was found; an older one has a known escape. ${MEND}`,
+    )
+  }
+  return { node, isolatedVm }
+}

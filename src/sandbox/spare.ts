@@ -1,0 +1,70 @@
+// Starting the process is nearly all that a run costs, so one can be started ahead. Each serves one run and no more.
+import { CordonError, messageOf } from '../contract/errors.js'
+import { DEFAULT_LIMITS } from '../contract/limits.js'
+import { findPrograms } from '../contract/programs.js'
+import { printableLine } from '../contract/text.js'
+import type { SandboxSpec } from './confinement.js'
+import { findRuntime } from './runtime.js'
+import { SandboxProcess } from './sandbox-process.js'
+
+export interface SandboxNeeds {
+  node?: string
+  cwd: string
+  memoryMb: number
+}
+
+let spare: { key: string; sandbox: SandboxProcess } | undefined
+const brokenBubblewraps = new Set<string | undefined>()
+
+function specFor(needs: SandboxNeeds): SandboxSpec {
+  const installed = process.platform === 'linux' ? findPrograms('bwrap', needs.cwd)[0] : undefined
+  const bubblewrap = brokenBubblewraps.has(installed) ? undefined : installed
+  return { ...findRuntime(needs), memoryMb: needs.memoryMb, bubblewrap }
+}
+
+/** Starts a sandbox for the next run to take. It never keeps this process alive, and never throws. */
+export function prestartSandbox(needs: SandboxNeeds = { cwd: process.cwd(), memoryMb: DEFAULT_LIMITS.memoryMb }): void {
+  try {
+    const spec = specFor(needs)
+    const key = JSON.stringify(spec)
+    if (spare?.key === key && spare.sandbox.alive) return
+    spare?.sandbox.close()
+    spare = { key, sandbox: new SandboxProcess(spec) }
+    spare.sandbox.hold(false)
+  } catch {
+    // The run that needs a sandbox meets the same fault, and reports it.
+  }
+}
+
+function claim(spec: SandboxSpec): SandboxProcess {
+  const waiting = spare?.key === JSON.stringify(spec) ? spare.sandbox : undefined
+  if (waiting) spare = undefined
+  try {
+    const sandbox = waiting?.alive ? waiting : new SandboxProcess(spec)
+    sandbox.hold(true)
+    return sandbox
+  } catch (error) {
+    throw new CordonError('sandbox-unavailable', `The sandbox could not be started: ${messageOf(error)}.`)
+  }
+}
+
+/** A started sandbox that no script has touched. Throws `runtime-missing` or `sandbox-unavailable`. */
+export async function takeSandbox(needs: SandboxNeeds): Promise<SandboxProcess> {
+  const spec = specFor(needs)
+  let sandbox = claim(spec)
+  if (await sandbox.started) return sandbox
+  // Bubblewrap is often installed where it may not make namespaces. The outcome says whether it was on.
+  if (spec.bubblewrap) {
+    sandbox = claim({ ...spec, bubblewrap: undefined })
+    if (await sandbox.started) {
+      brokenBubblewraps.add(spec.bubblewrap)
+      return sandbox
+    }
+  }
+  const { stderr } = await sandbox.gone
+  const cause = printableLine(/^\w*Error: .*/m.exec(stderr)?.[0] ?? stderr, 400) || 'it gave no reason'
+  throw new CordonError(
+    'sandbox-unavailable',
+    `The sandbox did not start on ${spec.node} (${cause}). Run \`cordon setup\`, or name a Node.js 24 in CORDON_NODE.`,
+  )
+}
