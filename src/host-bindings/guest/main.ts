@@ -1,0 +1,78 @@
+// The program in the script's isolate: the guards, the four bindings, and the `GuestApi` that the process drives.
+import { SIZES } from '../../contract/limits.js'
+import { parse, setPrototypeOf, sliceText, stringify } from '../../sandbox/guards/intrinsics.js'
+import { lockDown } from '../../sandbox/guards/lock-down.js'
+import { ALLOCATION_FAILED } from '../../sandbox/guards/resizable-buffers.js'
+import { shieldRejections } from '../../sandbox/guards/unhandled-rejections.js'
+import type { GuestApi } from '../../sandbox/process/programs.js'
+import * as calls from './agent.js'
+import { argsFrom } from './args.js'
+import { end } from './outbox.js'
+import { parallel } from './parallel.js'
+import { pipeline } from './pipeline.js'
+import { state } from './state.js'
+import { runMainScript, type Wrapper, wrappers } from './sugar.js'
+import { cut, describe, framesOf } from './text.js'
+
+const OUT_OF_MEMORY = `RangeError: ${ALLOCATION_FAILED}`
+
+function fail(error: unknown, lead = ''): void {
+  const message = cut(lead + describe(error))
+  const code = sliceText(message, 0, OUT_OF_MEMORY.length) === OUT_OF_MEMORY ? 'memory-limit' : 'script-error'
+  end({ type: 'threw', code, message, stack: framesOf(error) })
+}
+
+function finish(result: unknown): void {
+  let json: string
+  try {
+    json = stringify(result) ?? 'null'
+  } catch (error) {
+    fail(error, 'The script returned a value that is not JSON. ')
+    return
+  }
+  if (json.length <= SIZES.result) end({ type: 'returned', json })
+  else
+    end({
+      type: 'threw',
+      code: 'size-limit',
+      message: `The result is longer than ${SIZES.result} characters of JSON. Return less.`,
+      stack: '',
+    })
+}
+
+async function run(args: unknown): Promise<void> {
+  try {
+    finish(await runMainScript(args))
+  } catch (error) {
+    fail(error)
+  }
+}
+
+lockDown()
+
+export const link: GuestApi['link'] = (wrapper) => {
+  wrappers[wrappers.length] = wrapper as Wrapper
+}
+
+export const start: GuestApi['start'] = (settingJson) => {
+  shieldRejections()
+  state.setting = setPrototypeOf(parse(settingJson), null)
+  setPrototypeOf(state.setting.children, null)
+  const args = argsFrom(state.setting.argsJson)
+  state.setting.argsJson = undefined
+  Object.assign(globalThis, { agent: calls.agent, parallel, pipeline, args })
+  void run(args)
+}
+
+export const settle: GuestApi['settle'] = (id, json, throws, outputTokens) => {
+  shieldRejections()
+  calls.settle(id, json, throws, outputTokens)
+}
+
+export const judgeSchema: GuestApi['judgeSchema'] = (schemaJson, problem) => {
+  shieldRejections()
+  calls.judgeSchema(schemaJson, problem)
+}
+
+export { uncheckedSchema } from './agent.js'
+export { take } from './outbox.js'

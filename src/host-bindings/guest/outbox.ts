@@ -1,0 +1,82 @@
+// What the script has to tell the host. Nothing here can run script code, whatever the script has replaced.
+import { NoteAllowance } from '../../sandbox/allowance.js'
+import { bareList, bareRecord, keys, stringify } from '../../sandbox/guards/intrinsics.js'
+import type { CallMessage, EndMessage, NoteMessage } from '../../sandbox/protocol.js'
+import { cut } from './text.js'
+
+type Message = CallMessage | NoteMessage | EndMessage
+
+/** A message is put into JSON only as it is taken, so that a fan-out's prompts are never all copied at once. */
+export interface Parcel {
+  message: Message | undefined
+  taken: (() => void) | undefined
+}
+
+const CHUNK = 256 * 1024
+const allowance = new NoteAllowance()
+const warned = bareRecord<true>()
+const unlisted = { thunks: 0, items: 0 }
+let parcels = bareList<Parcel | undefined>()
+let next = 0
+let ended = false
+
+// `stringify` is given only primitives and bare lists, since it would ask an object for `toJSON`.
+function encode(message: Message): string {
+  const names = keys(message)
+  let fields = ''
+  for (let at = 0; at < names.length; at++) {
+    const value = message[names[at] as keyof Message]
+    if (value !== undefined) fields += `${fields === '' ? '' : ','}"${names[at]}":${stringify(value)}`
+  }
+  return `{${fields}}\n`
+}
+
+export function post(message: Message, taken?: () => void): Parcel {
+  const parcel = { message, taken }
+  if (!ended) parcels[parcels.length] = parcel
+  return parcel
+}
+
+export function note(message: NoteMessage): void {
+  if (ended) return
+  if (allowance.admits(message)) post(message)
+  else if (message.type === 'thunk-threw') unlisted.thunks++
+  else if (message.type === 'item-dropped') unlisted.items++
+  else if (message.type !== 'warning') warn('The script has logged all that it may. Later lines are dropped.')
+}
+
+export function warn(text: string): void {
+  const message = cut(text)
+  if (warned[message]) return
+  warned[message] = true
+  note({ type: 'warning', message })
+}
+
+/** The first end is the run's. Nothing that the script does after it is sent. */
+export function end(message: EndMessage): void {
+  post(message)
+  ended = true
+}
+
+export function hasEnded(): boolean {
+  return ended
+}
+
+export function take(): string {
+  let lines = ''
+  for (; next < parcels.length && lines.length < CHUNK; next++) {
+    const { message, taken } = parcels[next] as Parcel
+    parcels[next] = undefined
+    if (message === undefined) continue
+    lines += encode(message)
+    if (taken) taken()
+  }
+  if (next < parcels.length) return lines
+  parcels = bareList()
+  next = 0
+  if (unlisted.thunks + unlisted.items > 0) {
+    lines += encode({ type: 'dropped-more', thunks: unlisted.thunks, items: unlisted.items })
+    unlisted.thunks = unlisted.items = 0
+  }
+  return lines
+}

@@ -1,0 +1,66 @@
+// Plain JavaScript that a script gets lexically. None of it is on `globalThis`, and it only leaves notes for the host.
+import { SIZES } from '../../contract/limits.js'
+import { bareList, bareRecord, Error, freeze } from '../../sandbox/guards/intrinsics.js'
+import { copyArgs } from './args.js'
+import { note } from './outbox.js'
+import { state } from './state.js'
+import { cut, describe } from './text.js'
+
+/** A compiled script: given the names that it mentions, its body. */
+export type Wrapper = (scope: object) => () => Promise<unknown>
+
+/** The run's script, and then its children. */
+export const wrappers = bareList<Wrapper>()
+
+function phase(title: unknown): void {
+  state.phase = title === undefined || title === null ? undefined : cut(describe(title), SIZES.name)
+  if (state.phase !== undefined) note({ type: 'phase', title: state.phase })
+}
+
+function log(...parts: unknown[]): void {
+  let text = ''
+  for (let at = 0; at < parts.length && text.length < SIZES.line; at++)
+    text += `${at === 0 ? '' : ' '}${describe(parts[at])}`
+  note({ type: 'log', text: cut(text) })
+}
+
+const console = bareRecord<unknown>()
+for (const method of ['log', 'info', 'warn', 'error', 'debug', 'trace', 'dir', 'table', 'group']) console[method] = log
+for (const method of ['groupEnd', 'time', 'timeEnd', 'count']) console[method] = (): void => {}
+console.assert = (holds: unknown, detail: unknown): void => (holds ? undefined : log('Assertion failed:', detail))
+
+function budget(): object {
+  const total = state.setting.budget ?? null
+  return freeze({
+    total,
+    spent: (): number => state.outputTokens,
+    remaining: (): number => (total === null ? Infinity : total > state.outputTokens ? total - state.outputTokens : 0),
+  })
+}
+
+async function nestedWorkflow(): Promise<never> {
+  throw new Error('workflow() runs one level deep, and this script is itself a child.')
+}
+
+async function workflow(target: unknown, args?: unknown): Promise<unknown> {
+  const key =
+    typeof target === 'string' ? `name:${target}` : `path:${(target as { scriptPath?: unknown } | null)?.scriptPath}`
+  const place = state.setting.children[key]
+  if (place === undefined)
+    throw new Error(`workflow() can only run a script that was named by a literal, and ${describe(target)} was not.`)
+  const outerPhase = state.phase
+  try {
+    return await runScript(place, nestedWorkflow, copyArgs(args))
+  } finally {
+    state.phase = outerPhase
+  }
+}
+
+function runScript(place: number, runChild: unknown, args: unknown): Promise<unknown> {
+  const wrapper = wrappers[place] as Wrapper
+  return wrapper({ phase, log, console, budget: budget(), workflow: runChild, args })()
+}
+
+export function runMainScript(args: unknown): Promise<unknown> {
+  return runScript(0, workflow, args)
+}
