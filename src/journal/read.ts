@@ -1,0 +1,101 @@
+import { createHash } from 'node:crypto'
+import { createReadStream } from 'node:fs'
+import { readFile } from 'node:fs/promises'
+import { CordonError, messageOf } from '../contract/errors.js'
+import { EVENT_TYPES, runEventSchema } from '../contract/event-schema.js'
+import { EVENT_FORMAT, type RunEvent } from '../contract/events.js'
+import { LineSplitter } from '../sandbox/lines.js'
+import { journalFile, scriptFile } from './folder.js'
+
+const ATTEMPT_OPENING = '{"type":"run-started"'
+
+/** Takes a journal's lines in turn, and holds them to the format. */
+class JournalParser {
+  private line = 0
+  private nextSeq: number | undefined
+  private calls = 0
+  /** A line that was cut short. Only the end of the file, or the next attempt, may follow it. */
+  private tornAt: number | undefined
+
+  constructor(private readonly file: string) {}
+
+  parse(raw: string): RunEvent | undefined {
+    this.line++
+    // This also drops a BOM and a carriage return, which an editor may have added.
+    const text = raw.trim()
+    if (text === '') return undefined
+    const opensAttempt = text.startsWith(ATTEMPT_OPENING) || ATTEMPT_OPENING.startsWith(text)
+    if (this.tornAt !== undefined && !opensAttempt) throw this.damage('is not JSON', this.tornAt)
+    let record: Partial<Record<string, unknown>> | null
+    try {
+      record = JSON.parse(text)
+    } catch {
+      if (this.nextSeq === undefined && !opensAttempt) throw this.damage('is not JSON')
+      this.tornAt = this.line
+      return undefined
+    }
+    this.tornAt = undefined
+    return this.toEvent(record ?? {})
+  }
+
+  private toEvent(record: Partial<Record<string, unknown>>): RunEvent | undefined {
+    if (record.type === 'run-started') {
+      if (Number(record.format) > EVENT_FORMAT) {
+        throw new CordonError(
+          'journal-too-new',
+          `${this.file} has format ${record.format}, and this Cordon reads up to ${EVENT_FORMAT}. Upgrade Cordon.`,
+        )
+      }
+      this.nextSeq = this.calls = 0
+    }
+    if (typeof record.type !== 'string' || this.nextSeq === undefined) throw this.damage('is not an event of a run')
+    if (record.seq !== this.nextSeq++) throw this.damage('is out of sequence: a line is missing or repeated')
+    if (!EVENT_TYPES.has(record.type)) return undefined
+    const { data: event, error } = runEventSchema.safeParse(record)
+    if (!event) throw this.damage(`has a bad "${error.issues[0]?.path.join('.')}"`)
+    if (
+      event.type === 'agent-queued' ? event.agentId !== this.calls++ : 'agentId' in event && event.agentId >= this.calls
+    ) {
+      throw this.damage('names an agent that was not called')
+    }
+    return event
+  }
+
+  private damage(fault: string, line = this.line): CordonError {
+    return new CordonError(
+      'journal-damaged',
+      `${this.file} is damaged: line ${line} ${fault}. Restore it from a copy, or delete that line and all after it to keep what came before.`,
+    )
+  }
+}
+
+/** The events of every attempt, a batch to each read. Throws `journal-damaged`, `journal-too-new` or `journal-unreadable`. */
+export async function* readEventBatches(runDir: string): AsyncGenerator<RunEvent[]> {
+  const file = journalFile(runDir)
+  const parser = new JournalParser(file)
+  const splitter = new LineSplitter()
+  const parse = (lines: string[]): RunEvent[] => lines.flatMap((line) => parser.parse(line) ?? [])
+  try {
+    for await (const chunk of createReadStream(file, { highWaterMark: 256 * 1024 })) yield parse(splitter.push(chunk))
+  } catch (cause) {
+    if (cause instanceof CordonError) throw cause
+    throw new CordonError('journal-unreadable', `${file} cannot be read: ${messageOf(cause)}.`, { cause })
+  }
+  yield parse([splitter.rest()])
+}
+
+/** The same, one at a time. */
+export async function* readEvents(runDir: string): AsyncGenerator<RunEvent> {
+  for await (const batch of readEventBatches(runDir)) yield* batch
+}
+
+/** A script as it ran. Throws `journal-damaged` if it is missing or has been changed. */
+export async function readScript(runDir: string, sha256: string): Promise<string> {
+  const file = scriptFile(runDir, sha256)
+  const bytes = await readFile(file).catch(() => undefined)
+  if (bytes && createHash('sha256').update(bytes).digest('hex') === sha256) return bytes.toString()
+  throw new CordonError(
+    'journal-damaged',
+    `${file} is ${bytes ? 'no longer the script that ran' : 'missing'}. To resume with an edited script, pass it with --script.`,
+  )
+}
