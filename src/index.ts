@@ -1,0 +1,17 @@
+export { type CheckOptions, type CheckReport, checkWorkflow } from './check/check.js'
+export type {
+  AgentActivity,
+  AgentReply,
+  AgentRequest,
+  Backend,
+  BackendContext,
+  BackendTraits,
+} from './contract/backend.js'
+export { AgentError, type AgentErrorKind } from './contract/errors.js'
+export type { RunEvent } from './contract/events.js'
+export type { Limits } from './contract/limits.js'
+export type { Outcome } from './contract/outcome.js'
+export type { AgentDefinition, Policy } from './contract/policy.js'
+export type { Usage } from './contract/usage.js'
+export type { RunOptions, RunPlan, WorkflowRun } from './run/options.js'
+export { runWorkflow, startWorkflow } from './run/start.js'

@@ -1,0 +1,52 @@
+// The last things that can refuse a run whose script has passed the check.
+import { CordonError, messageOf } from '../contract/errors.js'
+import type { ContainmentLayer } from '../contract/outcome.js'
+import { unmeasurableCap } from './gate.js'
+import type { RunOptions, RunPlan } from './options.js'
+
+const ALL_LAYERS: ContainmentLayer[] = ['isolate', 'process', 'memory-cap', 'bubblewrap']
+
+/** Throws if the back end cannot do what the plan needs. */
+export async function preflight(
+  { backend }: Pick<RunOptions, 'backend'>,
+  { limits, policy, cwd }: RunPlan,
+): Promise<void> {
+  const { tokens, cost } = backend.traits?.measures ?? {}
+  const unit =
+    limits.tokens !== undefined && tokens === false
+      ? 'tokens'
+      : limits.costUsd !== undefined && cost === false
+        ? 'cost'
+        : undefined
+  if (unit) {
+    const { code, message } = unmeasurableCap(unit)
+    throw new CordonError(code, message)
+  }
+  try {
+    await backend.traits?.preflight?.({ policy, cwd })
+  } catch (cause) {
+    throw cause instanceof CordonError ? cause : new CordonError('backend-setup', messageOf(cause), { cause })
+  }
+}
+
+export async function seekApproval({ approve }: RunOptions, plan: RunPlan): Promise<void> {
+  if (!approve) return
+  try {
+    // A copy, so that what runs is what was shown.
+    if ((await approve(structuredClone(plan))) === true) return
+  } catch (cause) {
+    throw new CordonError('not-approved', `The run was not approved: ${messageOf(cause)}`, { cause })
+  }
+  throw new CordonError('not-approved', 'The run was not approved.')
+}
+
+export function requireLayers({ sandbox }: RunOptions, layers: ContainmentLayer[]): void {
+  const missing = ALL_LAYERS.filter((layer) => !layers.includes(layer))
+  if (!sandbox?.requireAllLayers || missing.length === 0) return
+  const mend =
+    process.platform === 'linux' ? 'Install bubblewrap, and let it make user namespaces.' : 'Only Linux has them all.'
+  throw new CordonError(
+    'containment-unavailable',
+    `Every containment layer is required, and this machine lacks: ${missing.join(', ')}. ${mend}`,
+  )
+}

@@ -1,0 +1,212 @@
+// One `agent()` call, from the moment it has a slot: its tries, and what follows each way that a try can end.
+import type { AgentReply, AgentRequest } from '../contract/backend.js'
+import { messageOf } from '../contract/errors.js'
+import type { AgentFinished } from '../contract/events.js'
+import type { FailureCause } from '../contract/outcome.js'
+import { addUsage, type Usage } from '../contract/usage.js'
+import { readStructured, retryTexts, type Validate } from '../host-bindings/structured-answer.js'
+import { AgentTry, type TryResult } from './agent-try.js'
+import type { CallSpec } from './call-spec.js'
+import type { RunContext } from './context.js'
+import { Conversation } from './conversation.js'
+
+const STALLED_TRIES = 6
+const SERVER_ERROR_TRIES = 3
+const SERVER_ERROR_WAIT_MS = 500
+
+const STOPS_THE_RUN = {
+  auth: { code: 'provider-auth', lead: 'The provider refused the key or login', mend: 'Mend that, and then resume.' },
+  quota: { code: 'provider-quota', lead: "The provider's quota is used up", mend: 'Resume when there is more.' },
+  setup: { code: 'backend-setup', lead: 'The back end cannot start agents', mend: 'Mend that, and then resume.' },
+} as const
+
+type Answer = Pick<AgentFinished, 'value' | 'failure'>
+export type CallResult = Pick<AgentFinished, 'value' | 'failure' | 'usage' | 'patch'>
+
+/** What the operator, or the end of the run, has asked of a call. */
+type Order = 'stop' | 'restart' | 'abandon'
+
+export function failed(cause: FailureCause, message: string): Answer {
+  return { value: null, failure: { cause, message } }
+}
+
+export const STOPPED = failed('stopped', 'The operator stopped this agent.')
+
+export class AgentCall {
+  private order: Order | undefined
+  private answered = false
+  private current: AgentTry | undefined
+  private wake: (() => void) | undefined
+  private conversation: Conversation
+  private retry: Pick<AgentRequest, 'prompt' | 'followUp'> | undefined
+  private usage: Usage = {}
+  private tries = 0
+  private spent = { invalid: 0, stalled: 0, serverErrors: 0 }
+  private notBefore = 0
+
+  constructor(
+    private readonly run: RunContext,
+    private readonly spec: CallSpec,
+    private readonly callId: string,
+    private readonly validate: Validate,
+  ) {
+    this.conversation = new Conversation(run, spec.request)
+  }
+
+  /** False when it is too late. */
+  command(order: Order): boolean {
+    if (this.answered || (this.order !== undefined && this.order !== 'restart')) return false
+    this.order = order
+    this.current?.abort(order === 'abandon' ? 'The run ended.' : `The operator asked for a ${order}.`)
+    this.wake?.()
+    return true
+  }
+
+  /** `undefined` means that the run is ending and the call is unfinished. Never rejects. */
+  async perform(): Promise<CallResult | undefined> {
+    const answer = await this.tryUntilAnswered().catch((error) => failed('failed', messageOf(error)))
+    this.answered = true
+    this.run.stagger?.release(this.spec.prefix)
+    try {
+      const patch = await this.conversation.end(answer !== undefined)
+      return answer && { ...answer, usage: this.usage, patch }
+    } catch (error) {
+      const message = `The agent's changes could not be taken from ${this.conversation.cwd}: ${messageOf(error)}`
+      return { ...failed('failed', message), usage: this.usage }
+    }
+  }
+
+  private async tryUntilAnswered(): Promise<Answer | undefined> {
+    const { gate, stagger } = this.run
+    const cacheFilling = stagger?.join(this.spec.prefix)
+    if (cacheFilling) await this.unlessCommanded(cacheFilling)
+    for (;;) {
+      if (this.order === 'stop') return STOPPED
+      if (this.order === 'abandon') return undefined
+      gate.checkCaps()
+      if (gate.closed) return undefined
+      const waitMs = Math.max(gate.backoff.remainingMs, this.notBefore - performance.now())
+      if (this.order === 'restart') await this.restart()
+      else if (gate.paused && !this.retry) await this.unlessCommanded(gate.wait())
+      else if (waitMs > 0) await this.unlessCommanded(gate.wait(waitMs))
+      else if (this.conversation.needsWorktree) await this.conversation.openWorktree()
+      else {
+        const answer = await this.tryOnce()
+        if (answer && this.order !== 'stop' && this.order !== 'restart') return answer
+      }
+    }
+  }
+
+  private async tryOnce(): Promise<Answer | undefined> {
+    const { recorder, gate, stagger } = this.run
+    const { request, prefix, stallMs } = this.spec
+    const { agentId } = request
+    const { round } = gate.backoff
+    const id = { try: ++this.tries, tryId: `${this.callId}-${this.tries}` }
+    recorder.emit({ type: 'try-started', agentId, ...id, prompt: this.retry?.followUp?.message ?? this.retry?.prompt })
+    const hooks = { stallMs, onOutput: () => stagger?.release(prefix), onCallEnd: this.conversation.onEnd }
+    this.current = new AgentTry(this.run, { ...request, ...id, ...this.retry, cwd: this.conversation.cwd }, hooks)
+    // The back end itself may have used a control before it first yielded.
+    if (this.order) this.current.abort('The try was called off as it started.')
+    const result = await this.current.result
+    this.current = undefined
+    stagger?.release(prefix)
+    this.usage = addUsage(this.usage, result.usage)
+    if (result.status === 'ok') return this.takeReply(result.reply, result.usage)
+    recorder.emit({
+      type: 'try-ended',
+      agentId,
+      try: id.try,
+      status: result.status,
+      message: result.message,
+      usage: result.usage,
+    })
+    return this.takeFault(result, round)
+  }
+
+  private async takeReply({ text, model, conversation, patch }: AgentReply, usage: Usage): Promise<Answer | undefined> {
+    const { request, schemaJson } = this.spec
+    this.run.gate.answered(usage)
+    if (typeof patch === 'string') this.conversation.remotePatch = patch
+    const read = schemaJson === undefined ? { value: text } : await readStructured(text, this.validate)
+    const problem = read && 'problem' in read ? read.problem : undefined
+    const status = !read ? 'aborted' : problem === undefined ? 'ok' : 'invalid'
+    this.run.recorder.emit({
+      type: 'try-ended',
+      agentId: request.agentId,
+      try: this.tries,
+      status,
+      text,
+      message: problem,
+      model: typeof model === 'string' ? model : undefined,
+      usage,
+    })
+    if (!read || 'value' in read) return read
+
+    if (++this.spent.invalid >= this.run.settings.limits.schemaTries) {
+      return failed(
+        'invalid-output',
+        `The agent's answer did not fit the schema in ${this.spent.invalid === 1 ? '1 try' : `${this.spent.invalid} tries`}: ${problem}`,
+      )
+    }
+    const { prompt, message } = retryTexts(request.prompt, text, read.problem)
+    this.retry = { prompt, followUp: conversation === undefined ? undefined : { conversation, message } }
+    return undefined
+  }
+
+  private async takeFault(
+    { status, message, retryAfterMs }: Exclude<TryResult, { status: 'ok' }>,
+    round: number,
+  ): Promise<Answer | undefined> {
+    const { gate } = this.run
+    switch (status) {
+      case 'aborted':
+        return undefined
+      case 'auth':
+      case 'quota':
+      case 'setup': {
+        const { code, lead, mend } = STOPS_THE_RUN[status]
+        gate.close({ code, message: `${lead}: ${message.replace(/\.?$/, '.')} ${mend}` })
+        return undefined
+      }
+      case 'stalled':
+        if (++this.spent.stalled >= STALLED_TRIES)
+          return failed(status, `${message} It was tried ${STALLED_TRIES} times.`)
+        this.retry = undefined
+        break
+      case 'server-error':
+        if (gate.backoff.isOutage(this.spec.request.agentId)) gate.refused(status, message, round, retryAfterMs)
+        else if (++this.spent.serverErrors >= SERVER_ERROR_TRIES) return failed(status, message)
+        else this.notBefore = performance.now() + SERVER_ERROR_WAIT_MS * this.spent.serverErrors
+        break
+      case 'rate-limit':
+      case 'overloaded':
+      case 'unreachable':
+        gate.refused(status, message, round, retryAfterMs)
+        break
+      default:
+        return failed(status, message)
+    }
+    // A schema retry goes on where it was. Any other try starts from nothing.
+    if (!this.retry) await this.startAfresh()
+    return undefined
+  }
+
+  private async restart(): Promise<void> {
+    this.order = this.retry = undefined
+    this.spent = { invalid: 0, stalled: 0, serverErrors: 0 }
+    await this.startAfresh()
+  }
+
+  private async startAfresh(): Promise<void> {
+    await this.conversation.end(false)
+    this.conversation = new Conversation(this.run, this.spec.request)
+  }
+
+  private unlessCommanded(wait: Promise<void>): Promise<void> {
+    return new Promise((resolve) => {
+      this.wake = resolve
+      void wait.then(resolve)
+    })
+  }
+}

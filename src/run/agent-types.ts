@@ -1,0 +1,21 @@
+import type { AgentDefinition } from '../contract/policy.js'
+
+const READ_ONLY = ['Read', 'Glob', 'Grep', 'WebFetch', 'WebSearch']
+
+/** The agent types that need no definition. An operator's or project's definition of the same name comes first. */
+export const BUILT_IN_AGENT_TYPES: readonly AgentDefinition[] = [
+  { name: 'general-purpose', description: 'Any task, with every tool that the policy allows', instructions: '' },
+  {
+    name: 'Explore',
+    description: 'Finds things in the project, and changes nothing',
+    instructions: 'You search a project and report what you find, with file paths and line numbers. Change nothing.',
+    tools: READ_ONLY,
+  },
+  {
+    name: 'Plan',
+    description: 'Designs a change, and does not make it',
+    instructions:
+      'You study a project and write a plan for a change: its steps, the files it touches and its risks. Change nothing.',
+    tools: READ_ONLY,
+  },
+]

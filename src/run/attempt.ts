@@ -1,0 +1,175 @@
+// One attempt at a run, from its options to its ending: take the run, check, approve, start the sandbox, conduct.
+import { mkdirSync } from 'node:fs'
+import { resolve } from 'node:path'
+import { CordonError, messageOf } from '../contract/errors.js'
+import type { Outcome } from '../contract/outcome.js'
+import { existingRunDir, PRIVATE_FOLDER } from '../journal/folder.js'
+import { type History, readHistory } from '../journal/history.js'
+import { lockRun } from '../journal/lock.js'
+import { Replay } from '../journal/replay.js'
+import { REUSE_RULES } from '../journal/reuse.js'
+import { JournalWriter, writeFault } from '../journal/write.js'
+import type { SandboxProcess } from '../sandbox/sandbox-process.js'
+import { prestartSandbox, type SandboxNeeds, takeSandbox } from '../sandbox/spare.js'
+import { gitHead } from '../worktree/git.js'
+import { preflight, requireLayers, seekApproval } from './admission.js'
+import { Conductor } from './conductor.js'
+import type { RunContext } from './context.js'
+import { Gate } from './gate.js'
+import { recordOpening } from './opening.js'
+import type { RunOptions } from './options.js'
+import { prepare, RefusedScript } from './plan.js'
+import { Recorder } from './recorder.js'
+import { type Ending, failure, OPERATOR_STOP } from './script-reports.js'
+import { checkOptions, resolveSettings } from './settings.js'
+import { Stagger } from './stagger.js'
+
+const DEFAULT_STAGGER_MS = 5000
+
+export class Attempt {
+  readonly recorder = new Recorder()
+  /** Set while the script runs. */
+  live: { conductor: Conductor; gate: Gate } | undefined
+  private paused = false
+  private stopped = false
+  private interrupt: (() => void) | undefined
+  private journalFault: Ending | undefined
+  private unlock: (() => void) | undefined
+  private sandbox: SandboxProcess | undefined
+  private needs: SandboxNeeds | undefined
+
+  constructor(
+    private readonly runId: string,
+    private readonly source: string,
+    private readonly options: RunOptions,
+  ) {}
+
+  stop(): void {
+    this.stopped = true
+    this.interrupt?.()
+    this.live?.conductor.end(OPERATOR_STOP)
+  }
+
+  setPaused(paused: boolean): void {
+    if (this.paused === paused) return
+    this.paused = paused
+    if (!this.live) return
+    this.recorder.emit({ type: paused ? 'paused' : 'unpaused' })
+    this.live.gate.setPaused(paused)
+    this.live.conductor.advanceSoon()
+  }
+
+  /** Never rejects. */
+  async run(): Promise<Outcome> {
+    const { recorder } = this
+    const stop = (): void => this.stop()
+    const signal = this.options?.signal instanceof AbortSignal ? this.options.signal : undefined
+    signal?.addEventListener('abort', stop)
+    if (signal?.aborted) stop()
+    const ending = await this.conduct().catch(refusal)
+    this.live = undefined
+    signal?.removeEventListener('abort', stop)
+    this.sandbox?.close()
+    recorder.journal?.write()
+    recorder.emit({ type: 'run-ended', ...(this.journalFault ?? ending) })
+    await Promise.all([recorder.journal?.close(), this.sandbox?.gone])
+    this.unlock?.()
+    // A process that is about to exit never gets as far as the timer.
+    const { needs } = this
+    if (needs && this.options.sandbox?.spare !== false) setTimeout(() => prestartSandbox(needs), 0).unref()
+    return recorder.state.outcome(this.runId)
+  }
+
+  private async conduct(): Promise<Ending> {
+    const { options, recorder, runId } = this
+    checkOptions(options)
+    const storedDir =
+      options.resume === undefined ? undefined : existingRunDir(options.runsDir as string, options.resume)
+    if (storedDir) this.lock(storedDir)
+    const history = storedDir ? await readHistory(storedDir, options.backend.traits?.rehearsal ?? false) : undefined
+    const stored = storedDir && history ? { runDir: storedDir, started: history.latest.started } : undefined
+    const settings = resolveSettings(options, stored?.started)
+    const needs = { node: options.sandbox?.node, cwd: settings.cwd, memoryMb: settings.limits.memoryMb }
+    // It starts while the script is checked. If the run is refused, the next one takes it.
+    prestartSandbox(needs)
+    const [prepared, head] = await Promise.all([prepare(this.source, options, settings, stored), gitHead(settings.cwd)])
+    await this.unlessStopped(() => preflight(options, prepared.plan))
+    await this.unlessStopped(() => seekApproval(options, prepared.plan))
+    if (this.stopped) return OPERATOR_STOP
+    this.sandbox = await takeSandbox(needs)
+    this.needs = needs
+    requireLayers(options, this.sandbox.layers)
+    if (this.stopped) return OPERATOR_STOP
+
+    if (options.runsDir !== undefined)
+      this.openJournal(storedDir ?? resolve(options.runsDir, runId), history !== undefined)
+    let permissions = 0
+    const gate = new Gate(settings.limits, recorder)
+    const attempt = (stored?.started.attempt ?? 0) + 1
+    const run: RunContext = {
+      runId,
+      attempt,
+      head,
+      options,
+      settings,
+      recorder,
+      gate,
+      stagger: staggerFor(options),
+      nextPermissionId: () => permissions++,
+    }
+    recordOpening(run, prepared, this.sandbox.layers, history)
+    recorder.journal?.write()
+    if (this.journalFault) return this.journalFault
+    if (this.paused) recorder.emit({ type: 'paused' })
+    gate.setPaused(this.paused)
+    this.live = { gate, conductor: new Conductor(run, prepared, this.sandbox, history && replayOf(history, options)) }
+    return this.live.conductor.ending
+  }
+
+  /** A hook may wait on a person, and a stop does not wait for that. */
+  private async unlessStopped(hook: () => Promise<void>): Promise<void> {
+    if (this.stopped) return
+    await new Promise<void>((done, fail) => {
+      this.interrupt = done
+      hook().then(done, fail)
+    })
+  }
+
+  private lock(runDir: string): void {
+    try {
+      mkdirSync(runDir, { recursive: true, mode: PRIVATE_FOLDER })
+      this.unlock ??= lockRun(runDir)
+    } catch (cause) {
+      throw writeFault(runDir, cause)
+    }
+  }
+
+  private openJournal(runDir: string, resuming: boolean): void {
+    this.lock(runDir)
+    try {
+      this.recorder.journal = new JournalWriter(runDir, resuming, ({ code, message }) => {
+        this.journalFault = failure({ code, message })
+        this.live?.conductor.end(this.journalFault)
+      })
+    } catch (cause) {
+      throw writeFault(runDir, cause)
+    }
+  }
+}
+
+function staggerFor({ backend, promptCache }: RunOptions): Stagger | undefined {
+  const waitMs = promptCache?.staggerMs ?? DEFAULT_STAGGER_MS
+  return backend.traits?.promptCache && waitMs > 0 ? new Stagger(waitMs, promptCache?.ttl ?? '5m') : undefined
+}
+
+function replayOf({ lastTime, abandoned }: History, { reuse = 'prefix' }: RunOptions): Replay {
+  return new Replay(REUSE_RULES[reuse](lastTime?.calls ?? []), lastTime?.started.attempt ?? 0, abandoned)
+}
+
+function refusal(thrown: unknown): Ending {
+  const code = thrown instanceof CordonError ? thrown.code : 'unexpected-error'
+  const refused = { status: 'refused', result: null, error: { code, message: messageOf(thrown) } } as const
+  if (!(thrown instanceof RefusedScript)) return refused
+  const { file, line, column } = thrown.first
+  return { ...refused, error: { ...refused.error, file, line, column }, diagnostics: thrown.diagnostics }
+}

@@ -1,0 +1,167 @@
+// Moves a run along: gives the script one result after another, and sends its calls to the journal's saved results or to agents.
+import type { AgentFinished } from '../contract/events.js'
+import { targetKey } from '../contract/script.js'
+import type { Replay } from '../journal/replay.js'
+import type { CallMessage } from '../sandbox/protocol.js'
+import type { SandboxProcess } from '../sandbox/sandbox-process.js'
+import { SandboxSession, type Step } from '../sandbox/session.js'
+import { AgentPool } from './agent-pool.js'
+import { specify } from './call-spec.js'
+import type { RunContext } from './context.js'
+import type { Prepared } from './plan.js'
+import { type Ending, endingOf, eventOf, failure, stoppage } from './script-reports.js'
+
+const NEVER_SETTLES = failure({
+  code: 'never-settles',
+  message: 'The script waits on a promise that nothing can settle: no agent is running, and there are no timers.',
+})
+
+export class Conductor {
+  /** Resolves once the script has ended and every agent has been cleaned up after. */
+  readonly ending: Promise<Ending>
+  readonly pool: AgentPool
+  private settle: ((ending: Promise<Ending>) => void) | undefined
+  private readonly session: SandboxSession
+  /** What the script has been given and has not dealt with yet: its start, a saved result's order, or a fresh result. */
+  private readonly given: ('start' | number | undefined)[] = []
+  private received = 0
+  private calls = 0
+  private advancing = false
+
+  constructor(
+    private readonly run: RunContext,
+    private readonly prepared: Prepared,
+    sandbox: SandboxProcess,
+    private readonly replay?: Replay,
+  ) {
+    this.ending = new Promise((resolve) => {
+      this.settle = resolve
+    })
+    this.session = new SandboxSession(sandbox, run.settings.limits, {
+      step: (step) => this.onStep(step),
+      failure: (error) => this.end(failure(error)),
+    })
+    this.pool = new AgentPool(run, this.session.validate.bind(this.session), (agentId, result) => {
+      if (result) this.deliver({ type: 'agent-finished', agentId, ...result }, undefined)
+      this.advanceSoon()
+    })
+    this.startScript()
+  }
+
+  /** The first ending is the run's. */
+  end(ending: Ending): void {
+    const { settle } = this
+    if (!settle) return
+    this.settle = undefined
+    this.session.close()
+    const abandoned = this.pool.abandon()
+    this.run.gate.wake()
+    settle(abandoned.then(() => ending))
+  }
+
+  /** Waits until all that is ready has happened, so that results go to the journal and the sandbox in batches. */
+  advanceSoon(): void {
+    if (this.advancing) return
+    this.advancing = true
+    process.nextTick(() => {
+      this.advancing = false
+      if (this.settle) this.advance()
+    })
+  }
+
+  private startScript(): void {
+    const { settings, options, head } = this.run
+    const { compiled, plan } = this.prepared
+    const setting = {
+      argsJson: settings.argsJson,
+      children: Object.fromEntries(plan.children.map(({ target }, place) => [targetKey(target), place + 1])),
+      agentTypes: settings.agentTypes.map(({ name }) => name),
+      inGit: head !== undefined,
+      rehearsal: options.backend.traits?.rehearsal ?? false,
+      budget: settings.budget,
+      maxAgents: settings.limits.agents,
+      maxItems: settings.limits.items,
+    }
+    this.session.post({ type: 'start', scripts: compiled.map(({ code }) => code), setting })
+    this.given.push('start')
+    this.advanceSoon()
+  }
+
+  private advance(): void {
+    const { gate, recorder } = this.run
+    if (this.given.length === 0) {
+      for (const { agentId, saved, attempt } of this.replay?.take() ?? []) {
+        const { value, failure, usage, patch, order } = saved.finished
+        this.deliver(
+          {
+            type: 'agent-finished',
+            agentId,
+            value,
+            failure,
+            usage,
+            patch,
+            reused: { attempt, agentId: saved.agentId },
+          },
+          order,
+        )
+      }
+    }
+    // No agent starts until the script has dealt with every result: the next one might end it, or pass its cap.
+    if (this.given.length === 0) this.pool.fill()
+    if (this.given.length > 0) {
+      // The script sees no result that a kill could lose.
+      if (recorder.journal?.write() !== false) this.session.flush()
+    } else if (this.pool.running === 0) {
+      if (gate.closed) this.end(stoppage(gate.closed))
+      else if (this.pool.waiting === 0) this.end(NEVER_SETTLES)
+    }
+  }
+
+  /** A result that comes as the run ends is still recorded, for a resume. */
+  private deliver(event: AgentFinished, order: number | undefined): void {
+    const { agentId: id, value, failure, usage } = event
+    const throws = failure?.cause === 'invalid-output' || failure?.cause === 'stalled'
+    const json = JSON.stringify(throws ? `agent(): ${failure.message}` : value)
+    this.run.recorder.emit(event)
+    this.session.post({ type: 'settle', id, json, throws, outputTokens: usage.outputTokens ?? 0 })
+    this.given.push(order)
+  }
+
+  private onStep({ acts, end }: Step): void {
+    const cause = this.given.shift()
+    if (cause !== 'start') {
+      this.received++
+      this.replay?.received(cause)
+    }
+    for (const act of acts) {
+      if (act.type !== 'call') this.run.recorder.emit(eventOf(act))
+      // A fan-out that passes the cap is refused whole, and its schemas were not checked.
+      else if (end?.type !== 'too-many-agents' && this.settle) this.onCall(act)
+    }
+    if (end) this.end(endingOf(end, this.prepared.compiled, this.run.settings.limits.agents))
+    else this.advanceSoon()
+  }
+
+  private onCall(call: CallMessage): void {
+    const { runId, attempt, recorder } = this.run
+    const agentId = this.calls++
+    const spec = specify(call, agentId, this.run)
+    if (!spec) {
+      this.end(
+        failure({
+          code: 'sandbox-protocol',
+          message: 'The sandbox sent a call that its bindings should have refused.',
+        }),
+      )
+      return
+    }
+    const { key, request } = spec
+    const { prompt, schema, label, phase, model, effort, agentType, isolation, tools } = request
+    const verdict = this.replay?.match(agentId, key)
+    const callId = verdict?.callId ?? `${runId}-${attempt}-${agentId}`
+    const rerun = verdict && 'rerun' in verdict ? { reason: verdict.rerun, was: verdict.was?.agentId } : undefined
+    const options = { schema, label, phase, model, effort, agentType, isolation, tools }
+    recorder.emit({ type: 'agent-queued', agentId, key, callId, seen: this.received, prompt, ...options, rerun })
+    if (!verdict || rerun) this.pool.add(spec, callId)
+  }
+}

@@ -1,0 +1,19 @@
+import type { Gate } from './gate.js'
+import type { RunOptions } from './options.js'
+import type { Recorder } from './recorder.js'
+import type { RunSettings } from './settings.js'
+import type { Stagger } from './stagger.js'
+
+/** What all the calls of one attempt share. */
+export interface RunContext {
+  runId: string
+  attempt: number
+  head?: string
+  options: RunOptions
+  settings: RunSettings
+  recorder: Recorder
+  gate: Gate
+  /** Only for a back end with a prompt cache. */
+  stagger?: Stagger
+  nextPermissionId(): number
+}

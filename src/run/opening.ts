@@ -1,0 +1,56 @@
+// An attempt's first events: what it is, and what has changed since the last one.
+import { EVENT_FORMAT, type RunStarted } from '../contract/events.js'
+import type { ContainmentLayer } from '../contract/outcome.js'
+import { targetKey } from '../contract/script.js'
+import type { History } from '../journal/history.js'
+import type { RunContext } from './context.js'
+import type { Prepared } from './plan.js'
+
+export function recordOpening(
+  run: RunContext,
+  { plan, diagnostics }: Prepared,
+  containment: ContainmentLayer[],
+  history?: History,
+): void {
+  const { runId, attempt, head, options, settings, recorder } = run
+  const { script, children, agentTypes, args, cwd, backend, rehearsal, policy, limits } = plan
+  const stored = ({ filename, report }: typeof script): RunStarted['script'] => ({ filename, sha256: report.sha256 })
+  for (const { report, source } of [script, ...children]) recorder.journal?.storeScript(report.sha256, source)
+  const started: RunStarted = {
+    type: 'run-started',
+    format: EVENT_FORMAT,
+    ...{ runId, attempt, meta: script.report.meta, script: stored(script) },
+    children: Object.fromEntries(children.map((child) => [targetKey(child.target), stored(child)])),
+    ...{ agentTypes, diagnostics, args, cwd, head, backend, rehearsal, containment },
+    ...structuredClone({ policy, limits }),
+    budget: settings.budget,
+    reuse: history && (options.reuse ?? 'prefix'),
+    hostSettings: options.hostSettings ?? history?.latest.started.hostSettings,
+  }
+  recorder.emit(started)
+  if (history) for (const [code, message] of changesSince(history, started)) recorder.warn(code, message)
+}
+
+function* changesSince({ latest, lastTime = latest }: History, now: RunStarted): Generator<[string, string]> {
+  const was = lastTime.started
+  const differs = (field: 'args' | 'policy' | 'children'): boolean =>
+    JSON.stringify(was[field]) !== JSON.stringify(now[field])
+  if (was.script.sha256 !== now.script.sha256 || differs('children'))
+    yield ['script-changed', 'The script has changed since it last ran.']
+  if (differs('args')) yield ['args-changed', 'The args have changed since the script last ran.']
+  if (differs('policy')) yield ['policy-changed', 'The policy has changed, so no saved result is reused.']
+  if (was.rehearsal && !now.rehearsal)
+    yield ['was-rehearsal', 'The run was a rehearsal, so none of its answers is reused.']
+  if (was.cwd !== now.cwd)
+    yield [
+      'project-moved',
+      `The project's folder has moved from ${was.cwd} to ${now.cwd}. Saved results speak of the old one.`,
+    ]
+  if (was.head !== now.head) {
+    const short = (head: string | undefined): string => head?.slice(0, 12) ?? 'no commit'
+    yield [
+      'head-moved',
+      `HEAD has moved from ${short(was.head)} to ${short(now.head)}. Saved results speak of the old code.`,
+    ]
+  }
+}

@@ -1,0 +1,116 @@
+// A run's options, checked and filled in from the environment, the stored run and the defaults, in that order.
+import { statSync } from 'node:fs'
+import { availableParallelism } from 'node:os'
+import { resolve } from 'node:path'
+import { en } from 'zod/locales'
+import * as z from 'zod/mini'
+import { CordonError, messageOf } from '../contract/errors.js'
+import { agentDefinitionSchema, limitsSchema, policySchema } from '../contract/event-schema.js'
+import type { RunStarted } from '../contract/events.js'
+import { jsonExcess } from '../contract/json.js'
+import { DEFAULT_LIMITS, type Limits, SIZES } from '../contract/limits.js'
+import { type AgentDefinition, DEFAULT_POLICY, type Policy } from '../contract/policy.js'
+import { BUILT_IN_AGENT_TYPES } from './agent-types.js'
+import type { RunOptions } from './options.js'
+
+export interface RunSettings {
+  cwd: string
+  argsJson?: string
+  policy: Policy
+  limits: Limits
+  budget?: number
+  agentTypes: AgentDefinition[]
+}
+
+const { optional } = z
+const hook = z.custom((value) => typeof value === 'function', 'expected a function')
+
+// A misspelt limit or policy would be a cap that silently does not hold.
+const optionsSchema = z.object({
+  backend: hook,
+  cwd: optional(z.string()),
+  filename: optional(z.string()),
+  runsDir: optional(z.string().check(z.minLength(1))),
+  resume: optional(z.string()),
+  reuse: optional(z.enum(['prefix', 'independent'])),
+  signal: optional(z.instanceof(AbortSignal)),
+  limits: optional(z.partial(z.strictObject(limitsSchema.shape))),
+  policy: optional(z.partial(z.strictObject(policySchema.shape))),
+  budget: optional(z.number().check(z.nonnegative())),
+  expectSha256: optional(z.string()),
+  agentTypes: optional(z.array(agentDefinitionSchema)),
+  findWorkflow: optional(hook),
+  approve: optional(hook),
+  onPermission: optional(hook),
+  onEvent: optional(hook),
+  promptCache: optional(
+    z.object({ staggerMs: optional(limitsSchema.shape.backoffMs), ttl: optional(z.enum(['5m', '1h'])) }),
+  ),
+  sandbox: optional(z.partial(z.strictObject({ node: z.string(), requireAllLayers: z.boolean(), spare: z.boolean() }))),
+  hostSettings: optional(z.json()),
+})
+
+const invalid = (message: string): CordonError => new CordonError('invalid-options', message)
+
+/** Throws `invalid-options`. */
+export function checkOptions(options: RunOptions): void {
+  const issue = optionsSchema.safeParse(options, { error: en().localeError }).error?.issues[0]
+  if (issue) throw invalid(`${['options', ...issue.path].join('.')}: ${issue.message}.`)
+  if (options.resume !== undefined && options.runsDir === undefined)
+    throw invalid('options.resume needs options.runsDir, where the run is stored.')
+}
+
+export function resolveSettings(options: RunOptions, stored?: RunStarted): RunSettings {
+  const cwd = resolve(options.cwd ?? stored?.cwd ?? '.')
+  if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
+    throw invalid(`The project's folder, ${cwd}, does not exist. Name another.`)
+  const { allow, network, models, agentTypes } = { ...DEFAULT_POLICY, ...stored?.policy, ...defined(options.policy) }
+  const definitions = [...(options.agentTypes ?? stored?.agentTypes ?? []), ...BUILT_IN_AGENT_TYPES]
+  const byName = new Map<string, AgentDefinition>()
+  for (const definition of definitions)
+    if (!byName.has(definition.name)) byName.set(definition.name, agentDefinitionSchema.parse(definition))
+  return {
+    cwd,
+    argsJson: argsToJson(options.args === undefined ? stored?.args : options.args),
+    // Equal policies must give equal JSON, since that is part of what makes two calls the same.
+    policy: { allow, network, ...defined({ models: models?.toSorted(), agentTypes: agentTypes?.toSorted() }) },
+    limits: resolveLimits(options, stored?.limits),
+    budget: options.budget ?? stored?.budget,
+    agentTypes: [...byName.values()],
+  }
+}
+
+function resolveLimits({ limits, backend }: RunOptions, stored: Limits | undefined): Limits {
+  const concurrency = backend.traits?.localProcess
+    ? Math.min(16, Math.max(2, availableParallelism() - 2))
+    : DEFAULT_LIMITS.concurrency
+  const schemaTries = limits?.schemaTries ?? triesFromEnvironment()
+  return { ...DEFAULT_LIMITS, concurrency, ...stored, ...defined({ ...limits, schemaTries }) }
+}
+
+function triesFromEnvironment(): number | undefined {
+  const text = process.env.MAX_STRUCTURED_OUTPUT_RETRIES?.trim()
+  if (!text) return undefined
+  if (!/^\d{1,6}$/.test(text))
+    throw invalid(`MAX_STRUCTURED_OUTPUT_RETRIES is "${text}". Set it to a whole number, or unset it.`)
+  // The first try is always made.
+  return Math.max(1, Number(text))
+}
+
+function argsToJson(args: unknown): string | undefined {
+  let json: string | undefined
+  try {
+    json = JSON.stringify(args)
+  } catch (error) {
+    throw new CordonError('invalid-args', `args is not a JSON value: ${messageOf(error)}`)
+  }
+  if (json === undefined && args !== undefined)
+    throw new CordonError('invalid-args', `args is a ${typeof args}, which is not a JSON value.`)
+  const excess = json && jsonExcess(json, SIZES.args)
+  if (excess) throw new CordonError('size-limit', `args ${excess}. Put the data in a file for agents to read.`)
+  return json
+}
+
+function defined<Fields extends object>(fields: Fields | undefined): Partial<Fields> {
+  return Object.fromEntries(Object.entries(fields ?? {}).filter(([, value]) => value !== undefined)) as Partial<Fields>
+}
