@@ -9,6 +9,11 @@ export class Effort {
   #steps = 0
   #depth = 0
 
+  /** Once true, the answer is large enough to exercise a script, and should be finished. */
+  get isAmple(): boolean {
+    return this.#steps > MOST_STEPS / 10
+  }
+
   spend(steps = 1): void {
     this.#steps += steps
     if (!(this.#steps <= MOST_STEPS)) throw new OutOfEffort()

@@ -22,7 +22,7 @@ const TYPES = ['string', 'number', 'integer', 'boolean', 'object', 'array', 'nul
 
 /** A value that fits `schema`, or `undefined` when a bounded search finds none. */
 export function makeUp(schema: JsonSchema, dice: Dice): Json | undefined {
-  for (const sparseFrom of [SPARSE_FROM_DEPTH, 2, 0]) {
+  for (const sparseFrom of [SPARSE_FROM_DEPTH, 0]) {
     try {
       const place = { name: 'answer', serial: dice.between(1, SERIALS), depth: 0 }
       const value = search([schema], place, { dice, document: new SchemaDocument(schema), sparseFrom })
@@ -47,7 +47,7 @@ function search(schemas: Json[], place: Place, context: Search): Json | undefine
   const fitsAll = (value: Json): boolean => schemas.every((schema) => fits(value, schema, document))
   const inner: Draft['inner'] = (inside, at) => search(inside, { ...place, ...at, depth: place.depth + 1 }, context)
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-    const sparse = place.depth >= sparseFrom
+    const sparse = place.depth >= sparseFrom || document.effort.isAmple
     const draft: Draft = { parts: [], place, attempt, sparse, dice, document, inner }
     for (const schema of schemas) collectParts(schema, draft)
     const choices = draft.parts.map((part) => (part.const === undefined ? part.enum : [part.const])).find(Array.isArray)
