@@ -1,14 +1,22 @@
 import { createHash } from 'node:crypto'
 import { messageOf } from '../contract/errors.js'
 import { SIZES } from '../contract/limits.js'
-import type { CompiledScript, Diagnostic, WorkflowMeta, WorkflowTarget } from '../contract/script.js'
+import {
+  type CompiledScript,
+  type Diagnostic,
+  targetKey,
+  type WorkflowMeta,
+  type WorkflowTarget,
+} from '../contract/script.js'
 import { count } from '../contract/text.js'
-import { findChildren } from './children.js'
+import { findWorkflowSites, type WorkflowSite } from './children.js'
 import { confirmWithEsbuild } from './esbuild.js'
-import { Findings } from './findings.js'
+import { type Finding, Findings } from './findings.js'
 import { defaultMeta, readMeta } from './meta.js'
 import { refuseModuleSyntax } from './modules.js'
 import { findSugar, warnOfPoisonedCalls, warnOfUnknownNames } from './names.js'
+import { warnOfHiddenCharacters } from './review/hidden-characters.js'
+import { emptyReview, type Review, reviewScript } from './review/review.js'
 import { parseScript } from './syntax.js'
 import { wrap } from './wrap.js'
 
@@ -23,16 +31,19 @@ export interface CheckOptions {
 }
 
 /** What the static check found, as plain JSON. Text in it comes from the script. */
-export interface CheckReport {
+export interface CheckReport extends Review {
   /** False when any diagnostic is an error. */
   ok: boolean
-  /** Of the source as given, in UTF-8. */
+  /** Of the source as given, in UTF-8. Empty when there was no source to read. */
   sha256: string
   meta: WorkflowMeta
   /** Errors first, then by position. At most 50 of one code. */
   diagnostics: Diagnostic[]
   /** The scripts that it names in `workflow()`. They are not looked up here. */
   children: WorkflowTarget[]
+  workflowCalls: WorkflowSite[]
+  /** Which of `phase`, `log`, `console`, `budget` and `workflow` it uses. */
+  sugar: string[]
 }
 
 interface Compilation {
@@ -57,15 +68,18 @@ export async function compileWorkflow(source: string, options: CheckOptions = {}
     strict: Boolean(options?.strict),
     child: Boolean(options?.child),
   }
+  const refuse = (fault: Finding, hash?: string): Compilation => ({
+    report: refusedReport(settings.filename, fault, hash),
+  })
   if (typeof source !== 'string') {
     const mend = "Pass the script's text, as readFile(path, 'utf8') gives it."
-    return refusal('', settings.filename, 'invalid-source', 'The source is not a string.', mend)
+    return refuse({ code: 'invalid-source', message: 'The source is not a string.', mend })
   }
   const sha256 = createHash('sha256').update(source).digest('hex')
   const bytes = Buffer.byteLength(withoutBom(source))
   if (bytes > SIZES.scriptBytes) {
     const message = `The script is ${count(bytes, 'byte')}, over the limit of ${SIZES.scriptBytes / 1024} KiB.`
-    return refusal(sha256, settings.filename, 'script-too-large', message, 'Pass large data through args.')
+    return refuse({ code: 'script-too-large', message, mend: 'Pass large data through args.' }, sha256)
   }
   const key = JSON.stringify([sha256, settings])
   try {
@@ -78,37 +92,51 @@ export async function compileWorkflow(source: string, options: CheckOptions = {}
     return { ...compilation, report: structuredClone(compilation.report) }
   } catch (error) {
     const message = `The check could not finish: ${messageOf(error)}`
-    return refusal(sha256, settings.filename, 'check-failed', message, 'If esbuild is the cause, reinstall Cordon.')
+    return refuse({ code: 'check-failed', message, mend: 'If esbuild is the cause, reinstall Cordon.' }, sha256)
   }
 }
 
 async function compile(source: string, sha256: string, options: Required<CheckOptions>): Promise<Compilation> {
   const { filename, strict, child } = options
   const findings = new Findings(withoutBom(source), filename)
+  warnOfHiddenCharacters(findings)
   const tree = await parseScript(findings)
   if (!tree) return { report: unparsedReport(sha256, findings) }
 
   refuseModuleSyntax(tree, findings)
   const meta = readMeta(tree, findings)
-  const children = findChildren(tree, findings, child)
+  const workflowCalls = findWorkflowSites(tree, findings, child)
+  const children = [...new Map(workflowCalls.map(({ target }) => [targetKey(target), target])).values()]
   const sugar = findSugar(tree, findings, strict)
   warnOfUnknownNames(tree, findings)
   warnOfPoisonedCalls(tree, findings)
+  const review = reviewScript(tree, findings)
 
   const code = wrap(tree, child ? [...sugar, 'args'] : sugar)
   if (!findings.refused) await confirmWithEsbuild(code, findings)
-  const report = { ok: !findings.refused, sha256, meta, diagnostics: findings.list(), children }
+  const report = {
+    ok: !findings.refused,
+    sha256,
+    meta,
+    diagnostics: findings.list(),
+    children,
+    workflowCalls,
+    sugar,
+    ...review,
+  }
   return report.ok ? { report, compiled: Object.freeze({ filename, code }) } : { report }
 }
 
-function refusal(sha256: string, filename: string, code: string, message: string, mend: string): Compilation {
+/** The report of a script that was refused unread. */
+export function refusedReport(filename: string, fault: Finding, sha256 = ''): CheckReport {
   const findings = new Findings('', filename)
-  findings.error(0, { code, message, mend })
-  return { report: unparsedReport(sha256, findings) }
+  findings.error(0, fault)
+  return unparsedReport(sha256, findings)
 }
 
 function unparsedReport(sha256: string, findings: Findings): CheckReport {
-  return { ok: false, sha256, meta: defaultMeta(findings.file), diagnostics: findings.list(), children: [] }
+  const nothing = { children: [], workflowCalls: [], sugar: [], ...emptyReview() }
+  return { ok: false, sha256, meta: defaultMeta(findings.file), diagnostics: findings.list(), ...nothing }
 }
 
 function withoutBom(source: string): string {

@@ -1,12 +1,17 @@
 import type { AnyNode } from 'acorn'
-import { targetKey, type WorkflowTarget } from '../contract/script.js'
-import type { Findings } from './findings.js'
+import type { WorkflowTarget } from '../contract/script.js'
+import type { Findings, Position } from './findings.js'
 import { isRecord, readLiteral } from './literal.js'
 import type { Tree } from './tree.js'
 
+/** One place where a script calls `workflow()`. */
+export interface WorkflowSite extends Position {
+  target: WorkflowTarget
+}
+
 /** The scripts that this one runs. Each must be known now, to be checked and approved before the run. */
-export function findChildren(tree: Tree, findings: Findings, isChild: boolean): WorkflowTarget[] {
-  const targets = new Map<string, WorkflowTarget>()
+export function findWorkflowSites(tree: Tree, findings: Findings, isChild: boolean): WorkflowSite[] {
+  const sites: WorkflowSite[] = []
   for (const use of tree.free.get('workflow') ?? []) {
     if (tree.isTypeofOperand(use)) continue
     const call = tree.call(use)
@@ -25,9 +30,9 @@ export function findChildren(tree: Tree, findings: Findings, isChild: boolean): 
         message: 'This script runs as a child, and workflows nest one level deep: this call throws when it is reached.',
         mend: 'Call it from the parent script.',
       })
-    } else targets.set(targetKey(target), target)
+    } else sites.push({ ...findings.position(use.start), target })
   }
-  return [...targets.values()]
+  return sites
 }
 
 function readTarget(argument: AnyNode | undefined): WorkflowTarget | undefined {

@@ -12,7 +12,7 @@ export interface Position {
 export interface Finding {
   code: string
   message: string
-  mend: string
+  mend?: string
 }
 
 /** More of one code than this tell a reader nothing new, and would let a script flood the report. */
@@ -88,7 +88,7 @@ export class Findings {
       severity,
       code,
       message: clip(message, LONGEST_MESSAGE),
-      mend: clip(mend, LONGEST_MESSAGE),
+      ...(mend && { mend }),
       file: this.file,
       line,
       column,

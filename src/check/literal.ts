@@ -9,7 +9,8 @@ export type Literal = { value: Json } | { offender: AnyNode }
 export function readLiteral(node: AnyNode): Literal {
   const text = stringOf(node)
   if (text !== undefined) return { value: text }
-  if (node.type === 'Literal' && !node.regex && !node.bigint) return { value: node.value as Json }
+  // A pattern or a BigInt is literal too, but JSON has no form for it.
+  if (node.type === 'Literal') return { value: node.regex || node.bigint ? null : (node.value as Json) }
   if (node.type === 'UnaryExpression' && node.operator === '-' && node.argument.type === 'Literal') {
     return typeof node.argument.value === 'number' ? { value: -node.argument.value } : { offender: node }
   }

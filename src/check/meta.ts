@@ -82,5 +82,5 @@ function textFields(fields: Record<string, Json | undefined>): Record<string, st
 }
 
 function isText(value: Json | undefined): value is string {
-  return typeof value === 'string' && value.trim() !== ''
+  return typeof value === 'string' && value !== ''
 }

@@ -1,4 +1,4 @@
-import type { AnyNode, CallExpression, Identifier, MemberExpression, Program, Property } from 'acorn'
+import type { AnyNode, AssignmentProperty, CallExpression, Identifier, MemberExpression, Program, Property } from 'acorn'
 import { analyze, type Variable } from 'eslint-scope'
 import { TooComplex } from './parser.js'
 
@@ -103,7 +103,7 @@ export function stringOf(node: AnyNode | null | undefined): string | undefined {
 }
 
 /** The name in `a.name`, `a['name']` or `{ name: 1 }`, unless it is only known when the script runs. */
-export function keyName(node: MemberExpression | Property): string | undefined {
+export function keyName(node: MemberExpression | Property | AssignmentProperty): string | undefined {
   const key = node.type === 'MemberExpression' ? node.property : node.key
   if (key.type === 'Identifier') return node.computed ? undefined : key.name
   return key.type === 'Literal' ? String(key.value) : stringOf(key)

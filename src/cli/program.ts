@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs'
 import { Command } from 'commander'
 import { packagePath } from '../contract/package-root.js'
 import { printable } from '../contract/text.js'
+import { addCheckCommand } from './commands/check.js'
 import { addConfigCommand } from './commands/config.js'
 import { addListCommand } from './commands/list.js'
 import { exitWhenFlushed, guardOutput, reportFault } from './exit.js'
@@ -11,6 +12,7 @@ const PRINTS_AN_OUTCOME = new Set(['run', 'resume', 'wait'])
 
 /** In the order that help lists them. Each imports what is heavy only inside its action. */
 function addCommands(program: Command): void {
+  addCheckCommand(program)
   addListCommand(program)
   addConfigCommand(program)
   program.helpCommand(true)

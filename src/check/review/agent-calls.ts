@@ -1,0 +1,72 @@
+import type { AnyNode, CallExpression } from 'acorn'
+import { clip } from '../../contract/text.js'
+import type { Findings, Position } from '../findings.js'
+import { keyName, type Tree } from '../tree.js'
+import type { Constants, Fields } from './constants.js'
+
+/** One place where a script calls `agent()`. It may run any number of times. */
+export interface AgentSite extends Position {
+  /** As JavaScript, with a constant's name replaced by its value. Cut at 8,000 characters. */
+  prompt: string
+  /** Each option's value, in the same form. */
+  options: Record<string, string>
+  /** Part of the options is only known when the script runs. */
+  openOptions: boolean
+}
+
+export interface AgentCall {
+  node: CallExpression
+  options: Fields
+}
+
+const LONGEST_TEXT = 8000
+/** One long constant, named at many sites, would otherwise make a report far larger than its script. */
+const MOST_TEXT = 2_000_000
+const SHORT_TEXT = 40
+
+/** The direct calls of `agent`, in source order. */
+export function findAgentCalls(tree: Tree, constants: Constants): AgentCall[] {
+  const calls = tree.usesOfGlobal('agent').flatMap((use) => tree.call(use) ?? [])
+  return calls
+    .sort((a, b) => a.start - b.start)
+    .map((node) => {
+      const [prompt, options] = node.arguments
+      const spreads = prompt?.type === 'SpreadElement'
+      return { node, options: options && !spreads ? constants.fields(options) : { known: new Map(), open: spreads } }
+    })
+}
+
+/** Uses through which a script could call `agent` unseen: `agent` as a value, or `globalThis` with no plain name after it. */
+export function findIndirectUses(tree: Tree): AnyNode[] {
+  const isPlainMember = (use: AnyNode): boolean => {
+    const parent = tree.parent(use)
+    return (
+      parent?.type === 'MemberExpression' &&
+      parent.object === use &&
+      /^(?!globalThis$|valueOf$|__)./.test(keyName(parent) ?? '')
+    )
+  }
+  return [
+    ...tree.usesOfGlobal('agent').filter((use) => !tree.call(use)),
+    ...(tree.free.get('globalThis') ?? []).filter((use) => !isPlainMember(use)),
+  ].filter((use) => !tree.isTypeofOperand(use))
+}
+
+export function describeSites(calls: AgentCall[], constants: Constants, findings: Findings): AgentSite[] {
+  let room = MOST_TEXT
+  const show = (node: AnyNode | undefined): string => {
+    const text = node ? clip(constants.tree.source(constants.follow(node)), room > 0 ? LONGEST_TEXT : SHORT_TEXT) : ''
+    room -= text.length
+    return text
+  }
+  return calls.map(({ node, options }) => {
+    const fields = room > 0 ? [...options.known] : []
+    room -= fields.length * SHORT_TEXT
+    return {
+      ...findings.position(node.start),
+      prompt: show(node.arguments[0]),
+      options: Object.fromEntries(fields.map(([name, value]) => [clip(name, SHORT_TEXT), show(value)])),
+      openOptions: options.open || fields.length < options.known.size,
+    }
+  })
+}

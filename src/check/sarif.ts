@@ -1,0 +1,72 @@
+import { relative, resolve, sep } from 'node:path'
+import { pathToFileURL } from 'node:url'
+import type { Json } from '../contract/json.js'
+import { isInside } from '../contract/programs.js'
+import { printable } from '../contract/text.js'
+import type { CheckReport } from './check.js'
+import type { Position } from './findings.js'
+
+/** A report, and the file that it is of. */
+export interface FileReport extends CheckReport {
+  file: string
+}
+
+const NOTES = {
+  'agent-call': 'A place where the script starts agents.',
+  'claude-code-refusal': 'Cordon accepts this, and Claude Code does not.',
+}
+
+/** Reports as one SARIF 2.1.0 log. Diagnostics are errors and warnings; what is only for a reviewer's eye is a note. */
+export function toSarif(reports: FileReport[], cwd: string, version: string): object {
+  const results = reports.flatMap(({ file, diagnostics, agents, claudeCodeRefusals }, index) => {
+    const artifactLocation = { ...locate(file, cwd), index }
+    const result = (ruleId: string, level: string, text: string, { line, column }: Position) => ({
+      ruleId,
+      level,
+      message: { text: asPlainText(text) },
+      locations: [{ physicalLocation: { artifactLocation, region: { startLine: line, startColumn: column } } }],
+    })
+    return [
+      ...diagnostics.map((found) =>
+        result(found.code, found.severity, `${found.message} ${found.mend ?? ''}`.trim(), found),
+      ),
+      ...claudeCodeRefusals.map((found) =>
+        result('claude-code-refusal', 'note', `Claude Code: ${found.reason}`, found),
+      ),
+      ...agents.map((site) => {
+        const options = Object.entries(site.options).map(([name, value]) => `\n${name}: ${value}`)
+        const properties = { prompt: site.prompt, options: site.options, openOptions: site.openOptions }
+        return { ...result('agent-call', 'note', `agent(${site.prompt})${options.join('')}`, site), properties }
+      }),
+    ]
+  })
+  const rules = [...new Set(results.map(({ ruleId }) => ruleId))].map((id) => ({
+    id,
+    shortDescription: { text: NOTES[id as keyof typeof NOTES] ?? `Cordon's check reports ${id}: see docs/errors.md.` },
+  }))
+  const artifacts = reports.map(({ file, sha256, ok, meta, phases, sugar, needs, children, unknowns }) => ({
+    location: locate(file, cwd),
+    ...(sha256 && { hashes: { 'sha-256': sha256 } }),
+    properties: { ok, meta, phases, sugar, needs, children, unknowns },
+  }))
+  const run = {
+    tool: { driver: { name: 'cordon', version, rules } },
+    originalUriBaseIds: { CWD: { uri: pathToFileURL(resolve(cwd) + sep).href } },
+    columnKind: 'utf16CodeUnits',
+    newlineSequences: ['\r\n', '\n', '\r', '\u2028', '\u2029'],
+    artifacts,
+    results,
+  }
+  return { $schema: 'https://json.schemastore.org/sarif-2.1.0.json', version: '2.1.0', runs: [run] }
+}
+
+function locate(file: string, cwd: string): Record<string, Json> {
+  const path = resolve(cwd, file)
+  if (!isInside(cwd, path)) return { uri: pathToFileURL(path).href }
+  return { uri: relative(cwd, path).split(sep).map(encodeURIComponent).join('/'), uriBaseId: 'CWD' }
+}
+
+/** In a SARIF message `[a](b)` is a link and `{0}` a placeholder. */
+function asPlainText(text: string): string {
+  return printable(text).replaceAll('](', '] (').replace(/[{}]/g, '$&$&')
+}

@@ -1,0 +1,58 @@
+import { resolve } from 'node:path'
+import { checkWorkflow, refusedReport } from '../check/check.js'
+import type { Finding } from '../check/findings.js'
+import type { FileReport } from '../check/sarif.js'
+import { CordonError, messageOf } from '../contract/errors.js'
+import { type Diagnostic, type ScriptSource, targetKey, type WorkflowTarget } from '../contract/script.js'
+import { printable } from '../contract/text.js'
+import { findChild } from '../workspace/children.js'
+import { findWorkflow } from '../workspace/workflows.js'
+import { tell } from './output.js'
+
+/** Checks each script, and after it the children that a run would find. One that cannot be read hides no other. */
+export async function checkFiles(names: string[], cwd: string, strict: boolean): Promise<FileReport[]> {
+  const reports = new Map<string, FileReport>()
+
+  async function check({ source, filename }: ScriptSource, child: boolean): Promise<FileReport> {
+    const report = { file: filename, ...(await checkWorkflow(source, { filename, strict, child })) }
+    // A file is listed once, unless it calls workflow(), which means one thing in a parent and another in a child.
+    const key = `${child && report.sugar.includes('workflow')} ${resolve(cwd, filename)}`
+    if (!child || !reports.has(key)) reports.set(key, report)
+    return report
+  }
+
+  async function checkChild(target: WorkflowTarget): Promise<Finding | undefined> {
+    try {
+      const { ok, file } = await check(await findChild(target, cwd), true)
+      return ok
+        ? undefined
+        : { code: 'child-refused', message: `Its child ${file} is refused.`, mend: 'Mend the child.' }
+    } catch (error) {
+      return { code: 'child-not-found', message: messageOf(error) }
+    }
+  }
+
+  async function checkChildren(parent: FileReport): Promise<void> {
+    const firstCalls = new Map(parent.workflowCalls.toReversed().map((call) => [targetKey(call.target), call]))
+    const faults: Diagnostic[] = []
+    for (const target of parent.children) {
+      const fault = await checkChild(target)
+      const { line = 1, column = 1 } = firstCalls.get(targetKey(target)) ?? {}
+      if (fault) faults.push({ severity: 'error', ...fault, file: parent.file, line, column })
+    }
+    parent.diagnostics = [...faults, ...parent.diagnostics]
+    parent.ok &&= faults.length === 0
+  }
+
+  for (const name of names) {
+    try {
+      const { script, notices } = await findWorkflow(name, cwd)
+      for (const notice of notices) tell(printable(notice))
+      await checkChildren(await check(script, false))
+    } catch (error) {
+      if (!(error instanceof CordonError)) throw error
+      reports.set(name, { file: name, ...refusedReport(name, error) })
+    }
+  }
+  return [...reports.values()]
+}

@@ -1,0 +1,54 @@
+import { type Command, Option } from 'commander'
+import type { FileReport } from '../../check/sarif.js'
+import { count, printableLine } from '../../contract/text.js'
+import { EXIT } from '../exit.js'
+import { print, printJson } from '../output.js'
+
+interface CheckFlags {
+  json?: boolean
+  sarif?: boolean
+  strict?: boolean
+}
+
+export function addCheckCommand(program: Command): void {
+  program
+    .command('check')
+    .description('check scripts and report what they would do, without running them')
+    .argument('<file...>', 'scripts, or names of saved workflows')
+    .option('--json', 'print the reports as JSON')
+    .addOption(new Option('--sarif', 'print the reports as SARIF 2.1.0').conflicts('json'))
+    .option('--strict', 'refuse a script that uses phase, log, console, budget or workflow')
+    .action(async (names: string[], flags: CheckFlags) => {
+      const { checkFiles } = await import('../check-files.js')
+      const reports = await checkFiles(names, process.cwd(), flags.strict === true)
+      const ok = reports.every((report) => report.ok)
+      if (flags.sarif) {
+        const { toSarif } = await import('../../check/sarif.js')
+        printJson(toSarif(reports, process.cwd(), program.version() ?? ''))
+      } else if (flags.json) printJson({ ok, files: reports })
+      else await printForPeople(reports)
+      process.exitCode = ok ? EXIT.completed : EXIT.refused
+    })
+}
+
+async function printForPeople(reports: FileReport[]): Promise<void> {
+  const { renderReport } = await import('../render/check-report.js')
+  const { renderDiagnostics } = await import('../render/diagnostics.js')
+  for (const [index, report] of reports.entries()) {
+    const { file, ok, diagnostics } = report
+    const warnings = diagnostics.filter(({ severity }) => severity === 'warning').length
+    if (index > 0) print('')
+    print(
+      `${printableLine(file, 1000)}: ${ok ? 'ok' : 'refused'}${warnings > 0 ? `, ${count(warnings, 'warning')}` : ''}`,
+    )
+    if (diagnostics.length > 0) print(renderDiagnostics(diagnostics))
+    if (ok || report.agents.length > 0)
+      print(
+        renderReport(report)
+          .map((line) => line && `  ${line}`)
+          .join('\n'),
+      )
+  }
+  const refused = reports.filter(({ ok }) => !ok).length
+  if (reports.length > 1) print(`\n${count(reports.length, 'script')} checked, ${refused} refused`)
+}
