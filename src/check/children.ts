@@ -7,11 +7,19 @@ import type { Tree } from './tree.js'
 /** One place where a script calls `workflow()`. */
 export interface WorkflowSite extends Position {
   target: WorkflowTarget
+  /** It stands in a `try` with a `catch`, or in that `catch`: the script is ready for a child that is not there. */
+  guarded: boolean
 }
 
 /** The scripts that this one runs. Each must be known now, to be checked and approved before the run. */
 export function findWorkflowSites(tree: Tree, findings: Findings, isChild: boolean): WorkflowSite[] {
   const sites: WorkflowSite[] = []
+  const guarded = new Set<AnyNode | undefined>()
+  for (const node of tree.free.has('workflow') ? tree.nodes : []) {
+    const parent = tree.parent(node)
+    const isTried = parent?.type === 'TryStatement' && parent.handler && parent.finalizer !== node
+    if (isTried || guarded.has(parent)) guarded.add(node)
+  }
   for (const use of tree.free.get('workflow') ?? []) {
     if (tree.isTypeofOperand(use)) continue
     const call = tree.call(use)
@@ -30,7 +38,7 @@ export function findWorkflowSites(tree: Tree, findings: Findings, isChild: boole
         message: 'This script runs as a child, and workflows nest one level deep: this call throws when it is reached.',
         mend: 'Call it from the parent script.',
       })
-    } else sites.push({ ...findings.position(use.start), target })
+    } else sites.push({ ...findings.position(use.start), target, guarded: guarded.has(use) })
   }
   return sites
 }

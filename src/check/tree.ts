@@ -1,4 +1,12 @@
-import type { AnyNode, AssignmentProperty, CallExpression, Identifier, MemberExpression, Program, Property } from 'acorn'
+import type {
+  AnyNode,
+  AssignmentProperty,
+  CallExpression,
+  Identifier,
+  MemberExpression,
+  Program,
+  Property,
+} from 'acorn'
 import { analyze, type Variable } from 'eslint-scope'
 import { TooComplex } from './parser.js'
 

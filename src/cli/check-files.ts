@@ -2,12 +2,14 @@ import { resolve } from 'node:path'
 import { checkWorkflow, refusedReport } from '../check/check.js'
 import type { Finding } from '../check/findings.js'
 import type { FileReport } from '../check/sarif.js'
-import { CordonError, messageOf } from '../contract/errors.js'
+import { CordonError } from '../contract/errors.js'
 import { type Diagnostic, type ScriptSource, targetKey, type WorkflowTarget } from '../contract/script.js'
 import { printable } from '../contract/text.js'
 import { findChild } from '../workspace/children.js'
 import { findWorkflow } from '../workspace/workflows.js'
 import { tell } from './output.js'
+
+const MISSING = ['file-not-found', 'unknown-workflow']
 
 /** Checks each script, and after it the children that a run would find. One that cannot be read hides no other. */
 export async function checkFiles(names: string[], cwd: string, strict: boolean): Promise<FileReport[]> {
@@ -28,20 +30,25 @@ export async function checkFiles(names: string[], cwd: string, strict: boolean):
         ? undefined
         : { code: 'child-refused', message: `Its child ${file} is refused.`, mend: 'Mend the child.' }
     } catch (error) {
-      return { code: 'child-not-found', message: messageOf(error) }
+      if (!(error instanceof CordonError)) throw error
+      const { code, message } = error
+      return { code, message, mend: 'A child is looked up from the working folder, as it is in a run.' }
     }
   }
 
   async function checkChildren(parent: FileReport): Promise<void> {
-    const firstCalls = new Map(parent.workflowCalls.toReversed().map((call) => [targetKey(call.target), call]))
     const faults: Diagnostic[] = []
     for (const target of parent.children) {
       const fault = await checkChild(target)
-      const { line = 1, column = 1 } = firstCalls.get(targetKey(target)) ?? {}
-      if (fault) faults.push({ severity: 'error', ...fault, file: parent.file, line, column })
+      if (!fault) continue
+      const calls = parent.workflowCalls.filter((call) => targetKey(call.target) === targetKey(target))
+      const { line = 1, column = 1 } = calls[0] ?? {}
+      const severity = MISSING.includes(fault.code) && calls.every(({ guarded }) => guarded) ? 'warning' : 'error'
+      faults.push({ severity, ...fault, file: parent.file, line, column })
+      parent.ok &&= severity === 'warning'
     }
-    parent.diagnostics = [...faults, ...parent.diagnostics]
-    parent.ok &&= faults.length === 0
+    const all = [...faults, ...parent.diagnostics]
+    parent.diagnostics = all.sort((a, b) => a.severity.localeCompare(b.severity))
   }
 
   for (const name of names) {
