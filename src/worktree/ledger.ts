@@ -8,13 +8,16 @@ import { type Change, type Entry, entryName } from './git-paths.js'
 export class Ledger {
   private readonly added: Record<string, string> = {}
 
-  /** `earlier` maps each change to what its file was before the `apply` that landed it. */
-  constructor(private readonly earlier: Record<string, string> = {}) {}
+  /** `earlier` maps each change to what its file was before the `apply` that landed it. `again` has them all merged anew. */
+  constructor(
+    private readonly earlier: Record<string, string> = {},
+    private readonly again = false,
+  ) {}
 
   /** False again once the file is back to what it was, or to what the agent began from: the operator has undone it. */
   hasLanded(root: string, change: Change, onDisk: Entry | undefined): boolean {
     const was = this.earlier[keyOf(root, change)]
-    return was !== undefined && ![was, entryName(change.before)].includes(entryName(onDisk))
+    return !this.again && was !== undefined && ![was, entryName(change.before)].includes(entryName(onDisk))
   }
 
   record(root: string, change: Change, onDisk: Entry | undefined): void {

@@ -1,0 +1,92 @@
+import { existsSync, readFileSync } from 'node:fs'
+import { join, resolve } from 'node:path'
+import { z } from 'zod'
+import { type PathGuard, pathGuard } from '../../backends/shared/path-guard.js'
+import { CordonError } from '../../contract/errors.js'
+import { count, printableLine } from '../../contract/text.js'
+import { projectRoot, realPath } from '../../workspace/folders.js'
+import { parseJson } from '../../workspace/json-file.js'
+import { replaceFile } from '../../workspace/replace-file.js'
+import { type ApplyResult, type ApplyStatus, applyPatches } from '../../worktree/apply.js'
+import { Ledger } from '../../worktree/ledger.js'
+import { EXIT } from '../exit.js'
+import { print, printJson } from '../output.js'
+import { openPatches } from './open.js'
+import { type PatchChoice, type StoredPatch, titleOf } from './stored.js'
+
+export interface ApplyFlags extends PatchChoice {
+  into?: string
+  includeFailed?: boolean
+  markers?: boolean
+  again?: boolean
+  dryRun?: boolean
+  json?: boolean
+}
+
+type Status = ApplyStatus | 'skipped'
+type Row = Pick<ApplyResult, 'problems'> & { patch: StoredPatch; status: Status }
+
+const WORDS: Record<Status, { said: string; next?: string }> = {
+  applied: { said: 'applied' },
+  present: { said: 'already applied', next: 'To merge a patch anew after undoing it by hand, add --again.' },
+  marked: { said: 'applied with conflict markers', next: 'Resolve the markers in the files named above.' },
+  conflict: {
+    said: 'in conflict',
+    next: 'A patch in conflict stays with the run. Add --markers to resolve it in the files, or see it with "cordon diff".',
+  },
+  refused: { said: 'refused', next: 'To take a refused patch, read it with "cordon diff" and give it to "git apply".' },
+  skipped: { said: 'skipped', next: "To take a failed agent's patch, name it with --agent, or add --include-failed." },
+}
+
+export async function landPatches(run: string, flags: ApplyFlags): Promise<void> {
+  const { runId, runDir, attempt, patches, ...stored } = await openPatches(run, flags)
+  const cwd = realPath(resolve(flags.into ?? stored.cwd))
+  const root = projectRoot(cwd)
+  const wanted = patches.filter(({ failure }) => !failure || flags.includeFailed || flags.agent)
+  const ledgerFile = join(runDir, 'applied.json')
+  const ledger = new Ledger(readLedger(ledgerFile), flags.again)
+  let guard: PathGuard | undefined
+  const refusal = (path: string): string | undefined => {
+    guard ??= pathGuard(root)
+    const verdict = guard(path, 'write')
+    return verdict.allowed ? undefined : verdict.reason
+  }
+  const results = await applyPatches(wanted, { cwd, refusal, ledger, markers: flags.markers, dryRun: flags.dryRun })
+  if (!flags.dryRun && wanted.length > 0) replaceFile(ledgerFile, JSON.stringify(ledger))
+
+  const resultOf = new Map(wanted.map((patch, at) => [patch, results[at]]))
+  const rows = patches.map((patch): Row => ({ patch, ...(resultOf.get(patch) ?? skipped(patch)) }))
+  if (rows.some(({ status }) => ['marked', 'conflict', 'refused'].includes(status))) process.exitCode = EXIT.failed
+  if (flags.json) {
+    const listed = rows.map(({ patch: { agentId, label, files }, ...result }) => ({ agentId, label, files, ...result }))
+    printJson({ runId, attempt, root, dryRun: flags.dryRun ?? false, patches: listed })
+  } else if (rows.length > 0) report(rows, root, flags)
+}
+
+function skipped({ failure }: StoredPatch): Omit<Row, 'patch'> {
+  return { status: 'skipped', problems: [{ reason: `its agent failed (${failure})` }] }
+}
+
+function readLedger(file: string): Record<string, string> {
+  if (!existsSync(file)) return {}
+  const mend = 'Delete it to go on; patches that have landed are then merged anew.'
+  const { data } = z
+    .record(z.string(), z.string())
+    .safeParse(parseJson(readFileSync(file, 'utf8'), file, 'run-damaged', mend))
+  if (data) return data
+  throw new CordonError('run-damaged', `${file} is not a record of applied patches. ${mend}`)
+}
+
+function report(rows: Row[], root: string, { dryRun }: ApplyFlags): void {
+  for (const { patch, status, problems } of rows.filter((row) => row.problems.length > 0)) {
+    print(`${titleOf(patch)}: ${WORDS[status].said}`)
+    for (const { path, reason } of problems) print(`  ${printableLine(path ? `${path}: ${reason}` : reason, 1000)}`)
+  }
+  const tally = Object.entries(WORDS)
+    .map(([status, words]) => ({ ...words, total: rows.filter((row) => row.status === status).length }))
+    .filter(({ total }) => total > 0)
+  const totals = tally.map(({ total, said }) => count(total, said, said)).join(', ')
+  print(`${count(rows.length, 'patch', 'patches')} for ${printableLine(root, 1000)}: ${totals}.`)
+  if (dryRun) print('This was a dry run: nothing was written.')
+  for (const { next } of tally) if (next) print(next)
+}

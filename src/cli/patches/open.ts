@@ -1,0 +1,20 @@
+import { join } from 'node:path'
+import { readEvents } from '../../journal/read.js'
+import { findRun } from '../../journal/runs.js'
+import { stateDirs } from '../../workspace/folders.js'
+import { tell } from '../output.js'
+import { type PatchChoice, type StoredPatches, storedPatches } from './stored.js'
+
+/** Finds a run's patches, and tells the operator what is missing from them. */
+export async function openPatches(
+  run: string,
+  choice: PatchChoice,
+): Promise<StoredPatches & { runId: string; runDir: string }> {
+  const { runs } = stateDirs()
+  const runId = await findRun(runs, run)
+  const runDir = join(runs, runId)
+  const stored = await storedPatches(runDir, readEvents(runDir), choice)
+  if (stored.patches.length === 0) tell("The run has no patches. Only an agent with isolation: 'worktree' leaves one.")
+  for (const note of stored.notes) tell(note)
+  return { ...stored, runId, runDir }
+}
