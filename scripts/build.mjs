@@ -15,6 +15,7 @@ await Promise.all([
     entryPoints: present({
       index: 'src/index.ts',
       cordon: 'src/cli/main.ts',
+      'temporal-workflow': 'src/backends/temporal/workflow.ts',
       'search-worker': 'src/backends/api/tools/search-worker.ts',
     }),
     platform: 'node',

@@ -12,7 +12,7 @@ const PROGRAMS = [
   { program: 'git', apt: 'git', conda: 'git' },
   { program: 'tmux', apt: 'tmux', conda: 'tmux' },
   { program: 'bwrap', apt: 'bubblewrap', conda: 'bubblewrap', only: 'linux' },
-  { program: 'temporal', conda: 'temporalio-cli' },
+  { program: 'temporal', conda: 'temporalio-cli=1.7.0' },
   { program: 'chromium', apt: 'chromium' },
 ]
 

@@ -36,7 +36,7 @@ const codex = z.strictObject({})
 
 const rehearsal = z.strictObject({ seed: z.int().optional() })
 
-const temporal = z.strictObject({})
+const temporal = z.strictObject({ taskQueue: text.optional() })
 
 // A run cannot be partly rehearsed, and Temporal's workers route by their own settings.
 const routable = z.enum(BACKEND_NAMES).exclude(['rehearsal', 'temporal'])

@@ -28,7 +28,7 @@ const LOADERS: Partial<Record<BackendName, (config: BackendConfig) => Promise<Ba
   command: async ({ command = '', commandJson }) =>
     (await import('./command/index.js')).commandBackend({ command, json: commandJson }),
   rehearsal: async ({ rehearsal }) => (await import('./rehearsal/index.js')).rehearsalBackend(rehearsal),
-  // temporal
+  temporal: async ({ temporal }) => (await import('./temporal/index.js')).temporalBackend(temporal),
 }
 
 /** Makes the back end that `config` describes, with its model names and routes. The caller ends it with `traits.close`. */

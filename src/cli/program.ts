@@ -5,6 +5,7 @@ import { printable } from '../contract/text.js'
 import { addCheckCommand } from './commands/check.js'
 import { addConfigCommand } from './commands/config.js'
 import { addListCommand } from './commands/list.js'
+import { addWorkerCommand } from './commands/worker.js'
 import { exitWhenFlushed, guardOutput, reportFault } from './exit.js'
 
 /** With `--json`, these print one outcome however they end. */
@@ -15,6 +16,7 @@ function addCommands(program: Command): void {
   addCheckCommand(program)
   addListCommand(program)
   addConfigCommand(program)
+  addWorkerCommand(program)
   program.helpCommand(true)
 }
 

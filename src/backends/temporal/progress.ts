@@ -1,0 +1,86 @@
+import type { AgentActivity } from '../../contract/backend.js'
+import { SIZES } from '../../contract/limits.js'
+import { clip } from '../../contract/text.js'
+import { addUsage, type Usage } from '../../contract/usage.js'
+import type { Progress, Step } from './wire.js'
+
+const STEPS_IN_A_HEARTBEAT = 100
+const STEPS_IN_A_RESULT = 5000
+
+/** On the worker: gathers an agent's activity. */
+export class ProgressLog {
+  private readonly steps: Step[] = []
+  private stepCount = 0
+  private beats = 0
+  private outputs = 0
+  private usage: Usage = {}
+
+  /** `inherited` is what lost workers had spent on this try when they were last heard. */
+  constructor(
+    private readonly attempt: number,
+    private readonly inherited: Usage,
+  ) {}
+
+  add(activity: AgentActivity): void {
+    if (activity.type === 'usage') this.usage = activity.usage
+    if (activity.type === 'usage' || activity.type === 'output' || activity.type === 'waiting') {
+      this.outputs++
+      return
+    }
+    this.stepCount++
+    const detail = 'detail' in activity ? activity.detail : undefined
+    this.steps.push({ ...activity, ...(detail !== undefined && { detail: clip(detail, SIZES.name) }) })
+    if (this.steps.length > STEPS_IN_A_RESULT) this.steps.shift()
+  }
+
+  heartbeat(): Progress {
+    return this.snapshot(STEPS_IN_A_HEARTBEAT)
+  }
+
+  final(): Progress {
+    return this.snapshot(STEPS_IN_A_RESULT)
+  }
+
+  private snapshot(most: number): Progress {
+    const { attempt, outputs } = this
+    const steps = this.steps.slice(-most)
+    const usage = addUsage(this.inherited, this.usage)
+    return { attempt, beats: ++this.beats, outputs, usage, steps, skipped: this.stepCount - steps.length }
+  }
+}
+
+/** Beside the run: turns the snapshots that it happens to see back into activity, each step once. */
+export class ProgressRelay {
+  /** Whether the worker's latest heartbeat showed that the agent had done nothing since the one before. */
+  isSilent = false
+  private last?: Progress
+  private readonly openTools = new Set<string>()
+
+  constructor(private readonly report: (activity: AgentActivity) => void) {}
+
+  /** Tells whether the snapshot was a new one. */
+  relay(next: Progress): boolean {
+    const last = this.last?.attempt === next.attempt ? this.last : undefined
+    if (last && next.beats <= last.beats) return false
+    const seen = last ? last.skipped + last.steps.length : 0
+    // The end of a tool call may be among the steps that were missed, and an open one holds the stall timer for ever.
+    if (!last || next.skipped > seen) for (const id of this.openTools) this.pass({ type: 'tool-end', id })
+    const steps = next.steps.slice(Math.max(0, seen - next.skipped))
+    for (const step of steps) this.pass(step)
+
+    const hasOutput = next.outputs > (last?.outputs ?? 0)
+    if (hasOutput) this.report({ type: 'output' })
+    if (JSON.stringify(next.usage) !== JSON.stringify(this.last?.usage ?? {})) {
+      this.report({ type: 'usage', usage: next.usage })
+    }
+    this.isSilent = last !== undefined && !hasOutput && steps.length === 0
+    this.last = next
+    return true
+  }
+
+  private pass(step: Step): void {
+    if (step.type === 'tool-start') this.openTools.add(step.id)
+    if (step.type === 'tool-end') this.openTools.delete(step.id)
+    this.report(step)
+  }
+}

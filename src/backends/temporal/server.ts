@@ -1,0 +1,87 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { Client, Connection, isGrpcServiceError, isRetryableError } from '@temporalio/client'
+import type { BackendContext } from '../../contract/backend.js'
+import { AgentError, CordonError, messageOf } from '../../contract/errors.js'
+import type { TemporalSettings } from './settings.js'
+
+const CALL_DEADLINE_MS = 10_000
+const OUTAGE_LIMIT_MINUTES = 5
+const GRPC = { cancelled: 1, deadlineExceeded: 4, resourceExhausted: 8 }
+
+/** The Temporal server, as a run sees it. */
+export class Server {
+  readonly client: Client
+  private readonly connection: Connection
+
+  constructor(readonly settings: TemporalSettings) {
+    this.connection = Connection.lazy({
+      ...settings.connection,
+      // The SDK's own retries are silent, and go on after a call is aborted. `outlast` takes their place.
+      interceptors: [],
+      channelArgs: { 'grpc.max_reconnect_backoff_ms': 2000 },
+    })
+    this.client = new Client({ connection: this.connection, namespace: settings.namespace })
+  }
+
+  /** Throws unless the server answers, takes our key and has the namespace. */
+  async check(): Promise<void> {
+    const { namespace } = this.settings
+    await this.briefly(() => this.connection.workflowService.describeNamespace({ namespace })).catch((error) => {
+      throw new CordonError('temporal-unavailable', this.explain(error))
+    })
+  }
+
+  briefly<Result>(call: () => Promise<Result>): Promise<Result> {
+    return this.connection.withDeadline(Date.now() + CALL_DEADLINE_MS, call)
+  }
+
+  /**
+   * Repeats a call until the server is back. To give up would have the run begin another try, under another name,
+   * while a worker still runs this one.
+   */
+  async outlast<Result>(
+    call: () => Promise<Result>,
+    { signal, report }: Pick<BackendContext, 'signal' | 'report'>,
+  ): Promise<Result> {
+    let since = Date.now()
+    for (;;) {
+      const began = Date.now()
+      try {
+        return await call()
+      } catch (error) {
+        signal.throwIfAborted()
+        const status = grpcStatus(error)
+        if (!status) throw error
+        // A call that waited this long for a result had a server to wait on, so this outage is a new one.
+        if (Date.now() - began > 3 * CALL_DEADLINE_MS) since = Date.now()
+        const mayPass = isRetryableError(status) || [GRPC.cancelled, GRPC.deadlineExceeded].includes(status.code)
+        if (!mayPass || Date.now() - since > OUTAGE_LIMIT_MINUTES * 60_000) throw error
+        const trouble = status.code === GRPC.resourceExhausted ? 'is overloaded' : 'does not answer'
+        const message = `The Temporal server at ${this.settings.connection.address} ${trouble}. Calls wait up to ${OUTAGE_LIMIT_MINUTES} minutes for it.`
+        report({ type: 'notice', message })
+        await sleep(500 + Math.random() * 1000, undefined, { signal })
+      }
+    }
+  }
+
+  /** What a call that the server never served does to the run: it stops, and can be resumed. */
+  failure(error: unknown): AgentError {
+    return new AgentError('setup', this.explain(error))
+  }
+
+  close(): Promise<void> {
+    return this.connection.close()
+  }
+
+  private explain(error: unknown): string {
+    const { connection, namespace } = this.settings
+    const cause = (grpcStatus(error)?.details ?? messageOf(error)).replace(/[. ]*(Resolution note: *)?$/, '')
+    const mend = 'Start it, or check TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE and the TLS or API key settings.'
+    return `The Temporal server at ${connection.address} (namespace ${namespace}) cannot be used: ${cause}. ${mend}`
+  }
+}
+
+function grpcStatus(error: unknown): Parameters<typeof isRetryableError>[0] | undefined {
+  if (isGrpcServiceError(error)) return error
+  return error instanceof Error ? grpcStatus(error.cause) : undefined
+}

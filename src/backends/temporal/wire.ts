@@ -1,0 +1,132 @@
+import { promisify } from 'node:util'
+import { gunzip, gzip } from 'node:zlib'
+import { z } from 'zod'
+import { AGENT_ERROR_KINDS, AgentError, messageOf } from '../../contract/errors.js'
+import { jsonDepth } from '../../contract/json.js'
+import { SIZES } from '../../contract/limits.js'
+import { TOOL_NAMES } from '../../contract/policy.js'
+import { count } from '../../contract/text.js'
+import { COMMIT_ID } from '../../worktree/git.js'
+
+/** Changes when a run and a worker of different versions could misread each other. */
+export const WIRE_VERSION = 1
+
+// Temporal refuses a payload over 2 MiB. The rest is room for what it wraps around ours.
+const MAX_PACKED_BYTES = 2_000_000
+const MAX_UNPACKED_BYTES = 64 * 1024 * 1024
+
+const name = z.string().max(SIZES.name)
+const names = z.array(z.string()).optional()
+const amount = z.number().nonnegative().optional()
+const patch = z.base64().optional()
+
+const usage = z.object({
+  inputTokens: amount,
+  outputTokens: amount,
+  cacheReadTokens: amount,
+  cacheWriteTokens: amount,
+  costUsd: amount,
+})
+
+/** An `AgentRequest` without what only means something on the run's machine. Unknown keys are dropped. */
+export const remoteRequest = z.object({
+  version: z.literal(WIRE_VERSION),
+  prompt: z.string(),
+  schema: z.record(z.string(), z.json()).optional(),
+  model: name.optional(),
+  effort: name.optional(),
+  label: name.optional(),
+  phase: name.optional(),
+  agentType: name.optional(),
+  definition: z
+    .object({
+      name: z.string(),
+      description: z.string().optional(),
+      instructions: z.string(),
+      tools: names,
+      disallowedTools: names,
+      model: z.string().optional(),
+      effort: z.string().optional(),
+      maxTurns: z.int().positive().optional(),
+    })
+    .optional(),
+  tools: z.array(z.enum(TOOL_NAMES)).max(SIZES.tools),
+  policy: z.object({ allow: z.enum(['read', 'write', 'shell']), network: z.boolean() }),
+  /** The way from the repository's root to the run's folder, in a git repository. */
+  subfolder: z.string().max(4096).optional(),
+  head: z.string().regex(COMMIT_ID).optional(),
+  isolation: z.literal('worktree').optional(),
+  /** The call's changes from its earlier tries. */
+  patch,
+  promptCacheTtl: z.enum(['5m', '1h']).optional(),
+  runId: name,
+  agentId: z.int().nonnegative(),
+  try: z.int().positive(),
+  tryId: name,
+})
+
+const detail = z.string().optional()
+const via = z.object({ skill: detail, plugin: detail, mcpServer: detail }).optional()
+
+const step = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('tool-start'), id: z.string(), tool: z.string(), detail, via }),
+  z.object({ type: z.literal('tool-end'), id: z.string() }),
+  z.object({ type: z.literal('denied'), tool: z.string(), detail }),
+  z.object({ type: z.literal('notice'), message: z.string() }),
+])
+
+/** All that a try has done so far. Heartbeats overwrite each other, so each one stands alone. */
+export const progress = z.object({
+  /** Which worker's go at the try this is, from 1. */
+  attempt: z.int(),
+  beats: z.int(),
+  outputs: z.int(),
+  usage,
+  /** The latest steps, and how many came before them. */
+  steps: z.array(step),
+  skipped: z.int(),
+})
+
+export const remoteResult = z.object({
+  outcome: z.union([
+    z.object({ text: z.string(), model: z.string().optional() }),
+    z.object({ kind: z.enum(AGENT_ERROR_KINDS), message: z.string(), retryAfterMs: amount }),
+  ]),
+  patch,
+  progress,
+})
+
+export type RemoteRequest = z.infer<typeof remoteRequest>
+export type RemoteResult = z.infer<typeof remoteResult>
+export type Progress = z.infer<typeof progress>
+export type Step = z.infer<typeof step>
+
+/** A message as compressed JSON. One that Temporal would refuse fails the agent, and `what` names it. */
+export async function pack(message: RemoteRequest | RemoteResult, what: string): Promise<Uint8Array> {
+  const json = Buffer.from(JSON.stringify(message))
+  const tooLarge = (size: string, limit: number): AgentError =>
+    new AgentError(
+      'failed',
+      `${what} is too large for a Temporal payload: ${size}, against a limit of ${count(limit, 'byte')}. Split the work.`,
+    )
+  if (json.length > MAX_UNPACKED_BYTES) throw tooLarge(count(json.length, 'byte'), MAX_UNPACKED_BYTES)
+  const packed = await promisify(gzip)(json)
+  if (packed.length > MAX_PACKED_BYTES) throw tooLarge(`${count(packed.length, 'byte')} compressed`, MAX_PACKED_BYTES)
+  return packed
+}
+
+/** Reads and validates a message. One that makes no sense stops the run, since every other would fare the same. */
+export async function unpack<Message>(packed: unknown, shape: z.ZodType<Message>, what: string): Promise<Message> {
+  try {
+    const json = String(await promisify(gunzip)(packed as Uint8Array, { maxOutputLength: MAX_UNPACKED_BYTES }))
+    if (jsonDepth(json) > SIZES.jsonDepth) throw new Error('it nests too deeply')
+    return shape.parse(JSON.parse(json))
+  } catch (error) {
+    const [issue] = error instanceof z.ZodError ? error.issues : []
+    const cause = issue ? `${issue.path.join('.')}: ${issue.message}` : messageOf(error)
+    throw new AgentError(
+      'setup',
+      `${what} is not valid (${cause}). Give the run and its workers one version of Cordon.`,
+    )
+  }
+}

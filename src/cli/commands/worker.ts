@@ -1,0 +1,39 @@
+import type { Command } from 'commander'
+import { CordonError } from '../../contract/errors.js'
+import { DEFAULT_LIMITS } from '../../contract/limits.js'
+import { DEFAULT_POLICY } from '../../contract/policy.js'
+import { printableLine } from '../../contract/text.js'
+import { tell } from '../output.js'
+import { addBackendFlags, addRunFlags, type RunFlags } from '../run-flags.js'
+import { withStopSignal } from '../signals.js'
+
+export function addWorkerCommand(program: Command): void {
+  const command = program.command('worker').description('do the agent calls of runs that use --backend temporal')
+  const { options } = addRunFlags(program.createCommand())
+  for (const option of options.filter((each) => /^(allow|concurrency)/.test(each.name()))) command.addOption(option)
+  addBackendFlags(command).action(work)
+}
+
+async function work(flags: RunFlags): Promise<void> {
+  const [{ setUpRun }, { loadBackend }, { runWorker }] = await Promise.all([
+    import('../run-setup.js'),
+    import('../../backends/registry.js'),
+    import('../../backends/temporal/index.js'),
+  ])
+  const { backend: config, options, notices } = await setUpRun(flags)
+  if (config.name === 'temporal') {
+    throw new CordonError('usage', 'A worker needs a back end that does the work. Name one, as in --backend claude.')
+  }
+  const log = (line: string): void => tell(printableLine(line, 1000))
+  notices.forEach(log)
+  const backend = await loadBackend(config)
+  const policy = { ...DEFAULT_POLICY, ...options.policy }
+  const concurrency = options.limits?.concurrency ?? DEFAULT_LIMITS.concurrency
+  try {
+    await withStopSignal((signal) =>
+      runWorker({ ...config.temporal, backend, policy, concurrency, cwd: options.cwd, signal, log }),
+    )
+  } finally {
+    await backend.traits?.close?.()
+  }
+}
