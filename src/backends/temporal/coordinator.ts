@@ -33,7 +33,7 @@ export function coordinator(options: TemporalOptions): Backend {
     )
     signal.throwIfAborted()
 
-    const handle = server.client.workflow.getHandle(`cordon/${request.runId}/${request.tryId}`)
+    const handle = server.client.workflow.getHandle(`cordon/${request.tryId}`)
     const over = new AbortController()
     const context = { signal: AbortSignal.any([signal, over.signal]), report }
     const relay = new ProgressRelay(report)
@@ -112,7 +112,13 @@ function resultInFailure(error: unknown): unknown {
   throw new AgentError('failed', `Temporal ended the call: ${messageOf(cause ?? error.cause ?? error)}`)
 }
 
-function toRemote({ cwd, followUp, askableTools: _, ...request }: AgentRequest): RemoteRequest {
+function toRemote({
+  cwd,
+  followUp,
+  askableTools: _tools,
+  protectedFolders: _folders,
+  ...request
+}: AgentRequest): RemoteRequest {
   const folder = realpathSync(cwd)
   const root = request.head === undefined ? undefined : repositoryRoot(folder)
   return {

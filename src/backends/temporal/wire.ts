@@ -2,7 +2,7 @@ import { promisify } from 'node:util'
 import { gunzip, gzip } from 'node:zlib'
 import { z } from 'zod'
 import { AGENT_ERROR_KINDS, AgentError, messageOf } from '../../contract/errors.js'
-import { jsonDepth } from '../../contract/json.js'
+import { jsonExcess } from '../../contract/json.js'
 import { SIZES } from '../../contract/limits.js'
 import { TOOL_NAMES } from '../../contract/policy.js'
 import { count } from '../../contract/text.js'
@@ -119,7 +119,7 @@ export async function pack(message: RemoteRequest | RemoteResult, what: string):
 export async function unpack<Message>(packed: unknown, shape: z.ZodType<Message>, what: string): Promise<Message> {
   try {
     const json = String(await promisify(gunzip)(packed as Uint8Array, { maxOutputLength: MAX_UNPACKED_BYTES }))
-    if (jsonDepth(json) > SIZES.jsonDepth) throw new Error('it nests too deeply')
+    if (jsonExcess(json, MAX_UNPACKED_BYTES, SIZES.jsonDepth)) throw new Error('it nests too deeply')
     return shape.parse(JSON.parse(json))
   } catch (error) {
     const [issue] = error instanceof z.ZodError ? error.issues : []
