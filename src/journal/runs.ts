@@ -1,41 +1,57 @@
-import { existsSync, readdirSync, statSync } from 'node:fs'
+import { type Dirent, readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
-import { CordonError } from '../contract/errors.js'
-import { journalFile } from './folder.js'
+import { CordonError, messageOf } from '../contract/errors.js'
+import { isRunId, journalFile } from './folder.js'
 
 export interface StoredRun {
   runId: string
   runDir: string
-  /** When its latest attempt began, in milliseconds since 1970. */
-  startedAt: number
-  /** When its journal was last written. */
+  /** When its journal was last written, in milliseconds since 1970. */
   changedAt: number
 }
 
-/** The runs in a folder, the one that was last started or resumed first. */
+const CANDIDATES_NAMED = 5
+
+/** The runs in a folder, the one that changed last first. It opens no journal. */
 export function listRuns(runsDir: string): StoredRun[] {
-  const folders = existsSync(runsDir) ? readdirSync(runsDir, { withFileTypes: true }) : []
-  return folders
-    .filter((entry) => entry.isDirectory())
-    .flatMap(({ name: runId }) => {
-      const runDir = join(runsDir, runId)
-      const journal = statSync(journalFile(runDir), { throwIfNoEntry: false })
-      if (!journal) return []
-      // Each attempt adds a lock. By the journal's time, `last` would jump between two live runs.
-      const locks = statSync(join(runDir, 'locks'), { throwIfNoEntry: false })
-      return [{ runId, runDir, startedAt: (locks ?? journal).mtimeMs, changedAt: journal.mtimeMs }]
-    })
-    .sort((left, right) => right.startedAt - left.startedAt)
+  return entriesOf(runsDir)
+    .filter((entry) => entry.isDirectory() && isRunId(entry.name))
+    .flatMap(({ name }) => storedRun(name, join(runsDir, name)) ?? [])
+    .sort((left, right) => right.changedAt - left.changedAt)
 }
 
-/** The run that a person means by its id, the start of its id, or `last`. */
-export function findRun(runsDir: string, wanted: string): StoredRun {
+/** The run that a person means by its id, the start of its id, or `last`. Throws `unknown-run` or `ambiguous-run`. */
+export function findRun(runsDir: string, name: string): StoredRun {
+  const wanted = name.trim().toLowerCase()
   const runs = listRuns(runsDir)
-  const exact = wanted === 'last' ? runs[0] : runs.find(({ runId }) => runId === wanted)
-  const [found, ...others] = exact ? [exact] : runs.filter(({ runId }) => wanted !== '' && runId.startsWith(wanted))
-  if (found && others.length === 0) return found
-  if (found)
-    throw new CordonError('ambiguous-run', `${others.length + 1} runs begin with "${wanted}". Give more of the id.`)
-  const problem = runs.length === 0 ? `There is no run in ${runsDir} yet.` : `No run is named "${wanted}".`
-  throw new CordonError('unknown-run', `${problem} \`cordon runs\` lists them.`)
+  const exact = wanted === 'last' ? runs[0] : runs.find(({ runId }) => runId === name)
+  if (exact) return exact
+  const matches = runs.filter(({ runId }) => wanted !== '' && runId.toLowerCase().startsWith(wanted))
+  if (matches.length === 1) return matches[0] as StoredRun
+  if (matches.length > 1) {
+    const some = matches.slice(0, CANDIDATES_NAMED).map(({ runId }) => runId)
+    const message = `${matches.length} runs begin with "${name}", among them ${some.join(', ')}. Give more of the id.`
+    throw new CordonError('ambiguous-run', message)
+  }
+  const mend = runs.length === 0 ? 'It holds none yet.' : '`cordon runs` lists the stored ones.'
+  throw new CordonError('unknown-run', `There is no run "${name}" in ${runsDir}. ${mend}`)
+}
+
+/** `undefined` for a folder with no journal. One that cannot be looked into is a run, and reading it tells why not. */
+export function storedRun(runId: string, runDir: string): StoredRun | undefined {
+  try {
+    const journal = statSync(journalFile(runDir), { throwIfNoEntry: false })
+    return journal && { runId, runDir, changedAt: journal.mtimeMs }
+  } catch {
+    return { runId, runDir, changedAt: 0 }
+  }
+}
+
+function entriesOf(runsDir: string): Dirent[] {
+  try {
+    return readdirSync(runsDir, { withFileTypes: true })
+  } catch (cause) {
+    if ((cause as NodeJS.ErrnoException).code === 'ENOENT') return []
+    throw new CordonError('journal-unreadable', `The runs in ${runsDir} cannot be listed: ${messageOf(cause)}.`)
+  }
 }
