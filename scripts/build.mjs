@@ -16,6 +16,7 @@ await Promise.all([
       index: 'src/index.ts',
       cordon: 'src/cli/main.ts',
       'temporal-workflow': 'src/backends/temporal/workflow.ts',
+      'conformance-adapter': 'src/conformance/cordon-adapter.ts',
       'search-worker': 'src/backends/api/tools/search-worker.ts',
     }),
     platform: 'node',

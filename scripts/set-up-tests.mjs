@@ -10,6 +10,7 @@ import { ROOT, step } from './step.mjs'
  */
 const PROGRAMS = [
   { program: 'git', apt: 'git', conda: 'git' },
+  { program: 'ps', apt: 'procps', conda: 'procps-ng' },
   { program: 'tmux', apt: 'tmux', conda: 'tmux' },
   { program: 'bwrap', apt: 'bubblewrap', conda: 'bubblewrap', only: 'linux' },
   { program: 'temporal', conda: 'temporalio-cli=1.7.0' },
@@ -23,6 +24,7 @@ const INSTALLED = join(ROOT, 'test/tools/programs')
 
 await setUp()
 installPackages('test/tools')
+installPackages('test/peers')
 
 const { default: which } = await import('which')
 const path = [process.env.PATH, join(INSTALLED, 'path/bin')].join(delimiter)

@@ -4,6 +4,7 @@ import { packagePath } from '../contract/package-root.js'
 import { printable } from '../contract/text.js'
 import { addCheckCommand } from './commands/check.js'
 import { addConfigCommand } from './commands/config.js'
+import { addConformanceCommand } from './commands/conformance.js'
 import { addListCommand } from './commands/list.js'
 import { addWorkerCommand } from './commands/worker.js'
 import { exitWhenFlushed, guardOutput, reportFault } from './exit.js'
@@ -17,6 +18,7 @@ function addCommands(program: Command): void {
   addListCommand(program)
   addConfigCommand(program)
   addWorkerCommand(program)
+  addConformanceCommand(program)
   program.helpCommand(true)
 }
 

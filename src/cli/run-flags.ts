@@ -113,12 +113,12 @@ export function settingsFromFlags(flags: RunFlags): Settings {
 }
 
 /** Names with commas between them, added to those of the same flag before. */
-function list(text: string, earlier: string[] = []): string[] {
+export function list(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...text.split(',').map((name) => name.trim())].filter(Boolean)
 }
 
 /** A whole number, as people write large ones: `1000`, `1,000`, `1_000`, `1k`, `1.5M`. */
-function amount({ least = 1, most = Number.MAX_SAFE_INTEGER } = {}): (text: string) => number {
+export function amount({ least = 1, most = Number.MAX_SAFE_INTEGER } = {}): (text: string) => number {
   return (text) => {
     const [, digits, suffix = ''] = /^(\d+|\d+\.\d+(?=[km])|\d{1,3}(?:[,_]\d{3})+)([km]?)$/i.exec(text.trim()) ?? []
     const value = Number(`${digits?.replace(/[,_]/g, '')}e${{ k: 3, m: 6 }[suffix.toLowerCase()] ?? 0}`)

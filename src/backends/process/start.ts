@@ -28,6 +28,8 @@ export interface Exit {
 }
 
 export interface AgentProcess {
+  /** Also the id of its process group. Absent when it could not be started. */
+  pid?: number
   /** Writing to a program that has gone is no error. */
   stdin: Writable
   stdout: Readable
@@ -95,5 +97,5 @@ export function startProcess(program: string, args: string[], options: ProcessOp
     return exited
   }
   signal?.addEventListener('abort', end, { once: true })
-  return { stdin: child.stdin, stdout, stderr: child.stderr, exited, end }
+  return { pid: child.pid, stdin: child.stdin, stdout, stderr: child.stderr, exited, end }
 }

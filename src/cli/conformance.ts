@@ -1,0 +1,70 @@
+import { findPs } from '../conformance/memory.js'
+import { type CaseResult, isSurprise } from '../conformance/report.js'
+import { renderJunit } from '../conformance/report-junit.js'
+import { renderText } from '../conformance/report-text.js'
+import { runSuite } from '../conformance/run-suite.js'
+import { loadSuite, parseExpectedFailures, type Suite, selectCases } from '../conformance/suite.js'
+import { CordonError } from '../contract/errors.js'
+import { packagePath } from '../contract/package-root.js'
+import { replaceFile } from '../workspace/replace-file.js'
+import { readText } from '../workspace/text-file.js'
+import { EXIT } from './exit.js'
+import { print, printJson, tell } from './output.js'
+import { withStopSignal } from './signals.js'
+
+export interface ConformanceFlags {
+  engine?: string
+  feature?: string[]
+  expectedFailures?: string
+  json?: boolean
+  junit?: string
+  list?: boolean
+  jobs: number
+  timeout: number
+  memory: number
+}
+
+/** Does the work of `cordon conformance`. */
+export async function conformance(names: string[], flags: ConformanceFlags): Promise<void> {
+  const all = loadSuite()
+  const suite = { ...all, cases: selectCases(all.cases, { names, features: flags.feature ?? [] }) }
+  if (flags.list) return printList(suite, flags)
+  if (flags.engine?.trim() === '') throw new CordonError('usage', '--engine is empty. Give the command of an adapter.')
+  const listed = flags.expectedFailures
+  const expectedFailures = listed ? parseExpectedFailures(await readText(listed), listed, all.cases) : undefined
+  if (findPs() === undefined) tell('There is no `ps` here, so the engine runs with no memory cap.')
+
+  const report = await withStopSignal(async (signal) => {
+    const command = flags.engine ?? (await cordonAdapter(signal))
+    const caps = { timeoutMs: flags.timeout * 1000, memoryMb: flags.memory }
+    const onResult = process.stderr.isTTY ? showProgress : undefined
+    const ended = await runSuite(suite, { command, ...caps, jobs: flags.jobs, expectedFailures, signal, onResult })
+    if (onResult) tell('\n')
+    return ended
+  })
+  if (report === undefined) {
+    tell('The suite was stopped.')
+    process.exitCode = EXIT.interrupted
+    return
+  }
+  if (flags.json) printJson(report)
+  else print(renderText(report))
+  if (flags.junit) replaceFile(flags.junit, renderJunit(report), 'shared')
+  process.exitCode = report.ok ? EXIT.completed : EXIT.failed
+}
+
+/** Only Cordon's own adapter needs the sandbox's runtime. */
+async function cordonAdapter(signal: AbortSignal): Promise<[string, string]> {
+  const { ensureRuntime } = await import('./first-use.js')
+  await ensureRuntime(process.cwd(), signal)
+  return [process.execPath, packagePath('dist', 'conformance-adapter.js')]
+}
+
+function showProgress(result: CaseResult): void {
+  process.stderr.write(isSurprise(result) ? 'F' : { passed: '.', failed: 'x', skipped: '-' }[result.status])
+}
+
+function printList({ version, cases }: Suite, flags: ConformanceFlags): void {
+  if (flags.json) printJson({ suite: version, cases })
+  else for (const { clause, area, id } of cases) print(`${clause.padEnd(6)} ${area.padEnd(12)} ${id}`)
+}

@@ -1,0 +1,96 @@
+import { z } from 'zod'
+import { jsonLines } from '../backends/process/output.js'
+import { type AgentProcess, startProcess } from '../backends/process/start.js'
+import { messageOf } from '../contract/errors.js'
+import { clip } from '../contract/text.js'
+import { watchMemory } from './memory.js'
+import { type AdapterMessage, adapterMessage, type RunnerMessage } from './protocol.js'
+
+/** How to start an adapter, and what it may use. */
+export interface EngineOptions {
+  /** A command line for the shell, or a program and its arguments. */
+  command: string | [program: string, ...args: string[]]
+  /** For the greeting, and for each run of a case. */
+  timeoutMs: number
+  /** For the adapter and all that it starts. */
+  memoryMb: number
+  /** Aborting ends the adapter. */
+  signal?: AbortSignal
+}
+
+/** Unlike the usual defaults, so that a zone or locale that shows through to a script is seen on any machine. */
+const FAR_AWAY = { TZ: 'Asia/Kathmandu', LC_ALL: 'de_DE.UTF-8' }
+
+/** The engine hung, died or broke the protocol. It fails the case in hand, and never the suite. */
+export class EngineFault extends Error {}
+
+/** One adapter process. After a fault it is of no more use. */
+export class Adapter {
+  private readonly process: AgentProcess
+  private readonly lines: AsyncGenerator<unknown, void>
+
+  constructor(private readonly options: EngineOptions) {
+    const shell = typeof options.command === 'string'
+    const [program = '', ...args] = [options.command].flat()
+    const env = { ...process.env, ...FAR_AWAY }
+    this.process = startProcess(program, args, { cwd: process.cwd(), env, shell, signal: options.signal })
+    this.lines = jsonLines(this.process.stdout)
+  }
+
+  send(message: RunnerMessage): void {
+    this.process.stdin.write(`${JSON.stringify(message)}\n`)
+  }
+
+  /** Hands each message to `handle` until that returns a value, within the caps. `awaited` names that value in a fault. */
+  async listen<Value>(awaited: string, handle: (message: AdapterMessage) => Value | undefined): Promise<Value> {
+    const { timeoutMs, memoryMb } = this.options
+    let giveUp: (fault: EngineFault) => void = () => {}
+    const overCap = new Promise<never>((_, reject) => {
+      giveUp = reject
+    })
+    const late = `The engine sent no ${awaited} within ${timeoutMs / 1000} s.`
+    const timer = setTimeout(() => giveUp(new EngineFault(late)), timeoutMs)
+    const unwatch = watchMemory(this.process.pid, memoryMb, () => {
+      giveUp(new EngineFault(`The engine took more than ${memoryMb} MB of memory.`))
+    })
+    const read = async (): Promise<Value> => {
+      for (;;) {
+        const value = handle(await this.next(awaited))
+        if (value !== undefined) return value
+      }
+    }
+    try {
+      return await Promise.race([read(), overCap])
+    } finally {
+      clearTimeout(timer)
+      unwatch()
+    }
+  }
+
+  /** Ends the engine as a crash would, with no chance to tidy up. */
+  kill(): void {
+    const { pid } = this.process
+    try {
+      if (pid !== undefined) process.kill(-pid, 'SIGKILL')
+    } catch {
+      // It has gone already, or this is Windows, where `close` is as abrupt.
+    }
+  }
+
+  /** Resolves once the adapter and all that it started are gone. */
+  async close(): Promise<void> {
+    this.process.stdin.end()
+    await this.process.end()
+  }
+
+  private async next(awaited: string): Promise<AdapterMessage> {
+    const { done, value } = await this.lines.next().catch((error: unknown) => {
+      throw new EngineFault(`The engine's output could not be read. ${messageOf(error)}`)
+    })
+    if (done) throw new EngineFault(`The engine sent no ${awaited}, and ${(await this.process.exited).summary}`)
+    const message = adapterMessage.safeParse(value)
+    if (message.success) return message.data
+    const faults = z.prettifyError(message.error).replace(/\s+/g, ' ')
+    throw new EngineFault(`The adapter sent a message that the protocol does not have: ${clip(faults, 300)}`)
+  }
+}

@@ -1,0 +1,86 @@
+import { messageOf } from '../contract/errors.js'
+import { count } from '../contract/text.js'
+import { Adapter, EngineFault, type EngineOptions } from './adapter.js'
+import type { Case, CaseRun } from './case.js'
+import { FakeAgent } from './fake-agent.js'
+import { judge, type Observation } from './judge.js'
+import { type CaseFolders, tearJournals, withFolders } from './project.js'
+import type { Hello } from './protocol.js'
+
+/** Several times what any case makes. It keeps a runaway engine from filling the runner's memory. */
+const MOST_CALLS = 5000
+
+/** An engine under test. It runs one case at a time, and gets a new adapter process after each fault. */
+export class Engine {
+  private live?: { adapter: Adapter; hello: Promise<Hello> }
+
+  constructor(private readonly options: EngineOptions) {}
+
+  /** What the adapter says of itself. Rejects with an `EngineFault`. */
+  greet(): Promise<Hello> {
+    return this.start().hello
+  }
+
+  /** Each way in which the engine differs from the case. Empty for a pass. */
+  async test(each: Case): Promise<string[]> {
+    const tested = withFolders(each, async (folders) => {
+      for (const [index, run] of each.runs.entries()) {
+        const differences = await this.judgeRun(run, index, folders)
+        if (differences.length > 0) return differences.map((text) => (index > 0 ? `resume ${index}: ${text}` : text))
+      }
+      return []
+    })
+    return tested.catch((error: unknown) => [`The case could not be run: ${messageOf(error)}`])
+  }
+
+  async close(): Promise<void> {
+    const adapter = this.live?.adapter
+    this.live = undefined
+    await adapter?.close()
+  }
+
+  private start(): NonNullable<Engine['live']> {
+    if (this.live) return this.live
+    const adapter = new Adapter(this.options)
+    const hello = adapter.listen('"hello"', (message) => {
+      if (message.type === 'hello') return message
+      throw new EngineFault(`The adapter's first message must be "hello", not "${message.type}".`)
+    })
+    this.live = { adapter, hello }
+    return this.live
+  }
+
+  private async judgeRun(run: CaseRun, index: number, folders: CaseFolders): Promise<string[]> {
+    const { adapter, hello } = this.start()
+    let killed = false
+    const agent = new FakeAgent(run.agents, index + 1, {
+      send: (message) => adapter.send(message),
+      kill() {
+        killed = true
+        adapter.kill()
+      },
+    })
+    const verdict = (end: Observation['end']): string[] =>
+      judge(run.expect, { end, calls: agent.calls, cancelled: agent.cancelled, peak: agent.peak })
+    try {
+      await hello
+      if (run.tear) tearJournals(folders.stateDir)
+      const { script, args, limits, options } = run
+      adapter.send({ type: 'run', script, args, ...folders, resume: index > 0, limits, options })
+      const end = await adapter.listen('"end"', (message) => {
+        if (killed) return undefined
+        if (message.type === 'call') agent.receive(message)
+        if (message.type === 'cancel') agent.cancel(message.id)
+        if (agent.calls.length > MOST_CALLS) throw new EngineFault(`The engine made over ${count(MOST_CALLS, 'call')}.`)
+        return message.type === 'end' ? message : undefined
+      })
+      return verdict(end)
+    } catch (error) {
+      await this.close()
+      if (!(error instanceof EngineFault)) throw error
+      return killed ? verdict({ status: 'killed' }) : [error.message, ...agent.describeWaits()]
+    } finally {
+      agent.dispose()
+    }
+  }
+}

@@ -1,0 +1,79 @@
+import { EngineFault, type EngineOptions } from './adapter.js'
+import { type Case, parseCase } from './case.js'
+import { Engine } from './engine.js'
+import type { Hello } from './protocol.js'
+import { type CaseResult, type Report, summarize } from './report.js'
+import type { Suite } from './suite.js'
+
+export interface SuiteOptions extends EngineOptions {
+  /** Adapter processes at once. */
+  jobs: number
+  expectedFailures?: Set<string>
+  onResult?(result: CaseResult): void
+}
+
+// An engine that refuses or fails every script would pass the cases that expect just that. So it must pass this first.
+const CONTROL = parseCase(
+  'control',
+  `/*---
+description: The engine runs a script, and relays a call and its answer.
+clause: '0.0'
+features: [core]
+agents: { ping: pong }
+expect: { result: pong!, calls: [ping] }
+---*/
+return (await agent('ping')) + '!'
+`,
+)
+
+/** Tests an engine against the cases. Whatever the engine does, each case gets a result. An abort gives no report. */
+export async function runSuite({ version, cases }: Suite, options: SuiteOptions): Promise<Report | undefined> {
+  const startedAt = performance.now()
+  const first = new Engine(options)
+  const engines = [first, ...Array.from({ length: options.jobs - 1 }, () => new Engine(options))]
+  try {
+    const { hello, fault } = await admit(first)
+    const declared = ['core', ...(hello?.features ?? [])]
+
+    async function verdictOn(each: Case, engine: Engine): Promise<Pick<CaseResult, 'status' | 'reasons'>> {
+      const missing = hello ? each.features.filter((feature) => !declared.includes(feature)) : []
+      if (missing.length > 0) return { status: 'skipped', reasons: [`needs ${missing.join(', ')}`] }
+      const reasons = fault === undefined ? await engine.test(each) : [fault]
+      return { status: reasons.length === 0 ? 'passed' : 'failed', reasons }
+    }
+
+    const results: CaseResult[] = []
+    const queue = cases.entries()
+    const work = async (engine: Engine): Promise<void> => {
+      for (const [index, each] of queue) {
+        const { id, description, clause, area, features } = each
+        const caseStartedAt = performance.now()
+        const verdict = await verdictOn(each, engine)
+        if (options.signal?.aborted) return
+        const durationMs = Math.round(performance.now() - caseStartedAt)
+        const expectedToFail = options.expectedFailures?.has(id) ?? false
+        results[index] = { id, description, clause, area, features, ...verdict, expectedToFail, durationMs }
+        options.onResult?.(results[index])
+      }
+    }
+    await Promise.all(engines.map(work))
+    if (options.signal?.aborted) return undefined
+    return summarize({ suite: version, hello, fault, results, durationMs: Math.round(performance.now() - startedAt) })
+  } finally {
+    await Promise.all(engines.map((engine) => engine.close()))
+  }
+}
+
+/** Greets the engine and runs the control, twice if need be. With a `fault`, no case is worth running. */
+async function admit(engine: Engine): Promise<{ hello?: Hello; fault?: string }> {
+  try {
+    const hello = await engine.greet()
+    let reasons = await engine.test(CONTROL)
+    if (reasons.length > 0) reasons = await engine.test(CONTROL)
+    if (reasons.length === 0) return { hello }
+    return { hello, fault: `The engine cannot run a script that only calls agent('ping'). ${reasons.join(' ')}` }
+  } catch (error) {
+    if (error instanceof EngineFault) return { fault: error.message }
+    throw error
+  }
+}
