@@ -3,13 +3,12 @@ import { checkWorkflow, refusedReport } from '../check/check.js'
 import type { Finding } from '../check/findings.js'
 import type { FileReport } from '../check/sarif.js'
 import { CordonError } from '../contract/errors.js'
-import { type Diagnostic, type ScriptSource, targetKey, type WorkflowTarget } from '../contract/script.js'
+import type { Diagnostic, ScriptSource, WorkflowTarget } from '../contract/script.js'
 import { printable } from '../contract/text.js'
+import { childDiagnostic } from '../run/children.js'
 import { findChild } from '../workspace/children.js'
 import { findWorkflow } from '../workspace/workflows.js'
 import { tell } from './output.js'
-
-const MISSING = ['file-not-found', 'unknown-workflow']
 
 /** Checks each script, and after it the children that a run would find. One that cannot be read hides no other. */
 export async function checkFiles(names: string[], cwd: string, strict: boolean): Promise<FileReport[]> {
@@ -40,13 +39,9 @@ export async function checkFiles(names: string[], cwd: string, strict: boolean):
     const faults: Diagnostic[] = []
     for (const target of parent.children) {
       const fault = await checkChild(target)
-      if (!fault) continue
-      const calls = parent.workflowCalls.filter((call) => targetKey(call.target) === targetKey(target))
-      const { line = 1, column = 1 } = calls[0] ?? {}
-      const severity = MISSING.includes(fault.code) && calls.every(({ guarded }) => guarded) ? 'warning' : 'error'
-      faults.push({ severity, ...fault, file: parent.file, line, column })
-      parent.ok &&= severity === 'warning'
+      if (fault) faults.push(childDiagnostic(parent.file, parent, target, fault))
     }
+    parent.ok &&= faults.every(({ severity }) => severity === 'warning')
     const all = [...faults, ...parent.diagnostics]
     parent.diagnostics = all.sort((a, b) => a.severity.localeCompare(b.severity))
   }

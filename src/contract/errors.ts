@@ -32,6 +32,8 @@ export class AgentError extends Error {
   readonly retryAfterMs?: number
   /** What the failed try used. */
   readonly usage?: Usage
+  /** From a back end with `ownWorktrees`: the changes that the failed agent left, as in a reply. */
+  patch?: string
 
   constructor(kind: AgentErrorKind, message: string, details: { retryAfterMs?: number; usage?: Usage } = {}) {
     super(message)

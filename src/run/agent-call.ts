@@ -112,6 +112,8 @@ export class AgentCall {
     this.current = undefined
     stagger?.release(prefix)
     this.usage = addUsage(this.usage, result.usage)
+    const { patch } = result.status === 'ok' ? result.reply : result
+    if (typeof patch === 'string') this.conversation.remotePatch = patch
     if (result.status === 'ok') return this.takeReply(result.reply, result.usage)
     recorder.emit({
       type: 'try-ended',
@@ -124,10 +126,9 @@ export class AgentCall {
     return this.takeFault(result, round)
   }
 
-  private async takeReply({ text, model, conversation, patch }: AgentReply, usage: Usage): Promise<Answer | undefined> {
+  private async takeReply({ text, model, conversation }: AgentReply, usage: Usage): Promise<Answer | undefined> {
     const { request, schemaJson } = this.spec
     this.run.gate.answered(usage)
-    if (typeof patch === 'string') this.conversation.remotePatch = patch
     const read = schemaJson === undefined ? { value: text } : await readStructured(text, this.validate)
     const problem = read && 'problem' in read ? read.problem : undefined
     const status = !read ? 'aborted' : problem === undefined ? 'ok' : 'invalid'

@@ -1,20 +1,9 @@
 // From source text to all that a run will do: the checked script, its checked children and its settings.
 import { createHash } from 'node:crypto'
-import { readFile, realpath, stat } from 'node:fs/promises'
-import { resolve } from 'node:path'
 import { type CheckReport, compileWorkflow } from '../check/check.js'
-import { CordonError, messageOf } from '../contract/errors.js'
-import type { RunStarted } from '../contract/events.js'
-import { SIZES } from '../contract/limits.js'
-import { isInside } from '../contract/programs.js'
-import {
-  type CompiledScript,
-  type Diagnostic,
-  type ScriptSource,
-  targetKey,
-  type WorkflowTarget,
-} from '../contract/script.js'
-import { readScript } from '../journal/read.js'
+import { CordonError } from '../contract/errors.js'
+import type { CompiledScript, Diagnostic, ScriptSource } from '../contract/script.js'
+import { childDiagnostic, findChild, type StoredRun } from './children.js'
 import type { RunOptions, RunPlan } from './options.js'
 import { checkOptions, type RunSettings, resolveSettings } from './settings.js'
 
@@ -29,12 +18,6 @@ export class RefusedScript extends CordonError {
     super(first.code, [first.message, first.mend].filter(Boolean).join(' '))
     this.first = first
   }
-}
-
-/** The attempt that a resume takes its settings and children from. */
-export interface StoredRun {
-  runDir: string
-  started: RunStarted
 }
 
 export interface Prepared {
@@ -84,8 +67,14 @@ export async function prepare(
       `The script names ${targets.length} other workflows, and the limit is ${MOST_CHILDREN}.`,
     )
   const children: RunPlan['children'] = []
-  for (const target of targets)
-    children.push({ target, ...(await check(await findChild(target, options, settings.cwd, stored), true)) })
+  for (const target of targets) {
+    const child = await findChild(target, options, settings.cwd, stored).catch((fault: CordonError) => {
+      const diagnostic = childDiagnostic(script.filename, script.report, target, fault)
+      diagnostics.push(diagnostic)
+      if (diagnostic.severity === 'error') throw new RefusedScript(diagnostics)
+    })
+    if (child) children.push({ target, ...(await check(child, true)) })
+  }
 
   const { cwd, policy, limits, agentTypes, argsJson } = settings
   const { name: backend, rehearsal = false } = options.backend.traits ?? {}
@@ -95,42 +84,4 @@ export async function prepare(
   const args = argsJson === undefined ? undefined : JSON.parse(argsJson)
   const plan = { script, children, agentTypes, args, cwd, backend, rehearsal, policy, limits, fingerprint }
   return { plan, settings, compiled, diagnostics }
-}
-
-async function findChild(
-  target: WorkflowTarget,
-  options: RunOptions,
-  cwd: string,
-  stored?: StoredRun,
-): Promise<ScriptSource> {
-  const shown = 'name' in target ? target.name : target.scriptPath
-  const kept = stored?.started.children[targetKey(target)]
-  let found: ScriptSource | undefined
-  try {
-    if (options.findWorkflow) found = await options.findWorkflow(target)
-    if (!found && stored && kept)
-      found = { source: await readScript(stored.runDir, kept.sha256), filename: kept.filename }
-    if (!found && !options.findWorkflow && 'scriptPath' in target) found = await readInside(cwd, target.scriptPath)
-  } catch (cause) {
-    if (cause instanceof CordonError) throw cause
-    throw new CordonError(
-      'workflow-not-found',
-      `The script runs the workflow ${shown}, which cannot be read: ${messageOf(cause)}.`,
-      { cause },
-    )
-  }
-  if (found) return found
-  throw new CordonError(
-    'workflow-not-found',
-    `The script runs the workflow ${shown}, which was not found. Supply it through findWorkflow.`,
-  )
-}
-
-async function readInside(cwd: string, scriptPath: string): Promise<ScriptSource> {
-  const filename = await realpath(resolve(cwd, scriptPath))
-  if (!isInside(await realpath(cwd), filename))
-    throw new CordonError('outside-project', `${scriptPath} lies outside the project. Copy it in.`)
-  const file = await stat(filename)
-  if (!file.isFile() || file.size > 2 * SIZES.scriptBytes) throw new Error('it is too large, or not a file')
-  return { source: await readFile(filename, 'utf8'), filename }
 }

@@ -1,9 +1,9 @@
 // A run's options, checked and filled in from the environment, the stored run and the defaults, in that order.
 import { statSync } from 'node:fs'
-import { availableParallelism } from 'node:os'
 import { resolve } from 'node:path'
 import { en } from 'zod/locales'
 import * as z from 'zod/mini'
+import { localConcurrency } from '../contract/concurrency.js'
 import { CordonError, messageOf } from '../contract/errors.js'
 import { agentDefinitionSchema, limitsSchema, policySchema } from '../contract/event-schema.js'
 import type { RunStarted } from '../contract/events.js'
@@ -81,9 +81,7 @@ export function resolveSettings(options: RunOptions, stored?: RunStarted): RunSe
 }
 
 function resolveLimits({ limits, backend }: RunOptions, stored: Limits | undefined): Limits {
-  const concurrency = backend.traits?.localProcess
-    ? Math.min(16, Math.max(2, availableParallelism() - 2))
-    : DEFAULT_LIMITS.concurrency
+  const concurrency = backend.traits?.localProcess ? localConcurrency() : DEFAULT_LIMITS.concurrency
   const schemaTries = limits?.schemaTries ?? triesFromEnvironment()
   return { ...DEFAULT_LIMITS, concurrency, ...stored, ...defined({ ...limits, schemaTries }) }
 }

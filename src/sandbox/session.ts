@@ -14,7 +14,7 @@ import {
   sandboxMessage,
 } from './protocol.js'
 import type { SandboxProcess } from './sandbox-process.js'
-import { Watchdog } from './watchdog.js'
+import { outOfMemory, Watchdog } from './watchdog.js'
 
 /** What the script did between one event and the next, in order. */
 export interface Step {
@@ -57,12 +57,15 @@ export class SandboxSession {
     private readonly limits: Limits,
     private readonly listener: SessionListener,
   ) {
-    this.watchdog = new Watchdog(sandbox.pid, limits, (message) => this.fail('cpu-limit', message))
+    this.watchdog = new Watchdog(sandbox.pid, limits, (error) => this.fail(error))
     sandbox.output.on('data', (chunk: Buffer) => this.receive(chunk)).resume()
     void sandbox.gone.then(({ stderr, status }) => {
-      if (OUT_OF_MEMORY.test(stderr))
-        this.fail('memory-limit', `The script passed its ${limits.memoryMb} MB of memory. Keep less of each answer.`)
-      else this.fail('sandbox-lost', `The sandbox process ended with status ${status}. ${printableLine(stderr)}`.trim())
+      if (OUT_OF_MEMORY.test(stderr)) this.fail(outOfMemory(limits.memoryMb))
+      else
+        this.fail({
+          code: 'sandbox-lost',
+          message: `The sandbox process ended with status ${status}. ${printableLine(stderr)}`.trim(),
+        })
     })
   }
 
@@ -104,11 +107,11 @@ export class SandboxSession {
     this.sandbox.input.write(lines)
   }
 
-  private fail(code: string, message: string): void {
+  private fail(error: RunError): void {
     if (this.over) return
     this.sandbox.kill()
     this.close()
-    this.listener.failure({ code, message })
+    this.listener.failure(error)
   }
 
   private receive(chunk: Buffer): void {
@@ -123,10 +126,10 @@ export class SandboxSession {
   }
 
   private breach(what: string): void {
-    this.fail(
-      'sandbox-protocol',
-      `The sandbox sent ${what}, and was killed. Treat the script as hostile, and report this as SECURITY.md says.`,
-    )
+    this.fail({
+      code: 'sandbox-protocol',
+      message: `The sandbox sent ${what}, and was killed. Treat the script as hostile, and report this as SECURITY.md says.`,
+    })
   }
 
   private accept(message: SandboxMessage): boolean {
@@ -181,10 +184,10 @@ export class SandboxSession {
     this.held.set(this.calls, size)
     this.heldText += size
     if (this.heldText > SIZES.waitingText) {
-      this.fail(
-        'size-limit',
-        `The prompts of unfinished calls pass ${count(SIZES.waitingText, 'character')}. Name files for agents to read, or work in batches.`,
-      )
+      this.fail({
+        code: 'size-limit',
+        message: `The prompts of unfinished calls pass ${count(SIZES.waitingText, 'character')}. Name files for agents to read, or work in batches.`,
+      })
     }
     return ++this.calls <= this.limits.agents
   }

@@ -14,12 +14,13 @@ export interface SandboxNeeds {
 }
 
 let spare: { key: string; sandbox: SandboxProcess } | undefined
-const brokenBubblewraps = new Set<string | undefined>()
+/** Specs that start only without bubblewrap. */
+const unwrappable = new Set<string>()
 
 function specFor(needs: SandboxNeeds): SandboxSpec {
-  const installed = process.platform === 'linux' ? findPrograms('bwrap', needs.cwd)[0] : undefined
-  const bubblewrap = brokenBubblewraps.has(installed) ? undefined : installed
-  return { ...findRuntime(needs), memoryMb: needs.memoryMb, bubblewrap }
+  const bubblewrap = process.platform === 'linux' ? findPrograms('bwrap', needs.cwd)[0] : undefined
+  const spec = { ...findRuntime(needs), memoryMb: needs.memoryMb, bubblewrap }
+  return unwrappable.has(JSON.stringify(spec)) ? { ...spec, bubblewrap: undefined } : spec
 }
 
 /** Starts a sandbox for the next run to take. It never keeps this process alive, and never throws. */
@@ -57,7 +58,7 @@ export async function takeSandbox(needs: SandboxNeeds): Promise<SandboxProcess> 
   if (spec.bubblewrap) {
     sandbox = claim({ ...spec, bubblewrap: undefined })
     if (await sandbox.started) {
-      brokenBubblewraps.add(spec.bubblewrap)
+      unwrappable.add(JSON.stringify(spec))
       return sandbox
     }
   }

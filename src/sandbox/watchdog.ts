@@ -1,24 +1,20 @@
 // Some built-ins ignore the isolate's own timeout, so the script's CPU is watched from the host.
-import { readFileSync } from 'node:fs'
 import type { Limits } from '../contract/limits.js'
+import type { RunError } from '../contract/outcome.js'
+import { cpuMsOf, memoryMbOf } from './meter.js'
 
 const TICK_MS = 100
-/** Linux reports CPU time in hundredths of a second. */
-const JIFFY_MS = 10
 /** A sandbox that neither answers nor computes gets this many slices on the clock, to allow for a busy machine. */
 const SLICES_OF_PATIENCE = 6
 const LEAST_PATIENCE_MS = 20_000
+/** A script that grows for ever spends its time collecting garbage. Once it has grown by this share of its heap, memory is the cause. */
+const NEARLY_FULL = 0.6
 
-/** The CPU time of a process and all below it. Throws where there is no /proc. */
-function treeCpuMs(pid: number): number {
-  const stat = readFileSync(`/proc/${pid}/stat`, 'latin1')
-  const times = stat
-    .slice(stat.lastIndexOf(')') + 2)
-    .split(' ')
-    .slice(11, 15)
-  const children = readFileSync(`/proc/${pid}/task/${pid}/children`, 'latin1').split(' ').filter(Boolean)
-  const own = times.reduce((sum, jiffies) => sum + Number(jiffies) * JIFFY_MS, 0)
-  return children.reduce((sum, child) => sum + treeCpuMs(Number(child)), own)
+export function outOfMemory(memoryMb: number): RunError {
+  return {
+    code: 'memory-limit',
+    message: `The script used up its ${memoryMb} MB of memory. Look for something that grows without end, or keep less of each answer.`,
+  }
 }
 
 /** Counts in ticks, never by the clock, so that a laptop's sleep or a stall in the host is not held against the script. */
@@ -30,12 +26,14 @@ export class Watchdog {
   private sliceMs = 0
   private totalMs = 0
   private silentMs = 0
+  /** Over this slice. */
+  private memoryMb: { least: number; most: number } | undefined
   private readonly timer: NodeJS.Timeout
 
   constructor(
     private readonly pid: number | undefined,
-    private readonly limits: Pick<Limits, 'cpuSliceMs' | 'cpuTotalMs'>,
-    private readonly bite: (message: string) => void,
+    private readonly limits: Pick<Limits, 'cpuSliceMs' | 'cpuTotalMs' | 'memoryMb'>,
+    private readonly bite: (error: RunError) => void,
   ) {
     this.timer = setInterval(() => this.tick(), TICK_MS).unref()
   }
@@ -57,23 +55,37 @@ export class Watchdog {
     this.totalMs += usedMs
     this.sliceMs = unbroken ? this.sliceMs + usedMs : 0
     this.silentMs = unbroken ? this.silentMs + TICK_MS : 0
+    this.memoryMb = unbroken ? this.sampleMemory() : undefined
     if (this.sliceMs >= cpuSliceMs || this.silentMs >= Math.max(LEAST_PATIENCE_MS, SLICES_OF_PATIENCE * cpuSliceMs)) {
-      this.bite(
-        `The script, or a schema of its, computed for ${cpuSliceMs / 1000} s without waiting for an agent. Look for an endless loop or a slow pattern.`,
-      )
+      this.bite(this.sliceFault())
     } else if (this.totalMs >= cpuTotalMs) {
-      this.bite(`The script computed for ${cpuTotalMs / 1000} s in all. Leave heavy work to agents.`)
+      this.bite({
+        code: 'cpu-limit',
+        message: `The script computed for ${cpuTotalMs / 1000} s in all. Leave heavy work to agents.`,
+      })
     }
   }
 
+  private sliceFault(): RunError {
+    const { cpuSliceMs, memoryMb } = this.limits
+    if (this.memoryMb && this.memoryMb.most - this.memoryMb.least >= NEARLY_FULL * memoryMb)
+      return outOfMemory(memoryMb)
+    const message = `The script, or a schema of its, computed for ${cpuSliceMs / 1000} s without waiting for an agent. Look for an endless loop or a slow pattern.`
+    return { code: 'cpu-limit', message }
+  }
+
+  private sampleMemory(): Watchdog['memoryMb'] {
+    const now = memoryMbOf(this.pid)
+    if (now === undefined) return this.memoryMb
+    const { least = now, most = now } = this.memoryMb ?? {}
+    return { least: Math.min(least, now), most: Math.max(most, now) }
+  }
+
   private usedSinceLastTick(): number {
-    try {
-      const cpuMs = treeCpuMs(this.pid as number)
-      const usedMs = Math.max(0, cpuMs - (this.lastCpuMs ?? cpuMs))
-      this.lastCpuMs = cpuMs
-      return usedMs
-    } catch {
-      return this.waiting ? TICK_MS : 0
-    }
+    const cpuMs = cpuMsOf(this.pid)
+    if (cpuMs === undefined) return this.waiting ? TICK_MS : 0
+    const usedMs = Math.max(0, cpuMs - (this.lastCpuMs ?? cpuMs))
+    this.lastCpuMs = cpuMs
+    return usedMs
   }
 }

@@ -4,9 +4,9 @@ import { startWorkflow } from '../../src/run/start.js'
 export const echo = ({ prompt }) => ({ text: `answer to ${prompt}` })
 
 /** Starts a script, and keeps its events and the back end's requests. */
-export function watchRun(source, { backend = echo, ...options }: any = {}) {
-  const events: any[] = []
-  const requests: any[] = []
+export function watchRun(source, { backend = echo, ...options } = {}) {
+  const events = []
+  const requests = []
   const waiters = new Set<() => void>()
   const recording = Object.assign((request, context) => {
     requests.push(request)
@@ -21,7 +21,7 @@ export function watchRun(source, { backend = echo, ...options }: any = {}) {
 
   /** Resolves once there are `count` events of a type, and rejects if the run ends with fewer. */
   const until = (type, count = 1) =>
-    new Promise<any[]>((resolve, reject) => {
+    new Promise((resolve, reject) => {
       const look = () => {
         if (of(type).length >= count) resolve(of(type))
         else if (of('run-ended').length > 0) reject(new Error(`no ${type}: ${JSON.stringify(events.at(-1))}`))
@@ -42,7 +42,7 @@ export async function finishRun(source, options?) {
 
 /** A back end whose calls wait until the test answers them, by prompt. */
 export function heldBackend() {
-  const calls: any[] = []
+  const calls = []
   const backend = (request, context) =>
     new Promise((resolve, reject) => calls.push({ request, context, resolve, reject }))
   const latest = (prompt) => calls.findLast(({ request }) => request.prompt === prompt)

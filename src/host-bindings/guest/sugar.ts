@@ -46,8 +46,7 @@ async function workflow(target: unknown, args?: unknown): Promise<unknown> {
   const key =
     typeof target === 'string' ? `name:${target}` : `path:${(target as { scriptPath?: unknown } | null)?.scriptPath}`
   const place = state.setting.children[key]
-  if (place === undefined)
-    throw new Error(`workflow() can only run a script that was named by a literal, and ${describe(target)} was not.`)
+  if (place === undefined) throw new Error(`workflow(): ${describe(target)} was not found when the run started.`)
   const outerPhase = state.phase
   try {
     return await runScript(place, nestedWorkflow, copyArgs(args))

@@ -1,4 +1,4 @@
-import { availableParallelism } from 'node:os'
+import { localConcurrency } from '../../contract/concurrency.js'
 import { DEFAULT_LIMITS } from '../../contract/limits.js'
 import { DEFAULT_POLICY } from '../../contract/policy.js'
 import { flatten } from './schema.js'
@@ -41,14 +41,10 @@ export function isCeiling(key: string): boolean {
 
 /** The narrower of `wanted` and what holds now. `current` is `undefined` when nothing has set the key. */
 export function narrower(key: string, current: unknown, wanted: unknown): unknown {
-  const held = current ?? (key === 'limits.concurrency' ? lowestDefaultConcurrency() : DEFAULTS.get(key))
+  const held = current ?? (key === 'limits.concurrency' ? localConcurrency() : DEFAULTS.get(key))
   if (held === undefined) return wanted
   const order = ORDERS[key]
   if (order) return order.indexOf(wanted) < order.indexOf(held) ? wanted : held
   if (Array.isArray(wanted)) return (held as string[]).filter((name) => wanted.includes(name))
   return Math.min(held as number, wanted as number)
-}
-
-function lowestDefaultConcurrency(): number {
-  return Math.min(DEFAULT_LIMITS.concurrency, Math.max(2, availableParallelism() - 2))
 }
