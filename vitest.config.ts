@@ -5,13 +5,14 @@ import { defineConfig } from 'vitest/config'
 // Where scripts/set-up-tests.mjs puts the programs that the machine lacked.
 const programs = fileURLToPath(new URL('test/tools/programs/path/bin', import.meta.url))
 
-export default defineConfig({
+export default defineConfig(({ mode }) => ({
   test: {
-    include: ['test/**/*.test.ts', 'test/**/*.test.tsx'],
+    // The slow tests are commands of their own, in package.json.
+    include: mode === 'slow' ? ['test/**/*.slow.ts'] : ['test/**/*.test.ts', 'test/**/*.test.tsx'],
     // Tests start real processes, and no test measures speed: these only end a hang.
     testTimeout: 120_000,
     hookTimeout: 180_000,
     maxWorkers: 2,
     env: { PATH: [process.env.PATH, programs].join(delimiter) },
   },
-})
+}))

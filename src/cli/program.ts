@@ -2,9 +2,11 @@ import { readFileSync } from 'node:fs'
 import { Command } from 'commander'
 import { packagePath } from '../contract/package-root.js'
 import { printable } from '../contract/text.js'
+import { addApplyCommand } from './commands/apply.js'
 import { addCheckCommand } from './commands/check.js'
 import { addConfigCommand } from './commands/config.js'
 import { addConformanceCommand } from './commands/conformance.js'
+import { addDiffCommand } from './commands/diff.js'
 import { addListCommand } from './commands/list.js'
 import { addWorkerCommand } from './commands/worker.js'
 import { exitWhenFlushed, guardOutput, reportFault } from './exit.js'
@@ -17,6 +19,8 @@ function addCommands(program: Command): void {
   addCheckCommand(program)
   addListCommand(program)
   addConfigCommand(program)
+  addDiffCommand(program)
+  addApplyCommand(program)
   addWorkerCommand(program)
   addConformanceCommand(program)
   program.helpCommand(true)

@@ -1,9 +1,10 @@
-import { existsSync, readFileSync } from 'node:fs'
-import { join, resolve } from 'node:path'
+import { appendFileSync, existsSync, readFileSync } from 'node:fs'
+import { join, relative, resolve, sep } from 'node:path'
 import { z } from 'zod'
 import { type PathGuard, pathGuard } from '../../backends/shared/path-guard.js'
 import { CordonError } from '../../contract/errors.js'
 import { count, printableLine } from '../../contract/text.js'
+import { PRIVATE_FILE } from '../../journal/folder.js'
 import { projectRoot, realPath } from '../../workspace/folders.js'
 import { parseJson } from '../../workspace/json-file.js'
 import { replaceFile } from '../../workspace/replace-file.js'
@@ -11,8 +12,9 @@ import { type ApplyResult, type ApplyStatus, applyPatches } from '../../worktree
 import { Ledger } from '../../worktree/ledger.js'
 import { EXIT } from '../exit.js'
 import { print, printJson } from '../output.js'
+import { agentName } from '../render/figures.js'
 import { openPatches } from './open.js'
-import { type PatchChoice, type StoredPatch, titleOf } from './stored.js'
+import type { PatchChoice, StoredPatch } from './stored.js'
 
 export interface ApplyFlags extends PatchChoice {
   into?: string
@@ -43,7 +45,7 @@ export async function landPatches(run: string, flags: ApplyFlags): Promise<void>
   const cwd = realPath(resolve(flags.into ?? stored.cwd))
   const root = projectRoot(cwd)
   const wanted = patches.filter(({ failure }) => !failure || flags.includeFailed || flags.agent)
-  const ledgerFile = join(runDir, 'applied.json')
+  const ledgerFile = join(runDir, 'patches', 'ledger.json')
   const ledger = new Ledger(readLedger(ledgerFile), flags.again)
   let guard: PathGuard | undefined
   const refusal = (path: string): string | undefined => {
@@ -52,10 +54,16 @@ export async function landPatches(run: string, flags: ApplyFlags): Promise<void>
     return verdict.allowed ? undefined : verdict.reason
   }
   const results = await applyPatches(wanted, { cwd, refusal, ledger, markers: flags.markers, dryRun: flags.dryRun })
-  if (!flags.dryRun && wanted.length > 0) replaceFile(ledgerFile, JSON.stringify(ledger))
 
   const resultOf = new Map(wanted.map((patch, at) => [patch, results[at]]))
   const rows = patches.map((patch): Row => ({ patch, ...(resultOf.get(patch) ?? skipped(patch)) }))
+  const landed = rows.filter(({ status }) => ['applied', 'present', 'marked'].includes(status))
+  if (!flags.dryRun && landed.length > 0) {
+    replaceFile(ledgerFile, JSON.stringify(ledger))
+    // `prune` keeps a run until all its patches are on this list.
+    const paths = landed.map(({ patch }) => `${relative(runDir, patch.file).replaceAll(sep, '/')}\n`)
+    appendFileSync(join(runDir, 'patches', 'applied'), paths.join(''), { mode: PRIVATE_FILE })
+  }
   if (rows.some(({ status }) => ['marked', 'conflict', 'refused'].includes(status))) process.exitCode = EXIT.failed
   if (flags.json) {
     const listed = rows.map(({ patch: { agentId, label, files }, ...result }) => ({ agentId, label, files, ...result }))
@@ -72,14 +80,14 @@ function readLedger(file: string): Record<string, string> {
   const mend = 'Delete it to go on; patches that have landed are then merged anew.'
   const { data } = z
     .record(z.string(), z.string())
-    .safeParse(parseJson(readFileSync(file, 'utf8'), file, 'run-damaged', mend))
+    .safeParse(parseJson(readFileSync(file, 'utf8'), file, 'journal-damaged', mend))
   if (data) return data
-  throw new CordonError('run-damaged', `${file} is not a record of applied patches. ${mend}`)
+  throw new CordonError('journal-damaged', `${file} is not a record of applied patches. ${mend}`)
 }
 
 function report(rows: Row[], root: string, { dryRun }: ApplyFlags): void {
   for (const { patch, status, problems } of rows.filter((row) => row.problems.length > 0)) {
-    print(`${titleOf(patch)}: ${WORDS[status].said}`)
+    print(`Agent ${agentName(patch)}: ${WORDS[status].said}`)
     for (const { path, reason } of problems) print(`  ${printableLine(path ? `${path}: ${reason}` : reason, 1000)}`)
   }
   const tally = Object.entries(WORDS)

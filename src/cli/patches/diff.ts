@@ -2,8 +2,9 @@ import { readFile } from 'node:fs/promises'
 import { CordonError, messageOf } from '../../contract/errors.js'
 import { printable, printableLine } from '../../contract/text.js'
 import { print, printJson } from '../output.js'
+import { agentName } from '../render/figures.js'
 import { openPatches } from './open.js'
-import { type PatchChoice, type StoredPatch, titleOf } from './stored.js'
+import type { PatchChoice, StoredPatch } from './stored.js'
 
 export interface DiffFlags extends PatchChoice {
   stat?: boolean
@@ -23,7 +24,9 @@ export async function showPatches(run: string, flags: DiffFlags): Promise<void> 
     })
   }
   for (const patch of patches) {
-    print(`# ${titleOf(patch)}${patch.failure ? ` failed (${patch.failure}): not applied unless asked for` : ''}`)
+    print(
+      `# Agent ${agentName(patch)}${patch.failure ? ` failed (${patch.failure}): not applied unless asked for` : ''}`,
+    )
     if (flags.stat) for (const file of patch.files) print(`  ${printableLine(file, 4096)}`)
     else {
       const content = await read(patch)
@@ -36,6 +39,6 @@ export async function showPatches(run: string, flags: DiffFlags): Promise<void> 
 function read(patch: StoredPatch): Promise<Buffer> {
   return readFile(patch.file).catch((error: unknown) => {
     const mend = 'Show the others with --agent.'
-    throw new CordonError('run-damaged', `The patch of ${patch.name} cannot be read: ${messageOf(error)}. ${mend}`)
+    throw new CordonError('journal-damaged', `The patch of ${patch.name} cannot be read: ${messageOf(error)}. ${mend}`)
   })
 }

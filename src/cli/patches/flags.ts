@@ -12,6 +12,6 @@ export function addPatchFlags(command: Command): Command {
 }
 
 function wholeNumber(text: string): number {
-  if (/^\d+$/.test(text.trim())) return Number(text)
+  if (/^#?\d+$/.test(text.trim())) return Number(text.replace('#', ''))
   throw new InvalidArgumentError('Give a whole number.')
 }

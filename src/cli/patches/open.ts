@@ -1,4 +1,3 @@
-import { join } from 'node:path'
 import { readEvents } from '../../journal/read.js'
 import { findRun } from '../../journal/runs.js'
 import { stateDirs } from '../../workspace/folders.js'
@@ -10,9 +9,7 @@ export async function openPatches(
   run: string,
   choice: PatchChoice,
 ): Promise<StoredPatches & { runId: string; runDir: string }> {
-  const { runs } = stateDirs()
-  const runId = await findRun(runs, run)
-  const runDir = join(runs, runId)
+  const { runId, runDir } = findRun(stateDirs().runs, run)
   const stored = await storedPatches(runDir, readEvents(runDir), choice)
   if (stored.patches.length === 0) tell("The run has no patches. Only an agent with isolation: 'worktree' leaves one.")
   for (const note of stored.notes) tell(note)

@@ -3,7 +3,7 @@ import { CordonError } from '../../contract/errors.js'
 import type { RunEvent } from '../../contract/events.js'
 import type { FailureCause } from '../../contract/outcome.js'
 import { isInside } from '../../contract/programs.js'
-import { count, printableLine } from '../../contract/text.js'
+import { count } from '../../contract/text.js'
 import type { PatchToApply } from '../../worktree/unpack.js'
 
 export interface StoredPatch extends PatchToApply {
@@ -57,16 +57,11 @@ export async function storedPatches(
 
   const unknown = choice.agent?.find((agentId) => !chosen.patches.has(agentId))
   if (unknown !== undefined) {
-    throw new CordonError('usage', `Agent ${unknown} left no patch. "cordon diff --stat" lists those that did.`)
+    throw new CordonError('usage', `Agent #${unknown} left no patch. "cordon diff --stat" lists those that did.`)
   }
   const all = [...chosen.patches.values()].sort((left, right) => left.agentId - right.agentId)
   const patches = all.filter(({ agentId }) => choice.agent?.includes(agentId) ?? true)
   return { cwd: chosen.cwd, attempt: chosen.attempt, patches, notes: notesOn(chosen, attempts) }
-}
-
-/** `agent 3 (edit a.js)`, safe for a terminal. */
-export function titleOf({ name, label }: StoredPatch): string {
-  return label ? `${name} (${printableLine(label, 80)})` : name
 }
 
 async function foldAttempts(runDir: string, events: AsyncIterable<RunEvent> | Iterable<RunEvent>): Promise<Attempt[]> {
@@ -89,11 +84,12 @@ async function foldAttempts(runDir: string, events: AsyncIterable<RunEvent> | It
     current.hasFreshResult ||= !reused
     if (patch?.path === undefined) continue
     const file = resolve(runDir, patch.path)
-    if (!isInside(runDir, file)) throw new CordonError('run-damaged', `The journal names a patch outside ${runDir}.`)
+    if (!isInside(runDir, file))
+      throw new CordonError('journal-damaged', `The journal names a patch outside ${runDir}.`)
     // HEAD may have moved since a saved result's worktree was made.
     const origin = reused && attempts.find(({ attempt }) => attempt === reused.attempt)?.patches.get(reused.agentId)
     const head = origin?.head ?? current.head ?? ''
-    const named = { agentId, name: `agent ${agentId}`, label: current.labels.get(agentId) }
+    const named = { agentId, name: `agent #${agentId}`, label: current.labels.get(agentId) }
     current.patches.set(agentId, { ...named, file, head, files: patch.files, failure: failure?.cause })
   }
   return attempts

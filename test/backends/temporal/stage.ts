@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto'
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs'
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { vi } from 'vitest'
+import { cliWorld } from '../../support/cli.js'
 import { startServer, startWorker } from '../../support/fleet.mjs'
 import { commit, git } from '../../support/repository.js'
 
@@ -45,6 +46,21 @@ export async function openStage() {
       const worker = await startWorker([...agent, '--concurrency', '4', ...flags], { cwd, env: own })
       workers.push(worker)
       return { ...worker, name, cwd }
+    },
+    /** The command line of an operator who runs `script` on this fleet. In it, `call(plan, options)` asks agent.mjs. */
+    operator(script: string, taskQueue?: string) {
+      const call = 'const call = (plan, options) => agent(JSON.stringify(plan), options)'
+      const world = cliWorld({
+        'flow.js': `export const meta = { name: 'flow', description: 'Test' }\n${call}\n${script}`,
+      })
+      const start = (...args: string[]) => world.start(args, { cwd: project, env: env(taskQueue), input: '' })
+      return {
+        start,
+        run: (...flags: string[]) =>
+          start('run', join(world.project, 'flow.js'), '--backend', 'temporal', '--yes', '--json', ...flags),
+        journal: () => readFileSync(join(world.runsDir, `${readdirSync(world.runsDir)[0]}`, 'journal.jsonl'), 'utf8'),
+        resume: () => start('resume', 'last', '--yes', '--json'),
+      }
     },
     /** Each time that an agent whose name begins so was started. */
     starts(prefix: string): { name: string; try: number; worker: string; pid: number }[] {

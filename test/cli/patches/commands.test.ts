@@ -1,0 +1,130 @@
+import { execFileSync } from 'node:child_process'
+import { readFileSync, symlinkSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import type { RunOptions } from '../../../src/run/options.js'
+import { runWorkflow } from '../../../src/run/start.js'
+import { cliWorld, tempDir, writeFiles } from '../../support/cli.js'
+import { commit, type Files, git, snapshot } from '../../support/repository.js'
+import { openTerminal } from '../../support/tmux.js'
+
+type Job = { write: Files; fail?: boolean; label?: string }
+
+/** A project whose runs are of worktree agents that each do one job. */
+function project() {
+  const world = cliWorld({ 'a.txt': 'a\n', 'dos.txt': 'one\r\n' })
+  git(world.project, 'init', '-q')
+  commit(world.project)
+  const script = `for (const job of args) await agent(JSON.stringify(job), { isolation: 'worktree', label: job.label })`
+  const run = (jobs: Job[], more: Partial<RunOptions> = {}, source = script) =>
+    runWorkflow(source, {
+      backend: ({ prompt, cwd }) => {
+        const job: Job = JSON.parse(prompt)
+        writeFiles(cwd, job.write)
+        if (job.fail) throw new Error('Gave up.')
+        return { text: '' }
+      },
+      ...{ args: jobs, cwd: world.project, runsDir: world.runsDir, policy: { allow: 'write' }, ...more },
+    })
+  const cordon = (line: string) => world.run(line.split(' '))
+  const statuses = async (line: string) =>
+    JSON.parse((await cordon(`${line} --json`)).stdout).patches.map(({ status }: { status: string }) => status)
+  return { world, run, cordon, statuses, files: () => snapshot(world.project) }
+}
+
+test('diff gives a pipe what git can apply, and a terminal only text', async () => {
+  const { world, run, cordon, files } = project()
+  const write = { 'dos.txt': 'two\r\n', binary: '\0\x01', title: '\x1b]0;changed\x07\n' }
+  await run([{ write, label: 'first\x1b[2J' }, { write: {} }, { write: { 'b.txt': 'b\n' } }])
+  expect((await cordon('diff last --stat --agent 2')).stdout).toBe('# Agent #2\n  b.txt\n')
+
+  const terminal = await openTerminal(world, ['diff', 'last'], { rows: 60 })
+  await terminal.waitFor('+b')
+  const screen = await terminal.screen()
+  expect(screen).toContain('# Agent #0 first\\u001b[2J')
+  expect(screen).toContain('+\\u001b]0;changed\\u0007')
+  expect(screen).toContain('GIT binary patch\ndiff --git')
+
+  execFileSync('git', ['apply', '--whitespace=nowarn'], {
+    cwd: world.project,
+    input: (await cordon('diff last')).stdout,
+  })
+  expect(files()).toEqual({ 'a.txt': 'a\n', 'b.txt': 'b\n', ...write })
+})
+
+test("a failed agent's patch is shown, and applied only when asked for", async () => {
+  const { run, cordon, statuses, files } = project()
+  await run([{ write: { whole: '' } }, { write: { half: '' }, fail: true }])
+  expect((await cordon('diff last --stat')).stdout).toContain(
+    '# Agent #1 failed (failed): not applied unless asked for',
+  )
+  expect(await cordon('apply last')).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining('1 applied, 1 skipped'),
+  })
+  expect(files()).not.toHaveProperty('half')
+  expect(await statuses('apply last --include-failed --dry-run')).toEqual(['present', 'applied'])
+  expect(await statuses('apply last --agent 1')).toEqual(['applied'])
+  expect(files()).toHaveProperty('half')
+})
+
+test('a conflict is reported with exit status 1, kept, and can be marked and resolved', async () => {
+  const { world, run, cordon, statuses, files } = project()
+  await run([{ write: { 'a.txt': 'first\n' } }, { write: { 'a.txt': 'second\n' }, label: 'late' }])
+  const stdout = expect.stringContaining('Agent #1 late: in conflict\n  a.txt: both sides changed the same lines\n')
+  expect(await cordon('apply last')).toMatchObject({ status: 1, stdout })
+  expect(await cordon('apply last --markers')).toMatchObject({ status: 1 })
+  expect(files()['a.txt']).toContain('second\n>>>>>>> agent #1\n')
+  writeFiles(world.project, { 'a.txt': 'both\n' })
+  expect(await cordon('apply last')).toMatchObject({ status: 0 })
+  expect(await statuses('apply last --again')).toEqual(['conflict', 'conflict'])
+  expect(files()['a.txt']).toBe('both\n')
+})
+
+test("apply refuses agents' configuration, by any spelling or link", async () => {
+  const { world, run, cordon, statuses, files } = project()
+  writeFiles(world.project, { 'shared/settings.json': '{}' })
+  symlinkSync('shared', join(world.project, '.codex'))
+  const paths = ['.claude/settings.json', 'sub/.Claude/agents/a.md', '.mcp.json', 'shared/config.toml']
+  await run(paths.map((path) => ({ write: { [path]: '{}', beside: '' } })))
+  const before = files()
+  expect(await statuses('apply last')).toEqual(paths.map(() => 'refused'))
+  expect(await cordon('apply last')).toMatchObject({ status: 1 })
+  expect(files()).toEqual(before)
+})
+
+test('after a resume, saved patches stand, a rerun replaces its own, and a resume that went nowhere hides none', async () => {
+  const { world, run, cordon, files } = project()
+  const kept = { write: { 'a.txt': 'a\nkept\n' } }
+  const { runId } = await run([kept, { write: { old: '' } }])
+  commit(world.project, { 'a.txt': 'moved\non\na\n' })
+  await run([kept, { write: { fresh: '' } }], { resume: runId })
+  expect(await run([], { resume: runId }, 'typo()')).toMatchObject({ status: 'failed' })
+
+  const applied = await cordon(`apply ${runId.slice(0, -2)}`)
+  expect(applied).toMatchObject({ status: 0, stderr: expect.stringContaining('see --attempt 1') })
+  expect(files()).toEqual({ 'a.txt': 'moved\non\na\nkept\n', 'dos.txt': 'one\r\n', fresh: '' })
+  const earlier = JSON.parse((await cordon('diff last --attempt 1 --json')).stdout)
+  expect(earlier.patches).toMatchObject([{ files: ['a.txt'] }, { agentId: 1, files: ['old'] }])
+  expect(readFileSync(earlier.patches[1].path, 'utf8')).toContain('new file mode')
+})
+
+test('apply takes another checkout, and says what is wrong with a bad choice', async () => {
+  const { world, run, cordon } = project()
+  await run([{ write: { 'a.txt': 'new\n' } }])
+  const other = tempDir()
+  git(other, 'clone', '-q', world.project, '.')
+  expect(await cordon(`apply last --into ${other}`)).toMatchObject({ status: 0 })
+  expect(snapshot(other)['a.txt']).toBe('new\n')
+  const faults = {
+    'apply nothing': 'unknown-run',
+    'apply last --agent 9': 'left no patch',
+    'diff last --attempt 2': 'has 1 attempt',
+    [`apply last --into ${world.home}`]: 'not-a-repository',
+  }
+  for (const [line, words] of Object.entries(faults)) {
+    expect(await cordon(line)).toMatchObject({ status: 2, stderr: expect.stringContaining(words) })
+  }
+  await run([{ write: {} }])
+  expect(await cordon('apply last')).toMatchObject({ status: 0, stderr: expect.stringContaining('no patches') })
+})
