@@ -16,7 +16,7 @@ export { BACKEND_NAMES, type BackendName }
 // Each import is dynamic, so that a run pays only for the back ends that it chose.
 const LOADERS: Partial<Record<BackendName, (config: BackendConfig) => Promise<Backend>>> = {
   claude: async ({ agentEnv }) => (await import('./claude/index.js')).claudeBackend({ passEnv: agentEnv }),
-  // codex
+  codex: async ({ agentEnv }) => (await import('./codex/index.js')).codexBackend({ passEnv: agentEnv }),
   api: async ({ api }) => (await import('./api/index.js')).apiBackend(api),
   acp: async (config) =>
     (await import('./acp/index.js')).acpBackend({

@@ -2,6 +2,9 @@ import type { Json, JsonSchema } from '../../contract/json.js'
 import { isObject } from '../shared/schema/shape.js'
 import { objectRooted, type ProviderSchema } from '../shared/strict-schema.js'
 
+/** The tool through which Claude Code takes a structured answer. */
+export const ANSWER_TOOL = 'StructuredOutput'
+
 const PLAIN = new Set([
   ...['type', 'enum', 'const', 'required', 'format', 'title', 'description', 'default', 'examples', '$comment'],
   ...['minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum', 'multipleOf', 'minLength', 'maxLength'],

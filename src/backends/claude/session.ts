@@ -1,64 +1,50 @@
 import { randomUUID } from 'node:crypto'
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
-import { tmpdir } from 'node:os'
+import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import type { AgentRequest, BackendContext } from '../../contract/backend.js'
-import { AgentError } from '../../contract/errors.js'
-import { jsonLines } from '../process/output.js'
+import type { AgentReply, AgentRequest, BackendContext } from '../../contract/backend.js'
+import type { Conversation } from '../process/conversations.js'
+import { type JsonChannel, jsonChannel } from '../process/json-channel.js'
+import { withPrivateFolder } from '../process/private-folder.js'
 import { type AgentProcess, startProcess } from '../process/start.js'
 import { agentBriefing } from '../shared/briefing.js'
 import { type ProviderSchema, schemaInstruction } from '../shared/strict-schema.js'
-import { answerSchema } from './answer-schema.js'
+import { ANSWER_TOOL, answerSchema } from './answer-schema.js'
 import { launchArguments, launchEnvironment, launchSettings } from './launch.js'
 import type { ControlRequest, Message, Result } from './messages.js'
 import type { OperatorSetup } from './operator.js'
 import { ToolGate } from './tool-gate.js'
+import { Turn } from './turn.js'
+import { usageBetween } from './usage.js'
 
-export const ANSWER_TOOL = 'StructuredOutput'
-
-const HOOK_REPLIES = {
+const HOOK_REPLIES: Record<string, object> = {
   // Sends every use to the gate, even where managed settings put aside the `ask` rules that do the same.
   gate: { hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision: 'ask' } },
   // Or Claude Code would ask once more for a structured answer, doubling the tries.
   stop: { continue: false },
 }
 
-/** One `claude` process, which holds one conversation. */
-export class Session {
-  readonly id = randomUUID()
-  readonly gate: ToolGate
-  /** Set when the answer comes through `ANSWER_TOOL`. */
-  readonly answer: ProviderSchema | undefined
-  lastResult: Result | undefined
-  /** Whether the model has said anything, which would be lost with this process. */
+/** One `claude` process, and Cordon's side of its protocol. */
+export class Session implements Conversation {
+  readonly process: AgentProcess
   hasProgress = false
-  isOpen = true
-  private readonly process: AgentProcess
-  private readonly messages: AsyncGenerator<unknown, void>
-  private readonly ended: Promise<void>
-  private hasSpoken = false
+  private readonly channel: JsonChannel<Message>
+  private readonly gate: ToolGate
+  /** Set when the answer comes through `ANSWER_TOOL`. */
+  private readonly answer: ProviderSchema | undefined
+  private lastTotals: Result | undefined
 
   constructor(program: string, request: AgentRequest, operator: OperatorSetup) {
     const { schema, cwd } = request
-    this.gate = new ToolGate(request, operator.folder, this.id)
+    this.gate = new ToolGate(request, operator.folder)
     this.answer = schema && answerSchema(schema)
-    // A file, because a login helper's command line is not for every user of the machine to see.
-    const folder = mkdtempSync(join(tmpdir(), 'cordon-claude-'))
-    const remove = (): void => rmSync(folder, { recursive: true, force: true })
-    try {
+    this.process = withPrivateFolder((folder) => {
+      // A file, because a login helper's command line is not for every user of the machine to see.
       const settings = join(folder, 'settings.json')
       writeFileSync(settings, JSON.stringify(launchSettings(request, operator)))
-      const args = [`--session-id=${this.id}`, ...launchArguments(request, settings)]
-      this.process = startProcess(program, args, { cwd, env: launchEnvironment(request, operator) })
-    } catch (error) {
-      remove()
-      throw error
-    }
-    this.ended = this.process.exited.then(() => {
-      this.isOpen = false
-      remove()
+      const env = launchEnvironment(request, operator)
+      return startProcess(program, launchArguments(request, settings), { cwd, env })
     })
-    this.messages = jsonLines(this.process.stdout)
+    this.channel = jsonChannel('claude', this.process)
     const inWords = schema && !this.answer ? [schemaInstruction(schema)] : []
     this.control('initialize', {
       appendSystemPrompt: [agentBriefing(request), ...inWords].join('\n\n'),
@@ -70,49 +56,40 @@ export class Session {
     })
   }
 
-  /** Without `client_composed`, `/usage` would run as a command and `@file` would read the disk. */
-  say(content: string): void {
-    this.send({ type: 'user', client_composed: true, message: { role: 'user', content } })
-  }
-
-  interrupt(): void {
-    this.control('interrupt')
-  }
-
-  async next(): Promise<Message> {
-    const { done, value } = await this.messages.next()
-    if (done) {
-      const { summary } = await this.process.exited
-      throw new AgentError(this.hasSpoken ? 'failed' : 'setup', `claude ${summary}`)
+  async take(content: string, context: BackendContext): Promise<AgentReply> {
+    // Without `client_composed`, `/usage` would run as a command and `@file` would read the disk.
+    this.channel.send({ type: 'user', client_composed: true, message: { role: 'user', content } })
+    const turn = new Turn(context, this.gate, () => this.control('interrupt'))
+    for (;;) {
+      const message = await this.channel.next()
+      if (message.type === 'result') return this.conclude(turn, message)
+      // Not awaited: other tools go on while one waits for a person.
+      if (message.type === 'control_request') void this.reply(message, context)
+      else turn.follow(message)
     }
-    this.hasSpoken = true
-    return value as Message
   }
 
-  async reply({ request_id, request }: ControlRequest, context: BackendContext): Promise<void> {
-    const respond = (response: object): void =>
-      this.send({ type: 'control_response', response: { subtype: 'success', request_id, response } })
-    if (request.subtype === 'hook_callback') respond(HOOK_REPLIES[request.callback_id as keyof typeof HOOK_REPLIES])
-    else if (request.subtype === 'can_use_tool') {
-      const { tool_use_id: id, tool_name: name, input } = request
-      const refusal = await this.gate.judge({ id, name, input }, context).catch(String)
-      respond(
-        refusal === undefined ? { behavior: 'allow', updatedInput: input } : { behavior: 'deny', message: refusal },
-      )
-    } else this.send({ type: 'control_response', response: { subtype: 'error', request_id, error: 'Not supported' } })
+  private conclude(turn: Turn, result: Result): AgentReply {
+    const usage = usageBetween(this.lastTotals, result)
+    if (usage) this.lastTotals = result
+    this.hasProgress ||= turn.wasAnswered
+    const reply = turn.conclude(result, usage)
+    return { ...reply, text: this.answer?.restore(reply.text) ?? reply.text }
   }
 
-  end(): Promise<void> {
-    this.isOpen = false
-    void this.process.end()
-    return this.ended
+  private async reply({ request_id, request }: ControlRequest, context: BackendContext): Promise<void> {
+    const respond = (fields: object): void =>
+      this.channel.send({ type: 'control_response', response: { subtype: 'success', request_id, ...fields } })
+    if (request.subtype === 'hook_callback') return respond({ response: HOOK_REPLIES[request.callback_id] })
+    if (request.subtype !== 'can_use_tool') return respond({ subtype: 'error', error: 'Not supported' })
+    const { tool_use_id: id, tool_name: name, input } = request
+    const message = await this.gate.judge({ id, name, input }, context).catch(String)
+    respond({
+      response: message === undefined ? { behavior: 'allow', updatedInput: input } : { behavior: 'deny', message },
+    })
   }
 
   private control(subtype: string, fields: object = {}): void {
-    this.send({ type: 'control_request', request_id: randomUUID(), request: { subtype, ...fields } })
-  }
-
-  private send(message: object): void {
-    this.process.stdin.write(`${JSON.stringify(message)}\n`)
+    this.channel.send({ type: 'control_request', request_id: randomUUID(), request: { subtype, ...fields } })
   }
 }

@@ -30,7 +30,6 @@ export class ToolGate {
   constructor(
     private readonly request: AgentRequest,
     private readonly claudeFolder: string,
-    private readonly sessionId: string,
   ) {}
 
   /** Why the use is refused, or `undefined` when it may go ahead. It may wait for a person. */
@@ -71,9 +70,9 @@ export class ToolGate {
     return undefined
   }
 
-  /** Claude Code moves a long tool result to a file outside the project, and tells the model to read it there. */
+  /** Claude Code moves a long tool result to a file for the model to read, and itself refuses another session's. */
   private isOwnOutput(path: string): boolean {
     const parts = relative(join(this.claudeFolder, 'projects'), resolve(this.request.cwd, path)).split(sep)
-    return !path.includes('..') && parts[0] !== '..' && parts[1] === this.sessionId && parts[2] === 'tool-results'
+    return !path.includes('..') && parts[0] !== '..' && parts[2] === 'tool-results'
   }
 }

@@ -1,10 +1,11 @@
 import type { AgentReply, BackendContext } from '../../contract/backend.js'
 import { AgentError } from '../../contract/errors.js'
+import type { Usage } from '../../contract/usage.js'
+import { ANSWER_TOOL } from './answer-schema.js'
 import { isForLoad, resultFailure, retryFailure } from './failure.js'
 import type { ApiRetry, AssistantMessage, Message, Result } from './messages.js'
-import { ANSWER_TOOL, type Session } from './session.js'
-import { detailOf } from './tool-gate.js'
-import { StreamedUsage, usageBetween } from './usage.js'
+import { detailOf, type ToolGate } from './tool-gate.js'
+import { StreamedUsage } from './usage.js'
 
 /** One message to the agent, and all that it does until it answers. */
 export class Turn {
@@ -16,20 +17,16 @@ export class Turn {
   private calledOff: ApiRetry | undefined
 
   constructor(
-    private readonly session: Session,
     private readonly context: BackendContext,
+    private readonly gate: ToolGate,
+    private readonly interrupt: () => void,
   ) {}
 
-  async take(text: string): Promise<AgentReply> {
-    this.session.say(text)
-    for (;;) {
-      const message = await this.session.next()
-      if (message.type === 'result') return this.conclude(message)
-      this.follow(message)
-    }
+  get wasAnswered(): boolean {
+    return this.response !== undefined
   }
 
-  private follow(message: Exclude<Message, Result>): void {
+  follow(message: Message): void {
     const { report } = this.context
     switch (message.type) {
       case 'stream_event': {
@@ -47,17 +44,13 @@ export class Turn {
           if (block.type === 'tool_result') report({ type: 'tool-end', id: block.tool_use_id })
         }
         break
-      case 'control_request':
-        // Not awaited: other tools go on while one waits for a person.
-        void this.session.reply(message, this.context)
-        break
       case 'control_response':
         if (message.response.subtype === 'error') throw new AgentError('setup', `claude: ${message.response.error}`)
         break
       case 'system':
         if (message.subtype === 'api_retry' && isForLoad(message)) {
           this.calledOff = message
-          this.session.interrupt()
+          this.interrupt()
         } else if (message.subtype === 'model_fallback' || message.subtype === 'model_refusal_fallback') {
           report({ type: 'notice', message: `claude: ${message.content}` })
         } else if (message.subtype === 'status' && message.status === 'compacting') report({ type: 'waiting' })
@@ -67,7 +60,6 @@ export class Turn {
   private hear({ message: { id, model, content } }: AssistantMessage): void {
     const { report } = this.context
     report({ type: 'output' })
-    this.session.hasProgress = true
     if (this.response?.id !== id) this.response = { id, model, text: '' }
     for (const block of content) {
       if (block.type === 'text') this.response.text += block.text
@@ -77,24 +69,21 @@ export class Turn {
       else {
         report({ type: 'tool-start', id: block.id, tool: block.name, detail: detailOf(block) })
         // Claude Code refuses some uses before it asks the gate.
-        this.session.gate.screen(block, this.context)
+        this.gate.screen(block, this.context)
       }
     }
   }
 
-  private conclude(result: Result): AgentReply {
-    const { session, structured, response } = this
-    const usage = usageBetween(session.lastResult, result)
-    if (usage) session.lastResult = result
+  conclude(result: Result, usage: Usage | undefined): AgentReply {
+    const { structured, response } = this
     for (const { tool_use_id: id, tool_name: name, tool_input: input } of result.permission_denials ?? []) {
-      session.gate.count({ id, name, input }, this.context)
+      this.gate.count({ id, name, input }, this.context)
     }
     if (result.is_error && this.calledOff) throw retryFailure(this.calledOff, usage)
     const failed = result.is_error && result.subtype !== 'error_max_structured_output_retries'
     // With no response, the result is Claude Code's own remark, as for a blank prompt.
     const unanswered = response === undefined && !result.stop_reason
     if (failed || unanswered) throw resultFailure(result, this.errorName, usage)
-    const text = structured ?? response?.text ?? ''
-    return { text: session.answer?.restore(text) ?? text, usage, model: response?.model, conversation: session.id }
+    return { text: structured ?? response?.text ?? '', usage, model: response?.model }
   }
 }

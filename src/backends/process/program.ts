@@ -1,5 +1,5 @@
 import { dirname } from 'node:path'
-import { AgentError, CordonError } from '../../contract/errors.js'
+import { CordonError } from '../../contract/errors.js'
 import { printableLine } from '../../contract/text.js'
 import { agentEnvironment, findAgentProgram } from './environment.js'
 import { readOutput } from './output.js'
@@ -64,9 +64,4 @@ export function programFinder(cli: AgentCli, options: CliOptions): (cwd: string)
     })
     return program
   }
-}
-
-/** What `preflight` would have refused is a fault of the set-up when a try meets it: the run stops, and can be resumed. */
-export function asSetupFault(error: unknown): never {
-  throw error instanceof CordonError ? new AgentError('setup', error.message) : error
 }

@@ -1,0 +1,56 @@
+import type { Json } from '../../contract/json.js'
+
+// The parts of Codex's app-server protocol that Cordon reads. `codex app-server generate-ts` describes the whole.
+
+export interface TokenTotals {
+  /** Cached input included. */
+  inputTokens: number
+  cachedInputTokens: number
+  cacheWriteInputTokens?: number
+  outputTokens: number
+}
+
+export interface TurnError {
+  message: string
+  additionalDetails?: string | null
+  /** A name, or an object with a name as its one key. */
+  codexErrorInfo?: string | Record<string, { httpStatusCode?: number | null }> | null
+}
+
+export interface TurnEnding {
+  status: string
+  error?: TurnError | null
+}
+
+export interface Item {
+  type: string
+  id: string
+  text?: string
+  /** Set on a remark that the agent makes while it works. */
+  delivery?: string | null
+  query?: string
+}
+
+export interface ToolCall {
+  callId: string
+  tool: string
+  arguments: Json
+}
+
+/** One with an `id` is a request. */
+export type ServerMessage = { id?: number | string } & (
+  | { method: 'item/tool/call'; params: ToolCall }
+  | { method: 'item/started' | 'item/completed'; params: { item: Item } }
+  | { method: 'thread/tokenUsage/updated'; params: { tokenUsage: { total: TokenTotals } } }
+  | { method: 'error'; params: { error: TurnError; willRetry: boolean } }
+  | { method: 'turn/started'; params: { turn: { id: string } } }
+  | { method: 'turn/completed'; params: { turn: TurnEnding } }
+)
+
+/** The operator's configuration, as `config/read` gives it. */
+export interface Config {
+  model_provider?: string | null
+  openai_base_url?: string | null
+  model_providers?: Record<string, { env_key?: string | null }>
+  mcp_servers?: Record<string, unknown>
+}

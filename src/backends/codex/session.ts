@@ -1,0 +1,70 @@
+import type { AgentReply, AgentRequest, BackendContext } from '../../contract/backend.js'
+import { AgentError, messageOf } from '../../contract/errors.js'
+import type { Searcher } from '../api/tools/searcher.js'
+import type { Conversation } from '../process/conversations.js'
+import type { AgentProcess } from '../process/start.js'
+import { agentBriefing } from '../shared/briefing.js'
+import { type ProviderSchema, schemaInstruction, strictSchema } from '../shared/strict-schema.js'
+import type { Server } from './launch.js'
+import type { TokenTotals, TurnEnding } from './messages.js'
+import { Rpc } from './rpc.js'
+import { startThread, type Thread } from './thread.js'
+import { LentTools } from './tools.js'
+import { Turn } from './turn.js'
+
+const ABOUT_TOOLS =
+  "You have no execution environment: apply_patch and exec_command do not work. Reach the project through those of Read, Glob, Grep, Edit, Write and Bash that you have, with paths relative to the project's folder."
+
+/** One `codex app-server` process with one thread. */
+export class Session implements Conversation {
+  readonly process: AgentProcess
+  private readonly rpc: Rpc
+  private readonly answer: ProviderSchema | undefined
+  private thread: Thread | undefined
+  private totals: TokenTotals | undefined
+
+  constructor(
+    private readonly server: Server,
+    private readonly request: AgentRequest,
+    private readonly searcher: Searcher,
+  ) {
+    this.process = server.process
+    this.rpc = new Rpc(server.process)
+    this.answer = request.schema && strictSchema(request.schema)
+  }
+
+  get hasProgress(): boolean {
+    return this.totals !== undefined
+  }
+
+  async take(text: string, context: BackendContext): Promise<AgentReply> {
+    const { rpc, request, answer } = this
+    const tools = new LentTools(request, context, rpc, this.searcher)
+    const inWords = request.schema && !answer ? [schemaInstruction(request.schema)] : []
+    const instructions = [ABOUT_TOOLS, agentBriefing(request), ...inWords].join('\n\n')
+    this.thread ??= await startThread(rpc, request, { env: this.server.env, instructions, tools: tools.offered })
+    const { id: threadId, model, keyNames } = this.thread
+
+    // It fails when the turn has just ended by itself.
+    const interrupt = (turnId?: string): void => void rpc.call('turn/interrupt', { threadId, turnId }).catch(() => {})
+    const turn = new Turn(context, this.totals, interrupt, request.definition?.maxTurns)
+    const ended = new Promise<TurnEnding>((resolve) => {
+      rpc.listener = (message) => {
+        const { id, method, params } = message
+        if (method === 'turn/completed') resolve(params.turn)
+        else if (id === undefined) turn.follow(message)
+        else if (method !== 'item/tool/call') rpc.answer(id)
+        else if (turn.admitsTool()) void tools.run(params, keyNames).then((result) => rpc.answer(id, result))
+      }
+    })
+    const start = { threadId, input: [{ type: 'text', text }], effort: request.effort, outputSchema: answer?.schema }
+    await rpc.call('turn/start', start).catch((error) => {
+      // It carries the script's words, so its refusal is this agent's failure and must not stop the run.
+      throw new AgentError('failed', messageOf(error))
+    })
+    const ending = await Promise.race([ended, rpc.lost])
+    this.totals = turn.totals ?? this.totals
+    const reply = turn.conclude(ending, this.server.retryDelayMs())
+    return { ...reply, text: answer?.restore(reply.text) ?? reply.text, model }
+  }
+}
