@@ -27,3 +27,14 @@ export function claudeEnvironment(home: string, url: string): Record<string, str
     DISABLE_AUTOUPDATER: '1',
   }
 }
+
+/** The same for `codex`. What it would ask of its maker goes to the fake model as a proxy, which refuses it. */
+export function codexEnvironment(home: string, url: string): Record<string, string> {
+  return {
+    ...cleanEnvironment(home),
+    OPENAI_BASE_URL: `${url}/v1`,
+    OPENAI_API_KEY: 'dummy-key',
+    HTTPS_PROXY: url,
+    NO_PROXY: '127.0.0.1',
+  }
+}

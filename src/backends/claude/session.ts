@@ -26,6 +26,7 @@ const HOOK_REPLIES: Record<string, object> = {
 /** One `claude` process, and Cordon's side of its protocol. */
 export class Session implements Conversation {
   readonly process: AgentProcess
+  isReady = false
   hasProgress = false
   private readonly channel: JsonChannel<Message>
   private readonly gate: ToolGate
@@ -62,6 +63,7 @@ export class Session implements Conversation {
     const turn = new Turn(context, this.gate, () => this.control('interrupt'))
     for (;;) {
       const message = await this.channel.next()
+      this.isReady ||= message.type === 'system' && message.subtype === 'status'
       if (message.type === 'result') return this.conclude(turn, message)
       // Not awaited: other tools go on while one waits for a person.
       if (message.type === 'control_request') void this.reply(message, context)

@@ -61,7 +61,7 @@ export class ToolGate {
     if (!offeredTools(this.request).includes(tool)) return `${use.name} is not one of this agent's tools.`
     const access = TOOL_NEEDS[tool]
     if (access !== 'read' && access !== 'write') return undefined
-    const guard = pathGuard(this.request.cwd)
+    const guard = pathGuard(this.request.cwd, this.request.protectedFolders)
     for (const path of pathsOf(use)) {
       const verdict = guard(path, access)
       if (verdict.allowed || (access === 'read' && this.isOwnOutput(path))) continue

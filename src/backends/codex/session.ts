@@ -18,6 +18,7 @@ const ABOUT_TOOLS =
 /** One `codex app-server` process with one thread. */
 export class Session implements Conversation {
   readonly process: AgentProcess
+  isReady = false
   private readonly rpc: Rpc
   private readonly answer: ProviderSchema | undefined
   private thread: Thread | undefined
@@ -51,6 +52,7 @@ export class Session implements Conversation {
     const ended = new Promise<TurnEnding>((resolve) => {
       rpc.listener = (message) => {
         const { id, method, params } = message
+        this.isReady ||= method === 'item/completed'
         if (method === 'turn/completed') resolve(params.turn)
         else if (id === undefined) turn.follow(message)
         else if (method !== 'item/tool/call') rpc.answer(id)

@@ -7,6 +7,8 @@ import type { AgentProcess } from './start.js'
 /** An agent's process, which holds one conversation for as long as its call lasts. */
 export interface Conversation {
   readonly process: AgentProcess
+  /** Whether the program has finished starting, and turned to the model. */
+  readonly isReady: boolean
   /** Whether the model has said anything, which would be lost with the process. */
   readonly hasProgress: boolean
   /** Sends a message, and follows the agent until it answers. It rejects when the process ends. */
@@ -14,6 +16,9 @@ export interface Conversation {
 }
 
 const CARRY_ON = 'The connection to the model broke off; nobody asked you to stop. Carry on from where you were.'
+
+const LONGEST_START_MS = 30_000
+const SIGN_OF_LIFE_MS = 50
 
 interface Held {
   id: string
@@ -26,6 +31,17 @@ interface Held {
 /** What `preflight` would have refused stops the run when a try meets it, so that it can be resumed. */
 function asSetupFault(error: unknown): never {
   throw error instanceof CordonError ? new AgentError('setup', error.message) : error
+}
+
+/** A program that is starting is no silent model, and must not use up a short `stallMs`. Returns how to stop saying so. */
+function excuseStart(isReady: () => boolean, { report }: BackendContext): () => void {
+  const until = performance.now() + LONGEST_START_MS
+  const stop = (): void => clearInterval(timer)
+  const timer = setInterval(() => {
+    report({ type: 'waiting' })
+    if (isReady() || performance.now() > until) stop()
+  }, SIGN_OF_LIFE_MS)
+  return stop
 }
 
 /** A back end that gives each call a process, and goes on in it for a schema retry or after the provider's fault. */
@@ -52,23 +68,26 @@ export function conversingBackend(open: (request: AgentRequest) => Promise<Conve
   return async (request, context) => {
     const { signal } = context
     const call = `${request.runId}/${request.agentId}`
-    const [held, text] = await hold(request, context, call)
-    const { conversation } = held
-    const end = (): void => void conversation.process.end()
+    let held: Held | undefined
+    const end = (): void => void held?.conversation.process.end()
+    const stopExcusing = excuseStart(() => held?.conversation.isReady === true, context)
     signal.addEventListener('abort', end)
     try {
+      const [taken, text] = await hold(request, context, call)
+      held = taken
       signal.throwIfAborted()
-      const reply = await conversation.take(text, context)
+      const reply = await held.conversation.take(text, context)
       signal.throwIfAborted()
       waiting.set(call, Object.assign(held, { brokenOff: false }))
       return { ...reply, conversation: held.id }
     } catch (error) {
       // Starting afresh after a rate limit would pay for all the agent's work again.
-      const goesOn = conversation.hasProgress && isPassing(error) && !signal.aborted
-      if (goesOn) waiting.set(call, Object.assign(held, { brokenOff: true }))
-      else await conversation.process.end()
+      if (held?.conversation.hasProgress && isPassing(error) && !signal.aborted)
+        waiting.set(call, Object.assign(held, { brokenOff: true }))
+      else await held?.conversation.process.end()
       throw error
     } finally {
+      stopExcusing()
       signal.removeEventListener('abort', end)
     }
   }

@@ -1,0 +1,127 @@
+import { existsSync, readFileSync, symlinkSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, it } from 'vitest'
+import { writeFiles } from '../../support/cli.js'
+import { byTurn } from '../../support/fake-model/index.js'
+import { processesAt } from '../../support/processes.js'
+import { type Harness, oneCall, setUp, triesOf } from './harness.js'
+
+const SECRETS = {
+  '.env': 'token HIDDEN-env',
+  'deep/er/.env.production': 'token HIDDEN-nested',
+  'certs/Server.PEM': 'token HIDDEN-case',
+  '.git/config': '# token HIDDEN-git',
+  'config/live.txt': 'token HIDDEN-linked',
+}
+
+export function toolTests(harness: Harness) {
+  const { lacks } = harness
+
+  it('read: reads and searches the project, and nothing secret or outside it', async () => {
+    const world = await setUp(harness, () => '', { ...SECRETS, 'src/a.txt': 'token VISIBLE' })
+    const { cwd, root, use } = world
+    writeFiles(root, { 'outside/b.txt': 'token HIDDEN-outside' })
+    symlinkSync(join(root, 'outside'), join(cwd, 'out'))
+    symlinkSync('.env', join(cwd, 'innocent.txt'))
+    symlinkSync('config/live.txt', join(cwd, '.env.local'))
+    const refused = [...Object.keys(SECRETS), '../outside/b.txt', 'out/b.txt', 'innocent.txt']
+    const grep = (more: object) => use('Grep', { pattern: 'token', output_mode: 'content', ...more })
+    world.model.script = byTurn(
+      use('Read', { file_path: join(cwd, 'src/a.txt') }),
+      grep({}),
+      use('Glob', { pattern: '**/*' }),
+      ...refused.map((path) => use('Read', { file_path: join(cwd, path) })),
+      ...['.env', 'deep', '.git', 'config', 'out', '../outside'].map((path) => grep({ path: join(cwd, path) })),
+      grep({ glob: '{.env*,*.PEM}' }),
+      'done',
+    )
+    const run = await world.run(oneCall())
+    expect(run.result).toBe('done')
+    const [read, searched, listed] = world.last().toolResults
+    expect(read).toContain('VISIBLE')
+    expect(searched).toContain('VISIBLE')
+    expect(listed).toContain('a.txt')
+    expect(listed).not.toMatch(/\.env|PEM|b\.txt/)
+    expect(JSON.stringify(world.last().body)).not.toContain('HIDDEN')
+    expect(run.denials).toContainEqual({ tool: 'Read', count: refused.length })
+    expect(run.of('tool-used')[0]).toMatchObject({ tool: 'Read', detail: expect.stringContaining('a.txt') })
+  })
+
+  it('read: neither writes nor runs a command', async () => {
+    const world = await setUp(harness, () => '')
+    const made = join(world.cwd, 'made.txt')
+    world.model.script = byTurn(
+      world.use('Write', { file_path: made, content: 'x' }),
+      world.use('Bash', { command: `touch ${made}` }),
+      'done',
+    )
+    const run = await world.run(oneCall())
+    expect(run.result).toBe('done')
+    expect(existsSync(made)).toBe(false)
+    expect(world.last().tools.join()).not.toMatch(/web|bash|shell/i)
+    if (lacks.includes('unoffered-denials')) return
+    expect(run.denials).toEqual([
+      { tool: 'Write', count: 1, flag: '--allow write' },
+      { tool: 'Bash', count: 1, flag: '--allow shell' },
+    ])
+  })
+
+  it("write: changes the project, but not git, agents' configuration, the journal or anything outside", async () => {
+    const world = await setUp(harness, () => '', { 'a.txt': 'old words\n', '.git/description': '' })
+    const { cwd, root, use } = world
+    symlinkSync(root, join(cwd, 'up'))
+    const refused = ['.git/hooks/pre-commit', '.claude/settings.json', '.mcp.json', 'sub/AGENTS.md', '.env']
+    refused.push('runs/forged.jsonl', '../escaped.txt', 'up/linked.txt')
+    world.model.script = byTurn(
+      use('Read', { file_path: join(cwd, 'a.txt') }),
+      use('Edit', { file_path: join(cwd, 'a.txt'), old_string: 'old', new_string: 'new' }),
+      ...['sub/new.txt', ...refused].map((path) => use('Write', { file_path: join(cwd, path), content: '{}' })),
+      use('Bash', { command: `touch ${cwd}/ran.txt` }),
+      'done',
+    )
+    const run = await world.run(oneCall(), { policy: { allow: 'write' }, runsDir: join(cwd, 'runs') })
+    expect(run.result).toBe('done')
+    expect(readFileSync(join(cwd, 'a.txt'), 'utf8')).toBe('new words\n')
+    expect(readFileSync(join(cwd, 'sub/new.txt'), 'utf8')).toBe('{}')
+    expect([...refused, 'ran.txt'].filter((path) => existsSync(join(cwd, path)))).toEqual([])
+    expect(run.denials).toContainEqual({ tool: 'Write', count: refused.length })
+  })
+
+  if (!lacks.includes('permission-prompts')) {
+    it('puts a request past the policy to a person, once for each use, and never a protected path', async () => {
+      const world = await setUp(harness, () => '')
+      const paths = ['yes.txt', 'no.txt', '.mcp.json'].map((name) => join(world.cwd, name))
+      world.model.script = byTurn(...paths.map((file_path) => world.use('Write', { file_path, content: 'x' })), 'done')
+      const onPermission = ({ detail }) => detail.includes('yes.txt')
+      const run = await world.run(oneCall(), { onPermission })
+      expect(paths.map(existsSync)).toEqual([true, false, false])
+      expect(run.of('permission-asked').map(({ tool }) => tool)).toEqual(['Write', 'Write'])
+      expect(run.denials).toMatchObject([{ tool: 'Write', count: 2 }])
+    })
+  }
+
+  if (!lacks.includes('shell')) {
+    it('shell: runs a command, and nothing that it started outlives the call', async () => {
+      const world = await setUp(harness, () => '')
+      const command = 'nohup sleep 600 >/dev/null 2>&1 & echo "agent=$CORDON_AGENT in $PWD"'
+      world.model.script = byTurn(world.use('Bash', { command }), 'done')
+      const run = await world.run(oneCall(), { policy: { allow: 'shell' } })
+      expect(triesOf(run)).toEqual(['ok'])
+      expect(world.last().toolResults[0]).toContain(`agent=1 in ${world.cwd}`)
+      expect(processesAt(world.home)).toEqual([])
+    })
+
+    it('shell: stopping the run ends a command that is under way, and counts what was used', async () => {
+      const world = await setUp(harness, () => '')
+      world.model.script = byTurn(
+        world.use('Bash', { command: 'true' }),
+        world.use('Bash', { command: 'touch started; sleep 600' }),
+      )
+      const run = world.start(oneCall(), { policy: { allow: 'shell' } })
+      await expect.poll(() => existsSync(join(world.cwd, 'started')), { timeout: 90_000 }).toBe(true)
+      run.stop()
+      expect((await run.outcome).usage.inputTokens).toBeGreaterThanOrEqual(10)
+      expect(processesAt(world.home)).toEqual([])
+    })
+  }
+}
