@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs'
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs'
 import { delimiter, dirname, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 
@@ -37,4 +37,17 @@ export function codexEnvironment(home: string, url: string): Record<string, stri
     HTTPS_PROXY: url,
     NO_PROXY: '127.0.0.1',
   }
+}
+
+/** An environment in which `gemini` talks to the fake model at `url`, and to nothing else. */
+export function geminiEnvironment(home: string, url: string, settings = {}): Record<string, string> {
+  const quiet = {
+    privacy: { usageStatisticsEnabled: false },
+    general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
+    // Its default, `auto`, first asks a model which model to ask.
+    model: { name: 'flash' },
+  }
+  mkdirSync(join(home, '.gemini'), { recursive: true })
+  writeFileSync(join(home, '.gemini', 'settings.json'), JSON.stringify({ ...quiet, ...settings }))
+  return { ...cleanEnvironment(home), GOOGLE_GEMINI_BASE_URL: url, GEMINI_API_KEY: 'dummy-key' }
 }

@@ -14,6 +14,7 @@ import { messageOf } from '../../contract/errors.js'
 import type { ToolName } from '../../contract/policy.js'
 import { type Access, pathGuard } from '../shared/path-guard.js'
 import { readTextFile, replaceFile } from '../shared/project-files.js'
+import type { Profile } from './profile.js'
 
 /** Answers, by the policy, all that an agent asks of its client during one try. */
 export interface Gate {
@@ -48,11 +49,13 @@ export function chooseOption({ options }: RequestPermissionRequest, allowed: boo
   return { outcome: option ? { outcome: 'selected', optionId: option.optionId } : { outcome: 'cancelled' } }
 }
 
-export function openGate(request: AgentRequest, { report, askPermission }: BackendContext): Gate {
+export function openGate(request: AgentRequest, { report, askPermission }: BackendContext, profile: Profile): Gate {
   const { tools, askableTools } = request
   const guard = pathGuard(request.cwd)
-  /** Files that a person has let this agent write, once. */
+  /** Files that a granted request has named. Each may be written once without asking again. */
   const approved = new Set<string>()
+  /** One use of a tool can come back to a path several times. */
+  let lastRefused: string | undefined
 
   async function grant(candidates: ToolName[], named: { tool: string; detail: string }): Promise<boolean> {
     if (candidates.some((tool) => tools.includes(tool))) return true
@@ -66,7 +69,8 @@ export function openGate(request: AgentRequest, { report, askPermission }: Backe
   function admit(path: string, access: Access): string {
     const verdict = guard(path, access)
     if (verdict.allowed) return verdict.path
-    report({ type: 'denied', tool: access === 'read' ? 'Read' : 'Write', detail: path })
+    if (path !== lastRefused) report({ type: 'denied', tool: access === 'read' ? 'Read' : 'Write', detail: path })
+    lastRefused = path
     throw RequestError.invalidRequest(undefined, `You may not ${access} ${path}: ${verdict.reason}.`)
   }
 
@@ -88,7 +92,10 @@ export function openGate(request: AgentRequest, { report, askPermission }: Backe
         throw RequestError.invalidRequest(undefined, 'You may not read files.')
       }
       const real = admit(path, 'read')
-      if (!existsSync(real)) throw RequestError.resourceNotFound(path)
+      if (!existsSync(real)) {
+        if (profile.missingFileIsEmpty) return { content: '' }
+        throw RequestError.resourceNotFound(path)
+      }
       const lines = explained(() => readTextFile(real).toString()).split(/(?<=\n)/)
       const first = Math.max((line ?? 1) - 1, 0)
       return { content: lines.slice(first, first + (limit ?? lines.length)).join('') }

@@ -3,6 +3,7 @@ import { RequestError } from '@agentclientprotocol/sdk/unstable'
 import type { AgentReply, AgentRequest, Backend, BackendContext } from '../../contract/backend.js'
 import { AgentError, CordonError } from '../../contract/errors.js'
 import { agentEnvironment, findAgentProgram } from '../process/environment.js'
+import { agentBriefing } from '../shared/briefing.js'
 import { schemaInstruction } from '../shared/strict-schema.js'
 import { startAgent } from './agent.js'
 import { GEMINI_COMMAND, isGemini } from './command.js'
@@ -36,7 +37,7 @@ export function acpBackend({
   passEnv = [],
   waive = false,
 }: AcpOptions = {}): Backend {
-  const profile = isGemini(command) ? geminiAgent(command, waive) : unknownAgent(command)
+  const profile = isGemini(command) ? geminiAgent(command, waive, env) : unknownAgent(command)
   const pool = openPool()
   const sessions = new Map<string, Session>()
   let lastSession = 0
@@ -87,7 +88,7 @@ export function acpBackend({
     try {
       const session = continued ?? (await open(lease, request, context))
       sessions.set(key, session)
-      const message = continued ? `Your last answer was refused.\n\n${request.followUp?.message}` : briefing(request)
+      const message = continued ? String(request.followUp?.message) : briefing(request)
       turn = runTurn(session, message, profile, request, context)
       return { ...(await turn), conversation: key }
     } catch (error) {
@@ -109,7 +110,7 @@ export function acpBackend({
   function preflight({ cwd }: { cwd: string }): void {
     if (command === GEMINI_COMMAND && !findAgentProgram('gemini', cwd, env)) {
       throw new CordonError(
-        'program-missing',
+        'backend-unavailable',
         "gemini is not on PATH. Install @google/gemini-cli, or start another ACP agent with --command '<shell command>'.",
       )
     }
@@ -121,10 +122,10 @@ export function acpBackend({
 }
 
 /** Cordon's words come first, because an agent runs a message that begins with `/` as a command. */
-function briefing({ prompt, schema, definition, tools, askableTools }: AgentRequest): string {
-  const usable = [...tools, ...askableTools].join(', ') || 'none'
-  const role = `You are one agent in an automated workflow. A program reads your final message, so make it the answer itself, and ask no questions. Kinds of tool that you may use: ${usable}.`
-  return [role, definition?.instructions, prompt, schema && schemaInstruction(schema)].filter(Boolean).join('\n\n')
+function briefing(request: AgentRequest): string {
+  const { prompt, schema, tools, askableTools } = request
+  const usable = `Kinds of tool that you may use: ${[...tools, ...askableTools].join(', ') || 'none'}.`
+  return [agentBriefing(request), usable, prompt, schema && schemaInstruction(schema)].filter(Boolean).join('\n\n')
 }
 
 async function closeSession(session: Session | undefined): Promise<void> {

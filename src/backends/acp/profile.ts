@@ -27,6 +27,8 @@ export interface Profile {
   countsEachTurn?: boolean
   /** It takes names of models that it does not list. */
   takesAnyModel?: boolean
+  /** It does not understand "not found", and would never create a file if told so. */
+  missingFileIsEmpty?: boolean
 }
 
 export function unknownAgent(command: string): Profile {

@@ -1,3 +1,4 @@
+import { realpath } from 'node:fs/promises'
 import type { ClientContext, NewSessionResponse, SessionConfigOption } from '@agentclientprotocol/sdk/unstable'
 import type { AgentRequest, BackendContext } from '../../contract/backend.js'
 import type { Usage } from '../../contract/usage.js'
@@ -27,7 +28,7 @@ export async function openSession(
   await lease.agent.ready
   const { agent } = lease.agent.connection
   const opened: NewSessionResponse & ModelList = await agent.request('session/new', {
-    cwd: request.cwd,
+    cwd: await realpath(request.cwd),
     mcpServers: [],
   })
   const { sessionId } = opened

@@ -26,7 +26,7 @@ export async function runTurn(
   const { id: sessionId, lease } = session
   const { connection, listeners } = lease.agent
   const { signal, report } = context
-  const gate = openGate(request, context)
+  const gate = openGate(request, context, profile)
   const calls = new Map<string, ToolCallUpdate>()
   const running = new Set<string>()
   const maxTurns = request.definition?.maxTurns ?? Number.POSITIVE_INFINITY

@@ -6,6 +6,7 @@ import type { Json } from '../../contract/json.js'
 import { count } from '../../contract/text.js'
 import { addUsage, type Usage } from '../../contract/usage.js'
 import type { ApiSettings } from '../config.js'
+import { agentBriefing } from '../shared/briefing.js'
 import { schemaInstruction, strictSchema } from '../shared/strict-schema.js'
 import type { Endpoint } from './endpoint.js'
 import { describeFailure, UNNAMED_MODEL } from './failure.js'
@@ -26,8 +27,6 @@ export interface Service {
 const DEFAULT_MAX_TURNS = 200
 
 // It names no folder, so that agents in different worktrees still share a cached prefix.
-const ROLE =
-  'You are one agent in an automated workflow. A program reads your final message, so make it the answer itself, complete, and ask no questions.'
 const ABOUT_TOOLS = "Your tools work on one project. Give paths relative to the project's folder."
 
 /** Goes on from `messages` until the model answers. Each finished turn is added to them, so a failed try can be continued. */
@@ -84,17 +83,17 @@ type Prepared = Omit<LanguageModelV3CallOptions, 'prompt'> & { system: string; r
 /** What stays the same in every turn. */
 function prepare(
   { endpoint, client, settings }: Service,
-  { schema, definition, model = UNNAMED_MODEL, effort }: AgentRequest,
+  request: AgentRequest,
   { report, signal }: BackendContext,
   tools: LanguageModelV3FunctionTool[],
 ): Prepared {
+  const { schema, model = UNNAMED_MODEL, effort } = request
   // A local server applies a schema's grammar to every turn, which leaves the model no way to call a tool.
   const canBeStrict = settings.strictSchemas ?? (endpoint.provider !== 'compatible' || tools.length === 0)
   const strict = schema && canBeStrict ? strictSchema(schema, client) : undefined
   const system = [
-    ROLE,
+    agentBriefing(request),
     tools.length > 0 && ABOUT_TOOLS,
-    definition?.instructions,
     schema && !strict && schemaInstruction(schema),
   ]
     .filter(Boolean)

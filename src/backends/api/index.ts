@@ -5,6 +5,7 @@ import type { ApiSettings } from '../config.js'
 import { connect } from './connection.js'
 import { converse } from './conversation.js'
 import { type Env, findEndpoint } from './endpoint.js'
+import { Interrupted } from './interrupted.js'
 import { loadProvider, type ProviderClient } from './providers.js'
 import { startSearcher } from './tools/searcher.js'
 
@@ -14,28 +15,24 @@ export interface ApiOptions extends ApiSettings {
 }
 
 /** After these the run tries again, and the turns already paid for are still good. */
-const PASSING_FAULTS: readonly AgentErrorKind[] = ['rate-limit', 'overloaded', 'unreachable', 'server-error']
+const PASSING_FAULTS: readonly AgentErrorKind[] = ['rate-limit', 'overloaded', 'unreachable']
 
 /** Runs agents in this process, against a model's HTTP API. Throws `api-endpoint` when there is none to call. */
 export function apiBackend({ env = process.env, ...settings }: ApiOptions = {}): Backend {
   const endpoint = findEndpoint(settings, env)
   const connection = connect(endpoint.baseUrl, env)
   const searcher = startSearcher()
-  const interrupted = new Map<string, LanguageModelV3Message[]>()
+  const interrupted = new Interrupted()
   let client: Promise<ProviderClient> | undefined
   const loadClient = (): Promise<ProviderClient> => (client ??= loadProvider(endpoint, connection.fetch))
 
   async function backend(request: AgentRequest, context: BackendContext): Promise<AgentReply> {
-    const keyOf = (attempt: number): string => JSON.stringify([request.runId, request.agentId, request.cwd, attempt])
-    const messages = interrupted.get(keyOf(request.try - 1)) ?? opening(request)
-    interrupted.delete(keyOf(request.try - 1))
+    const messages = interrupted.take(request) ?? opening(request)
     try {
       return await converse({ endpoint, client: await loadClient(), settings, searcher }, messages, request, context)
     } catch (error) {
       if (error instanceof AgentError && PASSING_FAULTS.includes(error.kind) && messages.at(-1)?.role === 'tool') {
-        const key = keyOf(request.try)
-        interrupted.set(key, messages)
-        context.onCallEnd(() => void interrupted.delete(key))
+        interrupted.keep(request, messages)
       }
       throw error
     }

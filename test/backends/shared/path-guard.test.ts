@@ -1,0 +1,65 @@
+import { mkdirSync, symlinkSync } from 'node:fs'
+import { join } from 'node:path'
+import { afterEach, expect, it, vi } from 'vitest'
+import { pathGuard } from '../../../src/backends/shared/path-guard.js'
+import { tempDir, writeFiles } from '../../support/cli.js'
+
+afterEach(() => vi.unstubAllEnvs())
+
+function project(links: Record<string, string> = {}) {
+  const top = tempDir()
+  writeFiles(top, { 'outside/a.txt': '', 'project-2/a.txt': '', 'project/src/deep/a.js': '', 'project/server.pem': '', 'project/.git/HEAD': '' })
+  const root = join(top, 'project')
+  for (const [name, target] of Object.entries(links)) symlinkSync(target, join(root, name))
+  const guard = pathGuard(root)
+  return { top, root, guard, may: (path) => (['read', 'write'] as const).filter((access) => guard(path, access).allowed).join() }
+}
+
+it.each(['src/deep/a.js', './src/../src/deep/a.js', 'new/folder/b.js', 'a..b', '.gitignore', 'environment.ts', 'keys.ts', '.'])(
+  'opens %s',
+  (path) => expect(project().may(path)).toBe('read,write'),
+)
+
+it.each([
+  ...['.env', '.env.local', '.ENV', 'src/.envrc', 'prod.env', 'server.pem', 'a/b/Tls.KEY', '.ssh/config', 'id_ed25519'],
+  ...['.npmrc', '.git/config', '.aws/credentials', 'a\nb/.env', 'a\n.pem', 'server.pem.', 'server.pem::$DATA'],
+  ...['..', '../outside/a.txt', '../project-2/a.txt', '/', 'a\0b', 'x'.repeat(5000)],
+])('closes %j', (path) => expect(project().may(path)).toBe(''))
+
+it.each([
+  ...['.git', '.git/hooks/pre-commit', '.GIT/HEAD', 'sub/.git/x', '.g\u200cit/x', '.git /x', '.claude/settings.json'],
+  ...['.codex/config.toml', '.gemini/settings.json', '.mcp.json', 'docs/claude.md', 'AGENTS.md', '.husky/pre-push'],
+  ...['.github/workflows/ci.yml', '.vscode/tasks.json'],
+])('lets %j be read and not written', (path) => expect(project().may(path)).toBe('read'))
+
+it('judges a link by where it leads', () => {
+  const { may, guard, root } = project({ out: '../outside', notes: 'server.pem', hooks: '.git', inner: 'src/deep' })
+  expect([may('out/a.txt'), may('out/new.txt'), may('notes'), may('hooks/x')]).toEqual(['', '', '', 'read'])
+  expect(guard('inner/a.js', 'read')).toEqual({ allowed: true, path: join(root, 'src/deep/a.js') })
+})
+
+it('refuses a dangling link, a loop, and ".." after a link', () => {
+  const { may } = project({ dangling: '../outside/new.txt', loop: 'loop', out: '../outside' })
+  expect(['dangling', 'dangling/x', 'loop', 'out/../project-2/a.txt'].map(may)).toEqual(['', '', '', ''])
+})
+
+it('guards what a guarded name links to', () => {
+  const { may } = project({ '.claude': 'src/deep', '.env': 'values.txt', 'CLAUDE.md': 'src' })
+  expect([may('src/deep/settings.json'), may('.env')]).toEqual(['read', ''])
+  expect(project({ '.env': 'src/deep/a.js' }).may('src/deep/a.js')).toBe('')
+})
+
+it('works in a project that is reached through a link, or lies below a guarded name', () => {
+  const top = tempDir()
+  mkdirSync(join(top, '.claude/tree'), { recursive: true })
+  symlinkSync('.claude/tree', join(top, 'link'))
+  expect(pathGuard(join(top, 'link'))(join(top, 'link/a.js'), 'write')).toEqual({ allowed: true, path: join(top, '.claude/tree/a.js') })
+})
+
+it("keeps writes out of Cordon's state, but not out of a worktree that lies in it", () => {
+  const { root } = project()
+  vi.stubEnv('CORDON_HOME', join(root, 'src'))
+  expect(pathGuard(root)('SRC/runs/1/journal.jsonl', 'write')).toEqual({ allowed: false, reason: "it is part of Cordon's own files" })
+  expect(pathGuard(join(root, 'src/deep'))('a.js', 'write').allowed).toBe(true)
+  expect(pathGuard(root, [join(root, 'kept')])('kept/x', 'write').allowed).toBe(false)
+})
