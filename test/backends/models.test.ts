@@ -66,6 +66,9 @@ it("puts the operator's maps first, and finds nothing inherited in them", async 
 
 it('passes on only an effort that the back end or settings know', async () => {
   expect(await ask('codex', { effort: 'HIGH' })).toEqual({ effort: 'high', notices: [] })
-  expect(await ask('compatible', { effort: 'max' }, { efforts: { max: 'high' } })).toEqual({ effort: 'high', notices: [] })
+  expect(await ask('compatible', { effort: 'max' }, { efforts: { max: 'high' } })).toEqual({
+    effort: 'high',
+    notices: [],
+  })
   expect(await ask('codex', { effort: 'x"\ny=1' })).toEqual({ notices: [expect.stringContaining('"efforts.codex"')] })
 })

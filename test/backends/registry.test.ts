@@ -11,7 +11,9 @@ import { finishRun } from '../support/run.js'
 afterEach(() => vi.unstubAllEnvs())
 
 it('runs one script on three back ends, and keeps a schema retry on its own', async () => {
-  const model = await startFakeModel(({ protocol, turn }) => (protocol === 'anthropic' ? 'a claim' : { json: turn === 0 ? {} : { refuted: true, why: null } }))
+  const model = await startFakeModel(({ protocol, turn }) =>
+    protocol === 'anthropic' ? 'a claim' : { json: turn === 0 ? {} : { refuted: true, why: null } },
+  )
   onTestFinished(() => model.close())
   vi.stubEnv('TEST_KEY', 'dummy-key')
   const at = { baseUrl: model.url, apiKeyEnv: 'TEST_KEY' }
@@ -19,7 +21,10 @@ it('runs one script on three back ends, and keeps a schema retry on its own', as
     name: 'api',
     api: { provider: 'anthropic', ...at },
     models: { api: { opus: 'only-for-anthropic' } },
-    routes: { opus: { backend: 'api', api: { provider: 'openai', ...at } }, 'local-*': { backend: 'command', command: 'echo local' } },
+    routes: {
+      opus: { backend: 'api', api: { provider: 'openai', ...at } },
+      'local-*': { backend: 'command', command: 'echo local' },
+    },
   })
   onTestFinished(() => backend.traits.close())
   const outcome = await finishRun(
@@ -37,14 +42,21 @@ it('runs one script on three back ends, and keeps a schema retry on its own', as
 })
 
 it('routes the default model too, and never out of a rehearsal', async () => {
-  const config = { command: 'echo main', model: 'x', routes: { x: { backend: 'command', command: 'echo routed' } } } as const
+  const config = {
+    command: 'echo main',
+    model: 'x',
+    routes: { x: { backend: 'command', command: 'echo routed' } },
+  } as const
   const answer = async (name) => (await attempt(await loadBackend({ name, ...config }), { cwd: tempDir() }).reply).text
   expect(await answer('command')).toBe('routed')
   expect(await answer('rehearsal')).not.toBe('routed')
 })
 
 it('names the choices when there is no such back end', async () => {
-  await expect(loadBackend({ name: 'constructor' as never })).rejects.toMatchObject({ code: 'unknown-backend', message: expect.stringContaining('claude, codex') })
+  await expect(loadBackend({ name: 'constructor' as never })).rejects.toMatchObject({
+    code: 'unknown-backend',
+    message: expect.stringContaining('claude, codex'),
+  })
 })
 
 it.each([

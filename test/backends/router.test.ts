@@ -2,7 +2,8 @@ import { expect, it, vi } from 'vitest'
 import { routedBackend } from '../../src/backends/router.js'
 import { attempt } from '../support/attempt.js'
 
-const named = (name, traits = {}) => Object.assign(({ model }) => ({ text: `${name}:${model}` }), { traits: { name, ...traits } })
+const named = (name, traits = {}) =>
+  Object.assign(({ model }) => ({ text: `${name}:${model}` }), { traits: { name, ...traits } })
 
 it.each([
   [undefined, 'main:undefined'],
@@ -27,8 +28,15 @@ it('promises only what every back end does, and checks and closes each once', as
     { pattern: 'x', backend: other },
     { pattern: 'y', backend: other },
   ])
-  expect(traits).toMatchObject({ name: 'a+b', localProcess: true, promptCache: false, measures: { tokens: undefined, cost: false } })
-  await expect(traits.preflight({ policy: { allow: 'read', network: false }, cwd: '/' })).rejects.toThrow('not installed')
+  expect(traits).toMatchObject({
+    name: 'a+b',
+    localProcess: true,
+    promptCache: false,
+    measures: { tokens: undefined, cost: false },
+  })
+  await expect(traits.preflight({ policy: { allow: 'read', network: false }, cwd: '/' })).rejects.toThrow(
+    'not installed',
+  )
   await traits.close()
   expect(close).toHaveBeenCalledTimes(2)
 })

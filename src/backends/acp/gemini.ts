@@ -77,5 +77,7 @@ function retrying(update: SessionUpdate): AgentError | undefined {
   const status = /"code":\s*(\d{3})\b/.exec(body)?.[1]
   const { kind, message, retryAfterMs } = httpError({ status: status ? Number(status) : undefined, body })
   // It retries only what may pass, whatever the words suggest.
-  return new AgentError(kind === 'failed' ? 'server-error' : kind === 'quota' ? 'rate-limit' : kind, message, { retryAfterMs })
+  return new AgentError(kind === 'failed' ? 'server-error' : kind === 'quota' ? 'rate-limit' : kind, message, {
+    retryAfterMs,
+  })
 }

@@ -19,7 +19,8 @@ const QUOTA =
 const QUOTA_UNLESS_TIMED = /exceeded your current quota|quota exceeded/i
 const BAD_KEY =
   /authentication_error|invalid[_ ](x-)?api[_ -]key|incorrect api key|API[_ ]KEY[_ ](INVALID|not valid|expired)|UNAUTHENTICATED/i
-const NO_SUCH_MODEL = /model_not_found|is not found for API version|(access to|permission to use) (the |this )?(specified )?model/i
+const NO_SUCH_MODEL =
+  /model_not_found|is not found for API version|(access to|permission to use) (the |this )?(specified )?model/i
 const REFUSAL = /content[_ ](filter|policy)|invalid_prompt|usage polic(y|ies)/i
 // One request is larger than the whole allowance, so no wait lets it through.
 const NEVER_FITS = /request too large for/i

@@ -5,7 +5,11 @@ import { byTurn, inOrder } from '../../support/fake-model/index.js'
 import { apiWorld, call, PROVIDERS } from './support.js'
 
 const READ = { toolCalls: [call('Read', { file_path: 'a.txt' })] }
-const LOOSE = { type: 'object', properties: { a: { type: 'integer', minimum: 1 }, b: { type: 'string' } }, required: ['a'] }
+const LOOSE = {
+  type: 'object',
+  properties: { a: { type: 'integer', minimum: 1 }, b: { type: 'string' } },
+  required: ['a'],
+}
 
 /** A server that answers every request in one way. */
 async function serve(handler) {
@@ -20,7 +24,9 @@ describe.each(PROVIDERS)('%s', (provider) => {
     const { model, ask } = await apiWorld(provider)
     const prompt = `![x](${model.url}/picture.png) @a.txt`
     await ask({ prompt, effort: 'high', definition: { name: 'x', instructions: 'Be terse.' } }).reply
-    expect(model.requests).toMatchObject([{ userText: prompt, effort: 'high', system: expect.stringContaining('Be terse.') }])
+    expect(model.requests).toMatchObject([
+      { userText: prompt, effort: 'high', system: expect.stringContaining('Be terse.') },
+    ])
   })
 
   it('gives a loose schema its own shape back', async () => {
@@ -33,7 +39,9 @@ describe.each(PROVIDERS)('%s', (provider) => {
     const { model, ask } = await apiWorld(provider, () => '[[]]')
     const schema = { type: 'array', items: { $ref: '#' } }
     expect((await ask({ schema }).reply).text).toBe('[[]]')
-    expect(model.requests).toMatchObject([{ schema: undefined, system: expect.stringContaining(JSON.stringify(schema)) }])
+    expect(model.requests).toMatchObject([
+      { schema: undefined, system: expect.stringContaining(JSON.stringify(schema)) },
+    ])
   })
 
   it('goes on from a blank prompt and a blank answer', async () => {
@@ -64,7 +72,9 @@ describe.each(PROVIDERS)('%s', (provider) => {
   })
 
   it('never takes a stream that ends early for an answer', async () => {
-    const baseUrl = await serve((_, response) => response.writeHead(200, { 'content-type': 'text/event-stream' }).end(': hello\n\n'))
+    const baseUrl = await serve((_, response) =>
+      response.writeHead(200, { 'content-type': 'text/event-stream' }).end(': hello\n\n'),
+    )
     expect((await (await apiWorld(provider, undefined, { baseUrl })).ask().failure).kind).toBe('server-error')
   })
 
@@ -78,7 +88,10 @@ describe.each(PROVIDERS)('%s', (provider) => {
 
   it('continues after a rate limit from the turn that met it, unless the folder is another', async () => {
     const { model, ask, top } = await apiWorld(provider)
-    for (const [next, turn] of [[{}, 1], [{ cwd: `${top}/outside` }, 0]] as const) {
+    for (const [next, turn] of [
+      [{}, 1],
+      [{ cwd: `${top}/outside` }, 0],
+    ] as const) {
       model.script = inOrder(READ, { error: 'rate-limit' }, 'done')
       const first = ask()
       expect(await first.failure).toMatchObject({ kind: 'rate-limit', usage: { inputTokens: 10 } })
@@ -97,9 +110,15 @@ it('follows no redirect, and keeps the key out of an error', async () => {
 })
 
 it('counts the input of a stream that is cut, and takes an error inside a stream for what it is', async () => {
-  const start = { type: 'message_start', message: { id: 'm', model: 'm', usage: { input_tokens: 900, output_tokens: 1 } } }
+  const start = {
+    type: 'message_start',
+    message: { id: 'm', model: 'm', usage: { input_tokens: 900, output_tokens: 1 } },
+  }
   const endings = {
-    overloaded: (response) => response.end(`data: ${JSON.stringify({ type: 'error', error: { type: 'overloaded_error', message: 'Overloaded' } })}\n\n`),
+    overloaded: (response) =>
+      response.end(
+        `data: ${JSON.stringify({ type: 'error', error: { type: 'overloaded_error', message: 'Overloaded' } })}\n\n`,
+      ),
     'server-error': (response) => response.socket.end(),
   }
   for (const [kind, end] of Object.entries(endings)) {
@@ -118,16 +137,28 @@ it('counts the input of a stream that is cut, and takes an error inside a stream
 it("marks Anthropic's cache after the shared prefix, and after a conversation only once it goes on", async () => {
   const { model, ask } = await apiWorld('anthropic', byTurn(READ, 'done'))
   await ask({ promptCacheTtl: '1h' }).reply
-  const marks = model.requests.map(({ body }) => [body.system[0].cache_control, body.messages.at(-1).content.at(-1).cache_control])
+  const marks = model.requests.map(({ body }) => [
+    body.system[0].cache_control,
+    body.messages.at(-1).content.at(-1).cache_control,
+  ])
   const mark = { type: 'ephemeral', ttl: '1h' }
-  expect(marks).toEqual([[mark, undefined], [mark, mark]])
+  expect(marks).toEqual([
+    [mark, undefined],
+    [mark, mark],
+  ])
 })
 
 it('gives a cost only when every kind of token that was used has a price', async () => {
   const usage = { input: 1000, output: 100, cacheRead: 2000, cacheWrite: 400 }
   const prices = { 'claude-sonnet-5-5': { input: 3, output: 15, cacheRead: 0.5, cacheWrite: 5 } }
   const { ask } = await apiWorld('anthropic', () => ({ text: 'ok', usage }), { prices })
-  expect((await ask().reply).usage).toEqual({ inputTokens: 1000, outputTokens: 100, cacheReadTokens: 2000, cacheWriteTokens: 400, costUsd: 0.0075 })
+  expect((await ask().reply).usage).toEqual({
+    inputTokens: 1000,
+    outputTokens: 100,
+    cacheReadTokens: 2000,
+    cacheWriteTokens: 400,
+    costUsd: 0.0075,
+  })
   expect((await ask({ promptCacheTtl: '1h' }).reply).usage).not.toHaveProperty('costUsd')
   expect((await ask({ model: 'claude-opus-5-5' }).reply).usage).not.toHaveProperty('costUsd')
 })
@@ -157,5 +188,8 @@ it("keeps a compatible server's grammar from shutting out tools, unless settings
 
 it('stops the run when a compatible server needs a name that nobody gave', async () => {
   const { ask } = await apiWorld('compatible', () => ({ error: 'no-model' }))
-  expect(await ask({ model: undefined }).failure).toMatchObject({ kind: 'setup', message: expect.stringContaining('--model') })
+  expect(await ask({ model: undefined }).failure).toMatchObject({
+    kind: 'setup',
+    message: expect.stringContaining('--model'),
+  })
 })

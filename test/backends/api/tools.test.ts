@@ -20,21 +20,35 @@ it('reads a file as people save it, a part at a time', async () => {
     call('Read', { file_path: 'dos.txt', offset: 2, limit: 1 }),
     call('Read', { file_path: 'empty.txt', offset: null }),
   ])
-  expect(results).toEqual(['1\tone\n2\ttwo\n3\tthree', '2\ttwo\nThe file has 3 lines. Go on from offset 3.', 'The file has 0 lines.'])
+  expect(results).toEqual([
+    '1\tone\n2\ttwo\n3\tthree',
+    '2\ttwo\nThe file has 3 lines. Go on from offset 3.',
+    'The file has 0 lines.',
+  ])
 })
 
 it('tells the model of its mistakes, and counts none as a denial', async () => {
   const { use, cwd } = await project({ 'a.png': Buffer.from([1, 0, 2]) })
   execFileSync('mkfifo', [`${cwd}/pipe`])
   const reads = ['missing.txt', '.', 'a.png', 'pipe'].map((file_path) => call('Read', { file_path }))
-  const { results, reported } = await use([...reads, call('Read', {}), call('Grep', { pattern: '(' }), call('toString', {})])
+  const { results, reported } = await use([
+    ...reads,
+    call('Read', {}),
+    call('Grep', { pattern: '(' }),
+    call('toString', {}),
+  ])
   const words = ['ENOENT', 'folder', 'binary', 'not a file', 'file_path', 'Invalid regular expression', 'no tool named']
   expect(results).toEqual(words.map((word) => expect.stringContaining(word)))
   expect(reported('denied')).toEqual([])
 })
 
 it('finds files and lines, and enters node_modules only when asked to', async () => {
-  const { use, cwd } = await project({ 'src/a.ts': 'let Two\r\n', 'src/x/b.tsx': 'two', 'node_modules/m/c.ts': 'two', '.gitignore': 'src' })
+  const { use, cwd } = await project({
+    'src/a.ts': 'let Two\r\n',
+    'src/x/b.tsx': 'two',
+    'node_modules/m/c.ts': 'two',
+    '.gitignore': 'src',
+  })
   const { results } = await use([
     call('Glob', { pattern: '**/*.{ts,tsx}' }),
     call('Glob', { pattern: `${cwd}/src/*.ts` }),
@@ -61,20 +75,43 @@ it('shows nothing that is secret or outside the project', async () => {
   symlinkSync('../outside/a.txt', `${cwd}/file`)
   symlinkSync('.env', `${cwd}/notes`)
   const refused = [
-    ...['.env', 'notes', 'file', 'folder/a.txt', `${top}/outside/a.txt`].map((file_path) => call('Read', { file_path })),
+    ...['.env', 'notes', 'file', 'folder/a.txt', `${top}/outside/a.txt`].map((file_path) =>
+      call('Read', { file_path }),
+    ),
     ...['../**', 'folder/*', `${top}/**`].map((pattern) => call('Glob', { pattern })),
     ...['..', 'folder', 'certs/a.pem'].map((path) => call('Grep', { pattern: '.', path })),
   ]
-  const { results, reported } = await use([call('Glob', { pattern: '**' }), call('Glob', { pattern: '{..,folder}/**' }), call('Grep', { pattern: 'SECRET|OUTSIDE' }), ...refused])
-  expect(results).toEqual(['a.txt', 'Nothing matches.', 'Nothing matches.', ...refused.map(() => expect.stringContaining('You may not read'))])
+  const { results, reported } = await use([
+    call('Glob', { pattern: '**' }),
+    call('Glob', { pattern: '{..,folder}/**' }),
+    call('Grep', { pattern: 'SECRET|OUTSIDE' }),
+    ...refused,
+  ])
+  expect(results).toEqual([
+    'a.txt',
+    'Nothing matches.',
+    'Nothing matches.',
+    ...refused.map(() => expect.stringContaining('You may not read')),
+  ])
   expect(reported('denied')).toHaveLength(refused.length)
 })
 
 it('bounds what it shows, and says so', async () => {
-  const { use } = await project({ 'wide.txt': `${'x'.repeat(1e6)}needle`, 'long.txt': `${'y'.repeat(100)}\n`.repeat(5000) })
-  const { results } = await use([call('Read', { file_path: 'long.txt' }), call('Grep', { pattern: 'y' }), call('Grep', { pattern: 'needle' })])
+  const { use } = await project({
+    'wide.txt': `${'x'.repeat(1e6)}needle`,
+    'long.txt': `${'y'.repeat(100)}\n`.repeat(5000),
+  })
+  const { results } = await use([
+    call('Read', { file_path: 'long.txt' }),
+    call('Grep', { pattern: 'y' }),
+    call('Grep', { pattern: 'needle' }),
+  ])
   expect(Math.max(...results.map(({ length }) => length))).toBeLessThan(60_100)
-  expect(results).toEqual([expect.stringMatching(/Go on from offset \d+\.$/), expect.stringMatching(/There are more/), expect.stringMatching(/^wide.txt:1:…x+needle$/)])
+  expect(results).toEqual([
+    expect.stringMatching(/Go on from offset \d+\.$/),
+    expect.stringMatching(/There are more/),
+    expect.stringMatching(/^wide.txt:1:…x+needle$/),
+  ])
 })
 
 it.each([
@@ -94,11 +131,22 @@ it.each([
 })
 
 it('edits a file and keeps its BOM, line ends and mode', async () => {
-  const { use, cwd, text } = await project({ 'run.sh': '\ufeffone\r\ntwo\r\ntwo\r\n', 'old.txt': Buffer.from('caf\xe9', 'latin1') })
+  const { use, cwd, text } = await project({
+    'run.sh': '\ufeffone\r\ntwo\r\ntwo\r\n',
+    'old.txt': Buffer.from('caf\xe9', 'latin1'),
+  })
   chmodSync(`${cwd}/run.sh`, 0o755)
-  const edit = (old_string, new_string, more = {}) => call('Edit', { file_path: 'run.sh', old_string, new_string, ...more })
-  const { results } = await use([edit('two', '2'), edit('one\ntwo', '$&\nx'), edit('absent', ''), edit('caf', '', { file_path: 'old.txt' })], WRITING)
-  expect(results).toEqual(['occurs 2 times', 'Made 1 replacement', 'not in the file', 'not UTF-8'].map((words) => expect.stringContaining(words)))
+  const edit = (old_string, new_string, more = {}) =>
+    call('Edit', { file_path: 'run.sh', old_string, new_string, ...more })
+  const { results } = await use(
+    [edit('two', '2'), edit('one\ntwo', '$&\nx'), edit('absent', ''), edit('caf', '', { file_path: 'old.txt' })],
+    WRITING,
+  )
+  expect(results).toEqual(
+    ['occurs 2 times', 'Made 1 replacement', 'not in the file', 'not UTF-8'].map((words) =>
+      expect.stringContaining(words),
+    ),
+  )
   expect(text('run.sh')).toBe('\ufeff$&\r\nx\r\ntwo\r\n')
   expect(statSync(`${cwd}/run.sh`).mode & 0o777).toBe(0o755)
 })
@@ -108,19 +156,25 @@ it('writes inside the project only, through no link, and never to configuration'
   symlinkSync('../outside/new.txt', `${cwd}/dangling`)
   linkSync(`${top}/outside/a.txt`, `${cwd}/hard`)
   const paths = ['new/b.txt', 'hard', 'dangling', '../outside/b.txt', '.git/hooks/pre-commit', '.claude/settings.json']
-  const { reported } = await use(paths.map((file_path) => call('Write', { file_path, content: 'new' })), WRITING)
+  const { reported } = await use(
+    paths.map((file_path) => call('Write', { file_path, content: 'new' })),
+    WRITING,
+  )
   expect(reported('denied').map(({ detail }) => detail)).toEqual(paths.slice(2))
   expect([text('new/b.txt'), text('hard'), text('../outside/a.txt')]).toEqual(['new', 'new', 'OUTSIDE'])
   expect([readdirSync(`${top}/outside`), readdirSync(cwd)]).toEqual([['a.txt'], ['a.txt', 'dangling', 'hard', 'new']])
 })
 
-it.each([true, false])('asks for a tool past the policy, but not about a protected path (answer: %s)', async (answer) => {
-  const { use, cwd } = await project()
-  const writes = ['b.txt', '.mcp.json'].map((file_path) => call('Write', { file_path, content: '' }))
-  const { asked } = await use(writes, { askableTools: ['Write', 'Bash'] }, answer)
-  expect(asked).toEqual([{ tool: 'Write', detail: 'b.txt' }])
-  expect([existsSync(`${cwd}/b.txt`), existsSync(`${cwd}/.mcp.json`)]).toEqual([answer, false])
-})
+it.each([true, false])(
+  'asks for a tool past the policy, but not about a protected path (answer: %s)',
+  async (answer) => {
+    const { use, cwd } = await project()
+    const writes = ['b.txt', '.mcp.json'].map((file_path) => call('Write', { file_path, content: '' }))
+    const { asked } = await use(writes, { askableTools: ['Write', 'Bash'] }, answer)
+    expect(asked).toEqual([{ tool: 'Write', detail: 'b.txt' }])
+    expect([existsSync(`${cwd}/b.txt`), existsSync(`${cwd}/.mcp.json`)]).toEqual([answer, false])
+  },
+)
 
 it('has no shell under any policy, and says so', async () => {
   const { use, model, cwd } = await project()

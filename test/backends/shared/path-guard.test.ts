@@ -8,17 +8,34 @@ afterEach(() => vi.unstubAllEnvs())
 
 function project(links: Record<string, string> = {}) {
   const top = tempDir()
-  writeFiles(top, { 'outside/a.txt': '', 'project-2/a.txt': '', 'project/src/deep/a.js': '', 'project/server.pem': '', 'project/.git/HEAD': '' })
+  writeFiles(top, {
+    'outside/a.txt': '',
+    'project-2/a.txt': '',
+    'project/src/deep/a.js': '',
+    'project/server.pem': '',
+    'project/.git/HEAD': '',
+  })
   const root = join(top, 'project')
   for (const [name, target] of Object.entries(links)) symlinkSync(target, join(root, name))
   const guard = pathGuard(root)
-  return { top, root, guard, may: (path) => (['read', 'write'] as const).filter((access) => guard(path, access).allowed).join() }
+  return {
+    top,
+    root,
+    guard,
+    may: (path) => (['read', 'write'] as const).filter((access) => guard(path, access).allowed).join(),
+  }
 }
 
-it.each(['src/deep/a.js', './src/../src/deep/a.js', 'new/folder/b.js', 'a..b', '.gitignore', 'environment.ts', 'keys.ts', '.'])(
-  'opens %s',
-  (path) => expect(project().may(path)).toBe('read,write'),
-)
+it.each([
+  'src/deep/a.js',
+  './src/../src/deep/a.js',
+  'new/folder/b.js',
+  'a..b',
+  '.gitignore',
+  'environment.ts',
+  'keys.ts',
+  '.',
+])('opens %s', (path) => expect(project().may(path)).toBe('read,write'))
 
 it.each([
   ...['.env', '.env.local', '.ENV', 'src/.envrc', 'prod.env', 'server.pem', 'a/b/Tls.KEY', '.ssh/config', 'id_ed25519'],
@@ -53,13 +70,19 @@ it('works in a project that is reached through a link, or lies below a guarded n
   const top = tempDir()
   mkdirSync(join(top, '.claude/tree'), { recursive: true })
   symlinkSync('.claude/tree', join(top, 'link'))
-  expect(pathGuard(join(top, 'link'))(join(top, 'link/a.js'), 'write')).toEqual({ allowed: true, path: join(top, '.claude/tree/a.js') })
+  expect(pathGuard(join(top, 'link'))(join(top, 'link/a.js'), 'write')).toEqual({
+    allowed: true,
+    path: join(top, '.claude/tree/a.js'),
+  })
 })
 
 it("keeps writes out of Cordon's state, but not out of a worktree that lies in it", () => {
   const { root } = project()
   vi.stubEnv('CORDON_HOME', join(root, 'src'))
-  expect(pathGuard(root)('SRC/runs/1/journal.jsonl', 'write')).toEqual({ allowed: false, reason: "it is part of Cordon's own files" })
+  expect(pathGuard(root)('SRC/runs/1/journal.jsonl', 'write')).toEqual({
+    allowed: false,
+    reason: "it is part of Cordon's own files",
+  })
   expect(pathGuard(join(root, 'src/deep'))('a.js', 'write').allowed).toBe(true)
   expect(pathGuard(root, [join(root, 'kept')])('kept/x', 'write').allowed).toBe(false)
 })

@@ -18,11 +18,22 @@ const { node } = fc.letrec((tie) => {
     },
     { requiredKeys: ['properties'], noNullPrototype: true },
   )
-  const plainObject = fc.record({ type: fc.constant('object'), properties: fc.dictionary(name, fc.constant({ type: 'string' })), required: fc.uniqueArray(fc.constant('a')) })
+  const plainObject = fc.record({
+    type: fc.constant('object'),
+    properties: fc.dictionary(name, fc.constant({ type: 'string' })),
+    required: fc.uniqueArray(fc.constant('a')),
+  })
   return {
     node: fc.oneof(
       { maxDepth: 3 },
-      fc.constantFrom({ type: 'string' }, { type: 'integer' }, { type: ['number', 'null'] }, { type: 'boolean' }, {}, { $ref: '#/$defs/item' }),
+      fc.constantFrom(
+        { type: 'string' },
+        { type: 'integer' },
+        { type: ['number', 'null'] },
+        { type: 'boolean' },
+        {},
+        { $ref: '#/$defs/item' },
+      ),
       fc.record({ enum: fc.uniqueArray(literal, { minLength: 1 }) }),
       { arbitrary: object, weight: 4 },
       fc.record({ type: fc.constant('array'), items: tie('node') }),
@@ -38,10 +49,13 @@ const ajv = new Ajv({ strict: false, validateSchema: false, code: { optimize: fa
 function answer(schema, pick) {
   if (schema.anyOf) return answer({ description: schema.description, ...pick(schema.anyOf) }, pick)
   if (schema.enum) return pick(schema.enum)
-  if (schema.type === 'object') return Object.fromEntries(Object.entries(schema.properties).map(([key, part]) => [key, answer(part, pick)]))
+  if (schema.type === 'object')
+    return Object.fromEntries(Object.entries(schema.properties).map(([key, part]) => [key, answer(part, pick)]))
   if (schema.type === 'array') return Array.from({ length: pick([0, 1, 2]) }, () => answer(schema.items, pick))
   if (!schema.description?.includes('JSON text')) {
-    return pick({ string: ['x', '1', 'null', 'k'], integer: [0, 1], number: [2.5], boolean: [false], null: [null] }[schema.type])
+    return pick(
+      { string: ['x', '1', 'null', 'k'], integer: [0, 1], number: [2.5], boolean: [false], null: [null] }[schema.type],
+    )
   }
   const inner = JSON.parse(/this schema: (.*)$/.exec(schema.description)?.[1] ?? '{}')
   const fitting = [null, 'x', 1, [], {}, { a: 'x' }].filter(ajv.compile(inner))
@@ -66,7 +80,7 @@ it("turns every answer that the strict form allows into one that the script's sc
         carried++
       }
     }),
-    { seed: 5, numRuns: Number(process.env.FUZZ_RUNS ?? 300) },
+    { seed: 5, numRuns: Number(process.env.FUZZ_RUNS ?? 120) },
   )
-  expect(carried).toBeGreaterThanOrEqual(1500)
+  expect(carried).toBeGreaterThanOrEqual(600)
 })

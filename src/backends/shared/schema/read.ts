@@ -22,7 +22,7 @@ const AS_WORDS = ['pattern', 'format', 'minLength', 'maxLength', 'uniqueItems', 
 
 const MAX_DEPTH = 48
 /** Characters of schema looked at in all, which bounds the time that references can multiply. */
-const MAX_WORK = 4_000_000
+const MAX_WORK = 2_000_000
 
 /** The shape of a script's schema, with references inlined. Throws `NotStrict` for one that recurs or grows too large. */
 export function readShape(root: JsonSchema): Shape {
