@@ -2,7 +2,7 @@ import { CordonError } from '../contract/errors.js'
 import type { Outcome } from '../contract/outcome.js'
 import type { ScriptSource } from '../contract/script.js'
 import { printable } from '../contract/text.js'
-import type { RunOptions } from '../run/options.js'
+import type { RunOptions, RunPlan } from '../run/options.js'
 import { startWorkflow } from '../run/start.js'
 import type { Approved, Revision } from './approval/approve.js'
 import { EXIT, exitStatusOf, outcomeOfFault } from './exit.js'
@@ -34,12 +34,13 @@ export async function driveRun(
   for (const notice of setup.notices) warn(notice)
   if (script.source.includes('agentType')) for (const problem of setup.agentTypeProblems) warn(problem)
   const outcome = await withStopSignal(async (signal) => {
-    const options = { ...(await loadRunOptions(setup)), signal }
+    const sandbox = { ...setup.options.sandbox, spare: false }
+    const options = { ...(await loadRunOptions(setup, script.filename)), sandbox, signal }
     try {
       await ensureRuntime(setup.options.cwd, signal)
       if (flags.yes || options.backend.traits?.rehearsal) return await runner({ script }, options, setup)
       const { approveRun } = await import('./approval/approve.js')
-      return await runner(await approveRun(script, options, setup.backend, revision), options, setup)
+      return await runner(await approveRun(script, options, setup, revision), options, setup)
     } catch (error) {
       if (error instanceof CordonError) return outcomeOfFault(error)
       throw error
@@ -51,10 +52,14 @@ export async function driveRun(
   return outcome
 }
 
-/** The options that run exactly what was approved: a child or a definition that has changed since refuses the run. */
+/** The options that run exactly what was approved: a child that has changed since refuses the run. */
 export function optionsForApproved({ script, fingerprint }: Approved, options: RunOptions): RunOptions {
   const pinned = { ...options, filename: script.filename }
-  return fingerprint === undefined ? pinned : { ...pinned, approve: (plan) => plan.fingerprint === fingerprint }
+  const approve = (plan: RunPlan): boolean => {
+    if (plan.fingerprint === fingerprint) return true
+    throw new Error('a child workflow changed after it was approved. Run it again to review the change.')
+  }
+  return fingerprint === undefined ? pinned : { ...pinned, approve }
 }
 
 function runWithLines(approved: Approved, options: RunOptions, setup: RunSetup): Promise<Outcome> {

@@ -1,5 +1,10 @@
 #!/usr/bin/env node
-const { runProgram } = await import('./program.js')
-await runProgram(process.argv.slice(2))
+const argv = process.argv.slice(2)
+
+// Starting the sandbox is most of what a short run costs, so it starts while all else loads.
+const RUNS_A_SCRIPT = ['run', 'resume', 'verify']
+if (RUNS_A_SCRIPT.includes(argv[0] ?? '')) (await import('../sandbox/spare.js')).prestartSandbox()
+
+await (await import('./program.js')).runProgram(argv)
 
 export {}

@@ -8,6 +8,8 @@ import { addConfigCommand } from './commands/config.js'
 import { addConformanceCommand } from './commands/conformance.js'
 import { addDiffCommand } from './commands/diff.js'
 import { addListCommand } from './commands/list.js'
+import { addRunCommand } from './commands/run.js'
+import { addSetupCommand } from './commands/setup.js'
 import { addWorkerCommand } from './commands/worker.js'
 import { exitWhenFlushed, guardOutput, reportFault } from './exit.js'
 
@@ -16,6 +18,7 @@ const PRINTS_AN_OUTCOME = new Set(['run', 'resume', 'wait'])
 
 /** In the order that help lists them. Each imports what is heavy only inside its action. */
 function addCommands(program: Command): void {
+  addRunCommand(program)
   addCheckCommand(program)
   addListCommand(program)
   addConfigCommand(program)
@@ -23,6 +26,7 @@ function addCommands(program: Command): void {
   addApplyCommand(program)
   addWorkerCommand(program)
   addConformanceCommand(program)
+  addSetupCommand(program)
   program.helpCommand(true)
 }
 

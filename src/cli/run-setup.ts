@@ -4,6 +4,7 @@ import { loadBackend } from '../backends/registry.js'
 import { CordonError } from '../contract/errors.js'
 import type { RunStarted } from '../contract/events.js'
 import type { Json } from '../contract/json.js'
+import { targetKey } from '../contract/script.js'
 import type { RunOptions } from '../run/options.js'
 import { loadAgentTypes } from '../workspace/agent-types.js'
 import { findChild } from '../workspace/children.js'
@@ -21,6 +22,8 @@ export interface RunSetup {
     cwd: string
     runsDir: string
   }
+  /** For a resume, how the last attempt started. */
+  earlier?: RunStarted
   /** Only where the operator set one. */
   guideline?: SizeGuideline
   /** To tell the operator before the run. They may hold a project's text. */
@@ -70,12 +73,18 @@ export async function setUpRun(flags: RunFlags, { earlier, ask, ...context }: Se
     sandbox,
     hostSettings: { backend, sandbox } as Json,
   }
-  return { backend, options, guideline: values.workflowSizeGuideline, notices, agentTypeProblems: problems }
+  return { backend, options, earlier, guideline: values.workflowSizeGuideline, notices, agentTypeProblems: problems }
 }
 
-/** Makes the back end, which the caller must end with `traits.close`. */
-export async function loadRunOptions({ backend, options }: RunSetup): Promise<RunOptions> {
-  return { ...options, backend: await loadBackend(backend), findWorkflow: (target) => findChild(target, options.cwd) }
+/** Makes the back end, which the caller must end with `traits.close`. `filename` is the script's, for finding its children. */
+export async function loadRunOptions({ backend, options, earlier }: RunSetup, filename?: string): Promise<RunOptions> {
+  const findWorkflow: RunOptions['findWorkflow'] = (target) =>
+    findChild(target, options.cwd, filename).catch((error) => {
+      // Given nothing, a resume takes the copy of the child that it stored.
+      if (earlier?.children[targetKey(target)]) return undefined
+      throw error
+    })
+  return { ...options, backend: await loadBackend(backend), findWorkflow }
 }
 
 async function backendConfig(

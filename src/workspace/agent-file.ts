@@ -1,5 +1,5 @@
 import { parse } from 'yaml'
-import { type AgentDefinition, TOOL_NAMES } from '../contract/policy.js'
+import type { AgentDefinition } from '../contract/policy.js'
 
 const FRONT_MATTER = /^\s*---[ \t]*\n(.*?)^---[ \t]*$/ms
 const FIELD_START = /^(?=[\w-]+[ \t]*:)/m
@@ -26,8 +26,7 @@ export function parseAgentFile(fileText: string, fallbackName: string): AgentDef
     description: word('description'),
     instructions: text.slice(match[0].length).trim(),
     tools: tools?.includes('*') ? undefined : tools,
-    // Cordon cannot forbid a part of a tool, so a rule against a part forbids the whole.
-    disallowedTools: toolNames(fields.get('disallowedtools'))?.map((tool) => knownSpelling(tool.replace(/\(.*/s, ''))),
+    disallowedTools: toolNames(fields.get('disallowedtools')),
     model: unlessInherited('model'),
     effort: unlessInherited('effort'),
     maxTurns: Number.isInteger(maxTurns) && maxTurns > 0 ? maxTurns : undefined,
@@ -60,9 +59,5 @@ function yamlEntries(text: string): [string, unknown][] | undefined {
 function toolNames(value: unknown): string[] | undefined {
   if (value === undefined) return undefined
   const text = [value].flat().filter((item) => typeof item === 'string')
-  return (text.join(',').match(TOOL) ?? []).map(knownSpelling)
-}
-
-function knownSpelling(tool: string): string {
-  return TOOL_NAMES.find((name) => name.toLowerCase() === tool.toLowerCase()) ?? tool
+  return text.join(',').match(TOOL) ?? []
 }

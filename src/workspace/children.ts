@@ -1,5 +1,6 @@
+import { existsSync } from 'node:fs'
 import { homedir } from 'node:os'
-import { resolve } from 'node:path'
+import { dirname, resolve } from 'node:path'
 import { CordonError } from '../contract/errors.js'
 import { isInside } from '../contract/programs.js'
 import type { ScriptSource, WorkflowTarget } from '../contract/script.js'
@@ -8,17 +9,23 @@ import { hasFile, readScriptFile } from './text-file.js'
 import { findSavedWorkflow, workflowFolders } from './workflows.js'
 
 /** The script that a `workflow()` call names. With symlinks resolved, it lies in the project or in a workflow folder. */
-export async function findChild(target: WorkflowTarget, cwd: string): Promise<ScriptSource> {
+export async function findChild(target: WorkflowTarget, cwd: string, parentFile?: string): Promise<ScriptSource> {
   if ('name' in target) {
     const { script } = await findSavedWorkflow(target.name.replace(/^\//, ''), cwd)
     refuseIfOutOfReach(script.filename, cwd)
     return script
   }
-  const { scriptPath } = target
-  const path = scriptPath.startsWith('~/') ? resolve(homedir(), scriptPath.slice(2)) : resolve(cwd, scriptPath)
+  const path = resolveScriptPath(target.scriptPath, cwd, parentFile)
   refuseIfOutOfReach(path, cwd)
   hasFile(path)
   return readScriptFile(path)
+}
+
+/** From the working folder, or failing that from the parent script's. */
+function resolveScriptPath(scriptPath: string, cwd: string, parentFile = '.'): string {
+  if (scriptPath.startsWith('~/')) return resolve(homedir(), scriptPath.slice(2))
+  const fromCwd = resolve(cwd, scriptPath)
+  return [fromCwd, resolve(cwd, dirname(parentFile), scriptPath)].find((path) => existsSync(path)) ?? fromCwd
 }
 
 function refuseIfOutOfReach(path: string, cwd: string): void {

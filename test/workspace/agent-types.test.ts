@@ -28,7 +28,7 @@ describe('front matter', () => {
     ['tools: [Read, "Grep"]', ['Read', 'Grep']],
     ['tools:\n  - Read\n  - Grep', ['Read', 'Grep']],
     ['tools:\n- Read\n- Grep # search', ['Read', 'Grep']],
-    ['Tools: read grep', ['Read', 'Grep']],
+    ['Tools: Read Grep', ['Read', 'Grep']],
     ['tools:Read,Grep', ['Read', 'Grep']],
     ['tools: [Read, Grep', ['Read', 'Grep']],
     ['tools: Read, Bash(git diff:*, git log:*)', ['Read', 'Bash(git diff:*, git log:*)']],
@@ -44,8 +44,11 @@ describe('front matter', () => {
     }
   })
 
-  test('a rule against part of a tool forbids the tool', () => {
-    expect(parseAgentFile(file('disallowedTools: Write, Bash(rm:*)'), 'a')?.disallowedTools).toEqual(['Write', 'Bash'])
+  test('disallowedTools takes the same forms', () => {
+    expect(parseAgentFile(file('disallowedTools: Write, Bash(rm:*)'), 'a')?.disallowedTools).toEqual([
+      'Write',
+      'Bash(rm:*)',
+    ])
   })
 
   test('`inherit` names no model, and the file stands in for a name', () => {

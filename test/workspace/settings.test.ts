@@ -159,7 +159,7 @@ describe('a broken source', () => {
     ['CLAUDE_CODE_WORKFLOW_MAX_CONCURRENT_AGENTS', '257'],
     ['CLAUDE_CODE_WORKFLOW_PREFIX_STAGGER_MS', '-1'],
     ['CLAUDE_ASYNC_AGENT_STALL_TIMEOUT_MS', '10m'],
-    ['MAX_STRUCTURED_OUTPUT_RETRIES', '0'],
+    ['MAX_STRUCTURED_OUTPUT_RETRIES', 'many'],
     ['CORDON_BACKEND', 'gpt'],
   ])('%s=%s is named', async (name, value) => {
     await expect(load({}, { [name]: value })).rejects.toThrow(`${name} is "${value}"`)

@@ -103,6 +103,12 @@ describe('a child', () => {
     await expect(findChild(target, project)).rejects.toMatchObject({ code: 'outside-project' })
   })
 
+  test("a path that is not in the working folder is tried from the parent's", async () => {
+    const { project } = workspace(files)
+    expect((await findChild({ scriptPath: './child.js' }, project, 'lib/parent.js')).source).toBe('return 1')
+    await expect(findChild({ scriptPath: 'child.js' }, project, '../outside/parent.js')).rejects.toThrow('outside')
+  })
+
   test('a name is never a path', async () => {
     await expect(findChild({ name: 'lib/child.js' }, workspace(files).project)).rejects.toMatchObject({
       code: 'unknown-workflow',

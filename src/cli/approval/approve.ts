@@ -1,6 +1,7 @@
-import type { BackendConfig } from '../../backends/config.js'
+import { join } from 'node:path'
 import { CordonError } from '../../contract/errors.js'
 import type { ScriptSource } from '../../contract/script.js'
+import { preflight } from '../../run/admission.js'
 import type { RunOptions, RunPlan } from '../../run/options.js'
 import { planWorkflow } from '../../run/plan.js'
 import { isApproved, rememberApproval } from '../../workspace/approvals.js'
@@ -8,6 +9,7 @@ import { askKey } from '../ask.js'
 import { outcomeOfFault } from '../exit.js'
 import { hasTerminal, tell } from '../output.js'
 import { renderSummary } from '../render/summary.js'
+import type { RunSetup } from '../run-setup.js'
 import { editScript } from './editor.js'
 import { rehearse } from './rehearse.js'
 import { renderPlan, renderSources } from './render-plan.js'
@@ -32,14 +34,16 @@ type Choice = 'yes' | 'always' | 'view' | 'edit' | 'revise' | 'no'
 export async function approveRun(
   given: ScriptSource,
   options: RunOptions,
-  backend: BackendConfig,
+  { backend, earlier, options: { runsDir } }: RunSetup,
   revision?: Revision,
 ): Promise<Approved> {
+  const stored = earlier && { runDir: join(runsDir, earlier.runId), started: earlier }
   const planOf = ({ source, filename }: ScriptSource): Promise<RunPlan> =>
-    planWorkflow(source, { ...options, filename })
+    planWorkflow(source, { ...options, filename }, stored)
   let script = given
   let plan: RunPlan | undefined = await planOf(script)
   if (isApproved(plan, backend)) return { script, fingerprint: plan.fingerprint }
+  await preflight(options, plan)
   if (!hasTerminal()) {
     const mend = 'Review it with `cordon check` and pass --yes, or answer "always" once in a terminal.'
     throw new CordonError(

@@ -3,6 +3,9 @@ import { firstIssue, type Layer, settingsSchema, unflatten } from './schema.js'
 
 const asNumber = (text: string): unknown => (/^-?\d+(\.\d+)?$/.test(text) ? Number(text) : text)
 
+/** The first try is always made. */
+const asTries = (text: string): unknown => (text === '0' ? 1 : asNumber(text))
+
 /** Any value but a clear "no" switches off: a doubtful one must not leave workflows on. */
 const asOffSwitch = (text: string): unknown => (/^(0|false|no|off)$/i.test(text) ? undefined : true)
 
@@ -11,7 +14,7 @@ const VARIABLES: [name: string, key: string, read: (text: string) => unknown][] 
   ['CLAUDE_CODE_WORKFLOW_MAX_CONCURRENT_AGENTS', 'limits.concurrency', asNumber],
   ['CLAUDE_CODE_WORKFLOW_PREFIX_STAGGER_MS', 'prefixStaggerMs', asNumber],
   ['CLAUDE_ASYNC_AGENT_STALL_TIMEOUT_MS', 'limits.stallMs', asNumber],
-  ['MAX_STRUCTURED_OUTPUT_RETRIES', 'limits.schemaTries', asNumber],
+  ['MAX_STRUCTURED_OUTPUT_RETRIES', 'limits.schemaTries', asTries],
   ['CORDON_BACKEND', 'backend', (text) => text],
 ]
 

@@ -1,0 +1,57 @@
+import { existsSync } from 'node:fs'
+import type { Command } from 'commander'
+import { CordonError } from '../../contract/errors.js'
+import type { ScriptSource } from '../../contract/script.js'
+import { printableLine } from '../../contract/text.js'
+import { hasTerminal, print, tell } from '../output.js'
+
+export function addSaveCommand(program: Command): void {
+  program
+    .command('save')
+    .description("save a script to run by name, in the project's .claude/workflows")
+    .argument('<file|run>', 'a script, or a run by its id or as last')
+    .option('--personal', 'save it in your own ~/.claude/workflows')
+    .option('--force', 'replace a saved workflow of the same name')
+    .action(save)
+}
+
+async function save(fileOrRun: string, { personal, force }: { personal?: boolean; force?: boolean }): Promise<void> {
+  const [{ checkWorkflow }, { saveWorkflow }, { confirm }, { renderDiagnostics }] = await Promise.all([
+    import('../../check/check.js'),
+    import('../../workspace/save.js'),
+    import('../ask.js'),
+    import('../render/diagnostics.js'),
+  ])
+  const { source, filename } = await scriptOf(fileOrRun)
+  const { meta, diagnostics } = await checkWorkflow(source, { filename })
+  if (diagnostics.length > 0) tell(renderDiagnostics(diagnostics))
+  const fault = diagnostics.find(({ severity }) => severity === 'error')
+  if (fault) throw new CordonError(fault.code, 'The script does not pass the check, and was not saved.')
+
+  const request = { source, name: meta.name, scope: personal ? 'personal' : 'project', cwd: process.cwd() } as const
+  const name = printableLine(meta.name)
+  const file = await saveWorkflow({ ...request, overwrite: force }).catch(async (error) => {
+    const mayAsk = error instanceof CordonError && error.code === 'workflow-exists' && hasTerminal()
+    if (mayAsk && (await confirm(`Replace what is saved as ${name}?`)))
+      return saveWorkflow({ ...request, overwrite: true })
+    throw error
+  })
+  tell(`Saved. \`cordon run\` finds it as: ${name}`)
+  print(printableLine(file, 4096))
+}
+
+async function scriptOf(fileOrRun: string): Promise<ScriptSource> {
+  if (existsSync(fileOrRun) || /[./\\]/.test(fileOrRun)) {
+    return (await import('../../workspace/text-file.js')).readScriptFile(fileOrRun)
+  }
+  const [{ findRun }, { readEvents, readScript }, { stateDirs }] = await Promise.all([
+    import('../../journal/runs.js'),
+    import('../../journal/read.js'),
+    import('../../workspace/folders.js'),
+  ])
+  const { runDir } = findRun(stateDirs().runs, fileOrRun)
+  let script: { filename: string; sha256: string } | undefined
+  for await (const event of readEvents(runDir)) if (event.type === 'run-started') script = event.script
+  if (!script) throw new CordonError('journal-damaged', `The run in ${runDir} recorded no script.`)
+  return { source: await readScript(runDir, script.sha256), filename: script.filename }
+}

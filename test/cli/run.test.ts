@@ -1,0 +1,185 @@
+import { createHash } from 'node:crypto'
+import { existsSync, readdirSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { describe, expect, test, vi } from 'vitest'
+import { cliWorld, writeFiles } from '../support/cli.js'
+import { workflowNamed } from '../support/workspace.js'
+
+const script = (body: string) => ({ 'w.js': workflowNamed('w', body) })
+const REHEARSE = ['--backend', 'rehearsal']
+/** An agent that answers with its request, and fails when the prompt is `bad`. */
+const ECHO = [
+  '--yes',
+  '--command',
+  `r=$(cat); case $r in *'"prompt":"bad"'*) echo no luck >&2; exit 1;; esac; printf %s "$r"`,
+]
+
+describe('a completed run', () => {
+  test('prints only the result, names the file and its hash, and journals its set-up', async () => {
+    const source = `\ufeff${workflowNamed('w', "const { model, policy } = JSON.parse(await agent('A'))\nreturn [typeof args, args.dir, model, policy]")}`
+    const world = cliWorld({ 'w.js': source })
+    const flags = ['--args', '{"dir":"src"}', '--model', 'haiku', '--allow', 'write', '--max-agents', '2k']
+    const { status, stdout, stderr } = await world.run(['run', 'w.js', ...ECHO, ...flags])
+    expect([status, stdout]).toEqual([0, '["object","src","haiku",{"allow":"write","network":false}]\n'])
+    expect(stderr).toContain(`w.js\n    sha256 ${createHash('sha256').update(source).digest('hex')}`)
+    expect(stderr).toMatch(/Completed in .*: 1 agent\.\n {2}Sandbox layers: isolate, process/)
+
+    const [runId] = readdirSync(world.runsDir)
+    const started = JSON.parse(readFileSync(join(world.runsDir, runId, 'journal.jsonl'), 'utf8').split('\n')[0])
+    expect(started.limits.agents).toBe(2000)
+    expect(started.hostSettings).toEqual({
+      backend: { name: 'command', command: ECHO[2], model: 'haiku' },
+      sandbox: { requireAllLayers: false },
+    })
+  })
+
+  test('runs by name with free text, a saved child and an agent definition', async () => {
+    const world = cliWorld({
+      '.claude/workflows/a.js': workflowNamed('parent', "return workflow('child', args)"),
+      '.claude/agents/critic.md': '---\nname: critic\ntools: Read, Bash\n---\nDoubt.',
+    })
+    const child =
+      "const { tools, definition } = JSON.parse(await agent('A', { agentType: 'critic' }))\nreturn [args, tools, definition.instructions]"
+    writeFiles(world.home, {
+      '.claude/workflows/b.js': workflowNamed('child', child),
+      '.claude/workflows/c.js': workflowNamed('parent'),
+    })
+    const { stdout, stderr } = await world.run(['run', '/parent {"a":', '1}', ...ECHO])
+    expect(JSON.parse(stdout)).toEqual(['{"a": 1}', ['Read'], 'Doubt.'])
+    expect(stderr).toMatch(/warning: .*a\.js hides your personal workflow/)
+  })
+
+  test('takes args from standard input, and delivers a large result whole', async () => {
+    const world = cliWorld(script('return args.text.repeat(1e6)'))
+    const { stdout } = await world.run(['run', 'w.js', '--args-file', '-', ...REHEARSE], {
+      input: '\ufeff{\r\n"text": "é字"}',
+    })
+    expect(JSON.parse(stdout) === 'é字'.repeat(1e6)).toBe(true)
+  })
+
+  test('is quiet when its reader has gone', async () => {
+    const { child, done } = cliWorld(script("return 'x'.repeat(1e6)")).start(['run', 'w.js', ...REHEARSE])
+    child.stdout.destroy()
+    const { status, stderr } = await done
+    expect(status).toBe(0)
+    expect(stderr).not.toMatch(/EPIPE|cordon:/)
+  })
+
+  test("passes none of a script's control characters on, and keeps the result exact", async () => {
+    const text = 'a\u001b[2J\u009b\u202e\r\u{e0041}\nCompleted'
+    const body =
+      'phase(args); log(args); await agent(args, { label: args }); await parallel([() => { throw args }]); return args'
+    const world = cliWorld({ 'w.js': workflowNamed(text, body) })
+    const { stdout, stderr } = await world.run(['run', 'w.js', '--args', JSON.stringify(text), ...REHEARSE])
+    expect(JSON.parse(stdout)).toBe(text)
+    expect(stdout + stderr).toMatch(/^[\n -~…]*$/)
+    expect(stderr.match(/^Completed/gm)).toHaveLength(1)
+  })
+})
+
+test('a rehearsal lists its calls by phase, warns of its size, and says what it is', async () => {
+  const body =
+    "phase('Find'); await agent('List them', { label: 'lister', model: 'haiku' }); phase('Verify'); await parallel(Array.from({ length: 30 }, (_, n) => () => agent('Check ' + n)))"
+  const { status, stderr } = await cliWorld(script(body)).run(['run', 'w.js'], { env: { CORDON_BACKEND: 'rehearsal' } })
+  expect(status).toBe(0)
+  for (const part of ['#0 lister (Find, haiku): List them', 'By phase: Find 1, Verify 30', 'every answer is made up']) {
+    expect(stderr).toContain(part)
+  }
+  expect(stderr.match(/^Large workflow/gm)).toHaveLength(1)
+})
+
+test('the summary counts what filter(Boolean) hides, and --fail-on-null fails on it', async () => {
+  const world = cliWorld(
+    script(`const found = await parallel([() => agent('good'), () => agent('bad', { label: 'second' }), () => agent('C', { model: 'opus' })])
+      await pipeline([1, 2], n => n === 1 ? null : n, (_, n) => n)
+      return found.filter(Boolean).length`),
+  )
+  const args = ['run', 'w.js', ...ECHO, '--allow-model', 'haiku']
+  const { status, stdout, stderr } = await world.run(args)
+  expect([status, stdout]).toEqual([0, '1\n'])
+  expect(stderr).toMatch(/2 of 3 agents failed:/)
+  expect(stderr).toMatch(/ {4}#1 second \(failed\): .*no luck/)
+  expect(stderr).toMatch(/ {4}#2 \(blocked\): .*--allow-model opus would allow it/)
+  expect(stderr).toMatch(/1 item dropped by pipeline\(\):\n {4}item 0 at stage 0 \(null-result\)/)
+  expect(stderr).toMatch(/cordon resume \w+/)
+  expect(await world.run([...args, '--fail-on-null'])).toMatchObject({ status: 1, stdout: '1\n' })
+})
+
+describe('a run that does not complete', () => {
+  test("exits with 1 at the script's own position", async () => {
+    const { status, stdout, stderr } = await cliWorld(script('const r = {}\nreturn r.nope.length')).run([
+      'run',
+      'w.js',
+      ...REHEARSE,
+    ])
+    expect([status, stdout]).toEqual([1, ''])
+    expect(stderr).toMatch(/^cordon: w\.js:3:\d+: .*\[script-error\]$/m)
+  })
+
+  test('exits with 3 at a cap, and says how to go on', async () => {
+    const world = cliWorld(script("for (;;) await agent('A')"))
+    const { status, stdout, stderr } = await world.run(['run', 'w.js', ...REHEARSE, '--max-agents', '3', '--json'])
+    const { runId, error } = JSON.parse(stdout)
+    expect([status, error.code]).toEqual([3, 'agent-limit'])
+    expect(stderr).toContain(`cordon resume ${runId} --max-agents`)
+  })
+
+  test.each(['SIGINT', 'SIGTERM', 'SIGHUP'] as const)('exits with 130 on %s, its agent ended', async (signal) => {
+    const world = cliWorld(script("return agent('A')"))
+    const { child, done } = world.start([
+      'run',
+      'w.js',
+      '--yes',
+      '--json',
+      '--command',
+      'echo $$ > pid; exec sleep 600',
+    ])
+    const pid = await vi.waitFor(() => {
+      const text = readFileSync(join(world.project, 'pid'), 'utf8')
+      expect(text).toMatch(/\n/)
+      return Number(text)
+    }, 90_000)
+    child.kill(signal)
+    const { status, stdout, stderr } = await done
+    const outcome = JSON.parse(stdout)
+    expect([status, outcome.status]).toEqual([130, 'stopped'])
+    expect(stderr).toContain(`cordon resume ${outcome.runId}`)
+    expect(() => process.kill(pid, 0)).toThrow('ESRCH')
+  })
+})
+
+describe('a refusal is one outcome, a clear message and status 2', () => {
+  const SPEND = ['--command', 'touch spent']
+  const files = { ...script("return agent('A')"), 'bad.js': 'return (', 'args.json': '{\n  "a": 1,\n}' }
+
+  test.each<[string, string[], RegExp, Record<string, string>?]>([
+    ['file-not-found', ['nope.js', ...SPEND], /There is no file nope\.js/],
+    ['file-unreadable', ['/dev/zero', ...SPEND], /over 4 MiB/],
+    ['syntax-error', ['bad.js', ...SPEND], /bad\.js:1:9/],
+    ['invalid-args', ['w.js', ...SPEND, '--args', '{dir:src}'], /--args:1:2: not valid JSON/],
+    ['invalid-args', ['w.js', ...SPEND, '--args-file', 'args.json'], /args\.json:3:1/],
+    ['usage', ['w.js', 'text', '--args', '1'], /one way only/],
+    ['usage', ['w.js', '--backend', 'gpt'], /claude, codex, api/],
+    ['usage', ['w.js', '--concurrency', '257'], /from 1 to 256/],
+    ['usage', ['w.js', '--max-cost', '2,50'], /US dollars/],
+    ['usage', ['w.js', '--backend', 'claude', ...SPEND], /takes no --command/],
+    ['no-backend', ['w.js', '--yes'], /--backend or CORDON_BACKEND/, { ANTHROPIC_API_KEY: 'dummy' }],
+    ['not-approved', ['w.js', ...SPEND], /--yes/],
+    ['hash-mismatch', ['w.js', '--yes', ...SPEND, '--expect-sha256', 'a'.repeat(64)], /SHA-256/],
+    [
+      'workflows-disabled',
+      ['w.js', '--yes', ...SPEND],
+      /CLAUDE_CODE_DISABLE_WORKFLOWS/,
+      { CLAUDE_CODE_DISABLE_WORKFLOWS: '1' },
+    ],
+    ['nested-run', ['w.js', '--yes', ...SPEND], /cannot start another/, { CORDON_AGENT: '1' }],
+  ])('%s: %j', async (code, args, message, env) => {
+    const world = cliWorld(files)
+    const { status, stdout, stderr } = await world.run(['run', ...args, '--json'], { env })
+    expect(JSON.parse(stdout)).toMatchObject({ status: 'refused', error: { code }, agents: { total: 0 } })
+    expect(status).toBe(2)
+    expect(stderr).toMatch(message)
+    expect(stderr).not.toMatch(/^\s+at /m)
+    expect(existsSync(join(world.project, 'spent'))).toBe(false)
+  })
+})
