@@ -9,6 +9,7 @@ import { addConformanceCommand } from './commands/conformance.js'
 import { addDiffCommand } from './commands/diff.js'
 import { addListCommand } from './commands/list.js'
 import { addRunCommand } from './commands/run.js'
+import { addSaveCommand } from './commands/save.js'
 import { addSetupCommand } from './commands/setup.js'
 import { addWorkerCommand } from './commands/worker.js'
 import { exitWhenFlushed, guardOutput, reportFault } from './exit.js'
@@ -21,6 +22,7 @@ function addCommands(program: Command): void {
   addRunCommand(program)
   addCheckCommand(program)
   addListCommand(program)
+  addSaveCommand(program)
   addConfigCommand(program)
   addDiffCommand(program)
   addApplyCommand(program)
