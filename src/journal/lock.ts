@@ -1,7 +1,18 @@
 // One process drives a run at a time. Each driver takes the next number in `locks/`, which only one can create, so two
 // that both find the last owner dead cannot both go on.
 import { randomUUID } from 'node:crypto'
-import { linkSync, mkdirSync, readdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs'
+import {
+  linkSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  rmSync,
+  statSync,
+  truncateSync,
+  utimes,
+  writeFileSync,
+} from 'node:fs'
 import { hostname } from 'node:os'
 import { join } from 'node:path'
 import { CordonError } from '../contract/errors.js'
@@ -10,9 +21,29 @@ import { PRIVATE_FILE, PRIVATE_FOLDER } from './folder.js'
 export interface Owner {
   pid: number
   host: string
+  /** Where `pid` has its meaning: two containers can share a host name and a folder. */
+  namespace?: string
   /** Tells the process from a later one with the same pid, where the platform says. */
   born?: string
+  /** Of the run's folder, so that a copy of a live run has no owner. */
+  inode: string
 }
+
+/** An owner touches its lock this often. One on another machine is dead when it has missed several turns. */
+const HEARTBEAT_MS = 3000
+const SILENCE_MS = 5 * HEARTBEAT_MS
+
+const inodeOf = (runDir: string): string => String(statSync(runDir, { bigint: true }).ino)
+
+function pidNamespace(): string | undefined {
+  try {
+    return readlinkSync('/proc/self/ns/pid')
+  } catch {
+    return undefined
+  }
+}
+
+const isLocal = ({ host, namespace }: Owner): boolean => host === hostname() && namespace === pidNamespace()
 
 /** `undefined` where there is no /proc, or no such process. */
 function birthOf(pid: number): string | undefined {
@@ -25,9 +56,10 @@ function birthOf(pid: number): string | undefined {
   }
 }
 
-// A run folder that was copied from another machine has no owner here.
-function isAlive({ pid, host, born }: Owner): boolean {
-  if (host !== hostname() || !(pid > 0)) return false
+function isAlive(owner: Owner, runDir: string, file: string): boolean {
+  const { pid, born, inode } = owner
+  if (!(pid > 0) || inode !== inodeOf(runDir)) return false
+  if (!isLocal(owner)) return Math.abs(Date.now() - statSync(file).mtimeMs) < SILENCE_MS
   if (born !== undefined) return birthOf(pid) === born
   try {
     return process.kill(pid, 0)
@@ -40,8 +72,9 @@ function lastLock(runDir: string): { number: number; owner?: Owner } {
   let number = 0
   try {
     number = Math.max(0, ...readdirSync(join(runDir, 'locks')).map(Number).filter(Number.isInteger))
-    const owner = JSON.parse(readFileSync(join(runDir, 'locks', String(number)), 'utf8')) as Owner
-    return isAlive(owner) ? { number, owner } : { number }
+    const file = join(runDir, 'locks', String(number))
+    const owner = JSON.parse(readFileSync(file, 'utf8')) as Owner
+    return isAlive(owner, runDir, file) ? { number, owner } : { number }
   } catch {
     // There is none, or it was released, which empties it.
     return { number }
@@ -62,7 +95,8 @@ export function lockRun(runDir: string): () => void {
   const draft = join(folder, `draft-${randomUUID()}`)
   mkdirSync(folder, { recursive: true, mode: PRIVATE_FOLDER })
   try {
-    const self: Owner = { pid: process.pid, host: hostname(), born: birthOf(process.pid) }
+    const { pid } = process
+    const self: Owner = { pid, host: hostname(), namespace: pidNamespace(), born: birthOf(pid), inode: inodeOf(runDir) }
     writeFileSync(draft, JSON.stringify(self), { mode: PRIVATE_FILE })
     linkSync(draft, file)
   } catch (error) {
@@ -70,7 +104,9 @@ export function lockRun(runDir: string): () => void {
   } finally {
     rmSync(draft, { force: true })
   }
+  const heartbeat = setInterval(() => utimes(file, new Date(), new Date(), () => {}), HEARTBEAT_MS).unref()
   return () => {
+    clearInterval(heartbeat)
     try {
       truncateSync(file)
     } catch {
@@ -79,7 +115,11 @@ export function lockRun(runDir: string): () => void {
   }
 }
 
-function busy(owner: Owner | undefined): CordonError {
+export function busy(owner: Owner | undefined): CordonError {
   const who = owner ? `process ${owner.pid}` : 'another process'
-  return new CordonError('run-busy', `The run is being driven by ${who}. Wait for it, or stop it first.`)
+  const message =
+    !owner || isLocal(owner)
+      ? `The run is already running, in ${who}. Wait for it, or stop it first.`
+      : `The run is already running, in ${who} on ${owner.host}. If that has died, try again in ${SILENCE_MS / 1000} s.`
+  return new CordonError('run-busy', message)
 }

@@ -13,7 +13,8 @@ const ATTEMPT_OPENING = '{"type":"run-started"'
 class JournalParser {
   private line = 0
   private nextSeq: number | undefined
-  private calls = 0
+  /** For each call of this attempt, whether it has its result. */
+  private finished: boolean[] = []
   /** A line that was cut short. Only the end of the file, or the next attempt, may follow it. */
   private tornAt: number | undefined
 
@@ -24,18 +25,19 @@ class JournalParser {
     // This also drops a BOM and a carriage return, which an editor may have added.
     const text = raw.trim()
     if (text === '') return undefined
-    const opensAttempt = text.startsWith(ATTEMPT_OPENING) || ATTEMPT_OPENING.startsWith(text)
-    if (this.tornAt !== undefined && !opensAttempt) throw this.damage('is not JSON', this.tornAt)
-    let record: Partial<Record<string, unknown>> | null
+    let record: Partial<Record<string, unknown>> | undefined
     try {
-      record = JSON.parse(text)
+      record = Object(JSON.parse(text))
     } catch {
-      if (this.nextSeq === undefined && !opensAttempt) throw this.damage('is not JSON')
-      this.tornAt = this.line
-      return undefined
+      // Whether that is damage depends on what follows.
     }
-    this.tornAt = undefined
-    return this.toEvent(record ?? {})
+    const opensAttempt = record
+      ? record.type === 'run-started'
+      : text.startsWith(ATTEMPT_OPENING) || ATTEMPT_OPENING.startsWith(text)
+    if (this.tornAt !== undefined && !opensAttempt) throw this.damage('is not JSON', this.tornAt)
+    if (!record && this.nextSeq === undefined && !opensAttempt) throw this.damage('is not JSON')
+    this.tornAt = record ? undefined : this.line
+    return record && this.toEvent(record)
   }
 
   private toEvent(record: Partial<Record<string, unknown>>): RunEvent | undefined {
@@ -46,19 +48,24 @@ class JournalParser {
           `${this.file} has format ${record.format}, and this Cordon reads up to ${EVENT_FORMAT}. Upgrade Cordon.`,
         )
       }
-      this.nextSeq = this.calls = 0
+      this.nextSeq = 0
+      this.finished = []
     }
     if (typeof record.type !== 'string' || this.nextSeq === undefined) throw this.damage('is not an event of a run')
     if (record.seq !== this.nextSeq++) throw this.damage('is out of sequence: a line is missing or repeated')
     if (!EVENT_TYPES.has(record.type)) return undefined
     const { data: event, error } = runEventSchema.safeParse(record)
     if (!event) throw this.damage(`has a bad "${error.issues[0]?.path.join('.')}"`)
-    if (
-      event.type === 'agent-queued' ? event.agentId !== this.calls++ : 'agentId' in event && event.agentId >= this.calls
-    ) {
-      throw this.damage('names an agent that was not called')
-    }
+    if ('agentId' in event) this.follow(event)
     return event
+  }
+
+  private follow({ type, agentId }: Extract<RunEvent, { agentId: number }>): void {
+    const calls = this.finished.length
+    if (type === 'agent-queued' ? agentId !== calls : agentId >= calls)
+      throw this.damage('names an agent that was not called')
+    if (type === 'agent-finished' && this.finished[agentId]) throw this.damage('gives an agent a second result')
+    this.finished[agentId] ||= type === 'agent-finished'
   }
 
   private damage(fault: string, line = this.line): CordonError {

@@ -1,5 +1,5 @@
 import type { PastAttempt } from './history.js'
-import type { Matcher, SavedCall, Verdict } from './reuse.js'
+import { EqualCalls, type Matcher, type SavedCall, type Verdict } from './reuse.js'
 
 /** A saved result, and the call of this attempt that it answers. */
 export interface Reuse {
@@ -15,19 +15,15 @@ export class Replay {
   private readonly due: Reuse[] = []
   private nextOrder = 0
   private anyFresh = false
-  private readonly abandonedIds = new Map<string, string[]>()
+  private readonly abandoned: EqualCalls
+  private readonly takenIds = new Set<string>()
 
   constructor(
     private readonly matcher: Matcher,
     private readonly attempt: number,
     abandoned?: PastAttempt,
   ) {
-    for (const { key, callId, finished } of abandoned?.calls.toReversed() ?? []) {
-      if (finished) continue
-      const ids = this.abandonedIds.get(key) ?? []
-      ids.push(callId)
-      this.abandonedIds.set(key, ids)
-    }
+    this.abandoned = new EqualCalls(abandoned?.calls.filter(({ began, finished }) => began && !finished))
   }
 
   /** `callId` is set when the call goes on with one that was cut short. */
@@ -41,8 +37,11 @@ export class Replay {
       })
       return verdict
     }
-    const abandonedId = this.anyFresh ? undefined : this.abandonedIds.get(key)?.pop()
-    return { ...verdict, callId: abandonedId ?? (verdict.rerun === 'unfinished' ? verdict.was?.callId : undefined) }
+    const abandoned = this.anyFresh ? undefined : this.abandoned.take(key)
+    const callId = (abandoned ?? (verdict.rerun === 'unfinished' ? verdict.was : undefined))?.callId
+    if (callId === undefined || this.takenIds.has(callId)) return verdict
+    this.takenIds.add(callId)
+    return { ...verdict, callId }
   }
 
   received(order: number | undefined): void {

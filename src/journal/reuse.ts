@@ -4,6 +4,7 @@ import type { PastCall } from './history.js'
 
 export type SavedCall = Required<PastCall>
 
+/** `was` is an equal call of last time, where there is one. */
 export type Verdict = { saved: SavedCall } | { rerun: RerunReason; was?: PastCall }
 
 export interface Matcher {
@@ -13,53 +14,73 @@ export interface Matcher {
   received(order: number | undefined): void
 }
 
-function verdictFor(was: PastCall): Verdict {
-  if (!was.finished) return { rerun: 'unfinished', was }
-  return was.finished.failure ? { rerun: 'failed', was } : { saved: was as SavedCall }
+export const hasFailed = (call: PastCall): boolean => call.finished?.failure !== undefined
+
+/** Calls by key. Each is handed out once, the earliest first. */
+export class EqualCalls {
+  private readonly byKey = new Map<string, { calls: PastCall[]; taken: number }>()
+
+  constructor(calls: readonly PastCall[] = []) {
+    for (const call of calls) this.add(call)
+  }
+
+  add(call: PastCall): void {
+    const equal = this.byKey.get(call.key)
+    if (equal) equal.calls.push(call)
+    else this.byKey.set(call.key, { calls: [call], taken: 0 })
+  }
+
+  take(key: string): PastCall | undefined {
+    const equal = this.byKey.get(key)
+    return equal && equal.taken < equal.calls.length ? equal.calls[equal.taken++] : undefined
+  }
+}
+
+function goOnFrom(was: PastCall): Verdict {
+  return was.finished ? { saved: was as SavedCall } : { rerun: 'unfinished', was }
+}
+
+function runAgain(was: PastCall | undefined, inPlace: PastCall | undefined): Verdict {
+  if (was) return { rerun: hasFailed(was) ? 'failed' : 'after-rerun', was }
+  return { rerun: inPlace ? 'changed' : 'new' }
 }
 
 /** Reuses by start order, up to the first call that differs or failed. */
 function prefix(past: readonly PastCall[]): Matcher {
-  let next = 0
+  const equal = new EqualCalls(past)
+  let made = 0
   let broken = false
   return {
     match(key) {
-      const was = past[next++]
-      if (was?.key !== key) {
-        broken = true
-        return was ? { rerun: 'changed', was } : { rerun: 'new' }
-      }
-      const failed = was.finished?.failure !== undefined
-      if (broken) return { rerun: failed ? 'failed' : 'after-rerun', was }
-      broken = failed
-      return verdictFor(was)
+      const inPlace = past[made++]
+      const was = equal.take(key)
+      if (broken) return runAgain(was, inPlace)
+      if (was && was === inPlace && !hasFailed(was)) return goOnFrom(was)
+      broken = true
+      return was && was !== inPlace ? { rerun: 'changed', was } : runAgain(was, inPlace)
     },
     received() {},
   }
 }
 
-/** Reuses an equal call if the script has received nothing that it had not received before making that call last time. */
+/**
+ * Reuses an equal call if the script has received nothing that it had not received before making that call last time.
+ * An unfinished call keeps its turn among its equals, or the loser of a race would take the winner's result.
+ */
 function independent(past: readonly PastCall[]): Matcher {
-  // Equal calls, the earliest last. One that stops qualifying never does again, since `needed` only grows.
-  const equal = new Map<string, { open: PastCall[]; passed: PastCall[] }>()
-  for (const call of past.toReversed()) {
-    const calls = equal.get(call.key) ?? { open: [], passed: [] }
-    calls.open.push(call)
-    equal.set(call.key, calls)
-  }
+  const open = new EqualCalls(past.filter((call) => !hasFailed(call)))
+  const closed = new EqualCalls(past.filter(hasFailed))
   let needed = 0
   let made = 0
   return {
     match(key) {
       const inPlace = past[made++]
-      const calls = equal.get(key)
-      if (!calls) return inPlace ? { rerun: 'changed' } : { rerun: 'new' }
-      for (let was = calls.open.pop(); was; was = calls.open.pop()) {
-        if (was.seen >= needed) return verdictFor(was)
-        calls.passed.push(was)
+      for (let was = open.take(key); was; was = open.take(key)) {
+        if (was.seen >= needed) return goOnFrom(was)
+        // It will never qualify again, since `needed` only grows.
+        closed.add(was)
       }
-      const was = calls.passed.pop()
-      return was ? { rerun: 'after-rerun', was } : { rerun: 'new' }
+      return runAgain(closed.take(key), inPlace)
     },
     received(order) {
       needed = Math.max(needed, order === undefined ? Infinity : order + 1)

@@ -6,18 +6,20 @@ import { isRunId, journalFile } from './folder.js'
 export interface StoredRun {
   runId: string
   runDir: string
-  /** When its journal was last written, in milliseconds since 1970. */
+  /** When its latest attempt began, in milliseconds since 1970. */
+  startedAt: number
+  /** When its journal was last written. */
   changedAt: number
 }
 
 const CANDIDATES_NAMED = 5
 
-/** The runs in a folder, the one that changed last first. It opens no journal. */
+/** The runs in a folder, the one that was last started or resumed first. It opens no journal. */
 export function listRuns(runsDir: string): StoredRun[] {
   return entriesOf(runsDir)
     .filter((entry) => entry.isDirectory() && isRunId(entry.name))
     .flatMap(({ name }) => storedRun(name, join(runsDir, name)) ?? [])
-    .sort((left, right) => right.changedAt - left.changedAt)
+    .sort((left, right) => right.startedAt - left.startedAt)
 }
 
 /** The run that a person means by its id, the start of its id, or `last`. Throws `unknown-run` or `ambiguous-run`. */
@@ -41,9 +43,12 @@ export function findRun(runsDir: string, name: string): StoredRun {
 export function storedRun(runId: string, runDir: string): StoredRun | undefined {
   try {
     const journal = statSync(journalFile(runDir), { throwIfNoEntry: false })
-    return journal && { runId, runDir, changedAt: journal.mtimeMs }
+    if (!journal) return undefined
+    // Each attempt adds a lock. By the journal's time alone, `last` would jump between two live runs.
+    const locks = statSync(join(runDir, 'locks'), { throwIfNoEntry: false }) ?? journal
+    return { runId, runDir, startedAt: Math.min(locks.mtimeMs, journal.mtimeMs), changedAt: journal.mtimeMs }
   } catch {
-    return { runId, runDir, changedAt: 0 }
+    return { runId, runDir, startedAt: 0, changedAt: 0 }
   }
 }
 

@@ -1,4 +1,4 @@
-import { closeSync, fdatasync, mkdirSync, openSync, renameSync, writeFileSync } from 'node:fs'
+import { close, fdatasync, mkdirSync, openSync, renameSync, writeFileSync } from 'node:fs'
 import { open } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { promisify } from 'node:util'
@@ -9,10 +9,15 @@ import { journalFile, PRIVATE_FILE, PRIVATE_FOLDER, scriptFile } from './folder.
 const FLUSH_EVERY_MS = 200
 const WRITE_PAST = 1024 * 1024
 
+const NO_ROOM: Record<string, [reason: string, mend: string]> = {
+  ENOSPC: ['the disk is full', 'Free some space'],
+  EDQUOT: ['your disk quota is full', 'Free some space'],
+  EFBIG: ['there is no space for a file so large', 'Raise the limit (ulimit -f)'],
+}
+
 export function writeFault(runDir: string, cause: unknown): CordonError {
   if (cause instanceof CordonError) return cause
-  const full = ['ENOSPC', 'EDQUOT', 'EFBIG'].includes((cause as NodeJS.ErrnoException).code ?? '')
-  const [reason, mend] = full ? ['the disk is full', 'Free some space'] : [messageOf(cause), 'Mend that']
+  const [reason, mend] = NO_ROOM[(cause as NodeJS.ErrnoException).code ?? ''] ?? [messageOf(cause), 'Mend that']
   return new CordonError(
     'journal-unwritable',
     `The run cannot be recorded in ${runDir}: ${reason}. ${mend}, and then resume or run again.`,
@@ -36,7 +41,7 @@ export class JournalWriter {
 
   /** `onFault` is told once, and nothing is written after that. The constructor itself throws. */
   constructor(
-    private readonly runDir: string,
+    readonly runDir: string,
     resuming: boolean,
     private readonly onFault: (fault: CordonError) => void,
   ) {
@@ -76,11 +81,13 @@ export class JournalWriter {
     return this.fault === undefined
   }
 
-  async close(): Promise<void> {
+  /** Never rejects. False if the journal lacks anything that was appended. */
+  async close(): Promise<boolean> {
     this.write()
     this.flush()
     await this.flushing
-    closeSync(this.descriptor)
+    await promisify(close)(this.descriptor).catch((cause) => this.fail(cause))
+    return this.fault === undefined
   }
 
   private store(file: string, content: string | Buffer): void {

@@ -20,6 +20,7 @@ import { recordOpening } from './opening.js'
 import type { RunOptions } from './options.js'
 import { prepare, RefusedScript } from './plan.js'
 import { Recorder } from './recorder.js'
+import { keepSummary } from './run-summary.js'
 import { type Ending, failure, OPERATOR_STOP } from './script-reports.js'
 import { checkOptions, resolveSettings } from './settings.js'
 import { Stagger } from './stagger.js'
@@ -72,7 +73,8 @@ export class Attempt {
     this.sandbox?.close()
     recorder.journal?.write()
     recorder.emit({ type: 'run-ended', ...(this.journalFault ?? ending) })
-    await Promise.all([recorder.journal?.close(), this.sandbox?.gone])
+    const [whole] = await Promise.all([recorder.journal?.close(), this.sandbox?.gone])
+    if (whole && recorder.journal) keepSummary(recorder.journal.runDir, recorder.state)
     this.unlock?.()
     // A process that is about to exit never gets as far as the timer.
     const { needs } = this

@@ -1,0 +1,79 @@
+// What a resume would do with each call, from a dry run's verdicts and from the journal.
+import type { RerunReason } from '../contract/events.js'
+import { canWrite } from '../contract/policy.js'
+import type { Usage } from '../contract/usage.js'
+import type { PastCall, RecordedCall } from './history.js'
+import type { Matcher, Verdict } from './reuse.js'
+
+/** One call, in the preview of a resume. */
+export interface PreviewedCall {
+  /** Its number in the resume. For a `later` call, its number last time. */
+  agentId: number
+  label?: string
+  /** How its prompt begins. */
+  prompt: string
+  /** Why it would run. Absent when its saved result would be used. */
+  reason?: RerunReason
+  /** What it used last time. */
+  usage: Usage
+  /** Whether it has tools that change files. */
+  canWrite: boolean
+  /** Whether it works in a worktree, so that its edits reach the project only as a patch. */
+  worktree: boolean
+  /** Whether it once began with such tools in the project itself, and did not finish: some of its edits may be there. */
+  halfDone: boolean
+}
+
+export interface Forecast {
+  reused: PreviewedCall[]
+  rerun: PreviewedCall[]
+  /** Calls of last time that the script makes, if at all, only after a fresh result. */
+  later: PreviewedCall[]
+}
+
+export interface DryRunRecord {
+  /** The calls that the dry run made, and the verdict on each. */
+  calls: readonly RecordedCall[]
+  verdicts: readonly Verdict[]
+  /** As the dry run left it. */
+  matcher: Matcher
+  /** Whether the script stopped to wait for an agent. If it ended instead, no agent would start. */
+  waits: boolean
+}
+
+export function forecast(
+  { calls, verdicts, matcher, waits }: DryRunRecord,
+  past: readonly RecordedCall[],
+  halfDone: ReadonlySet<string>,
+): Forecast {
+  const unclaimed = new Set<PastCall>(past)
+  const claim = (was: PastCall | undefined): RecordedCall | undefined =>
+    was && unclaimed.delete(was) ? past[was.agentId] : undefined
+  const describe = (call: RecordedCall, was: RecordedCall | undefined, reason?: RerunReason): PreviewedCall => ({
+    ...{ agentId: call.agentId, label: call.label, prompt: call.prompt, reason, usage: was?.usage ?? {} },
+    canWrite: canWrite(call.tools),
+    worktree: call.isolation !== undefined,
+    halfDone: reason !== undefined && [call, was].some((each) => each && halfDone.has(each.key)),
+  })
+
+  const equals = verdicts.map((verdict) => claim('saved' in verdict ? verdict.saved : verdict.was))
+  const previewed = calls.map((call, at) => {
+    const verdict = verdicts[at] as Verdict
+    if (equals[at]) return describe(call, equals[at], reasonOf(verdict))
+    // A call with no equal is an edit of the one that stood in its place, unless that one has only moved.
+    const edited = claim(past[at])
+    return describe(call, edited, edited ? 'changed' : 'new')
+  })
+  const reused = previewed.filter(({ reason }) => reason === undefined)
+  if (!waits) return { reused, rerun: [], later: [] }
+
+  matcher.received(undefined)
+  const later = past
+    .filter((was) => unclaimed.has(was))
+    .map((was) =>
+      describe(was, was, reasonOf(matcher.match(was.key)) && (was.finished?.failure ? 'failed' : 'after-rerun')),
+    )
+  return { reused, rerun: previewed.filter(({ reason }) => reason !== undefined), later }
+}
+
+const reasonOf = (verdict: Verdict): RerunReason | undefined => ('rerun' in verdict ? verdict.rerun : undefined)

@@ -1,0 +1,81 @@
+// A script run on saved results alone. It writes nothing, and stops where it would first need an agent.
+import type { Backend } from '../contract/backend.js'
+import type { RunEvent } from '../contract/events.js'
+import type { History } from '../journal/history.js'
+import { Replay } from '../journal/replay.js'
+import type { Matcher } from '../journal/reuse.js'
+import { takeSandbox } from '../sandbox/spare.js'
+import { requireLayers } from './admission.js'
+import { Conductor } from './conductor.js'
+import type { RunContext } from './context.js'
+import { Gate } from './gate.js'
+import { recordOpening } from './opening.js'
+import type { RunOptions } from './options.js'
+import type { Prepared } from './plan.js'
+import { Recorder } from './recorder.js'
+import { type Ending, OPERATOR_STOP } from './script-reports.js'
+
+const NEEDS_AGENT = { code: 'needs-agent', message: 'The script waits for an agent.' }
+
+export interface DryRun {
+  prepared: Prepared
+  options: RunOptions
+  head?: string
+  matcher: Matcher
+  /** With it, the events include the warnings of a resume. */
+  history?: History
+  onEvent(event: RunEvent): void
+}
+
+/** Stands for a back end that is never called. */
+export function absentBackend(rehearsal: boolean): Backend {
+  const backend = (): never => {
+    throw new Error('A dry run starts no agent.')
+  }
+  return Object.assign(backend, { traits: { rehearsal } })
+}
+
+/** How the script ended, or `undefined` if it waits for a fresh result. Throws when there is no sandbox. */
+export async function dryRun({
+  prepared,
+  options,
+  head,
+  matcher,
+  history,
+  onEvent,
+}: DryRun): Promise<Ending | undefined> {
+  const { settings } = prepared
+  const { signal } = options
+  const sandbox = await takeSandbox({
+    node: options.sandbox?.node,
+    cwd: settings.cwd,
+    memoryMb: settings.limits.memoryMb,
+  })
+  const recorder = new Recorder()
+  const gate = new Gate(settings.limits, recorder)
+  const run: RunContext = { runId: '', attempt: 0, head, options, settings, recorder, gate, nextPermissionId: () => 0 }
+  const holdingAgents: Matcher = {
+    received: (order) => matcher.received(order),
+    match(key) {
+      const verdict = matcher.match(key)
+      if ('rerun' in verdict) gate.close(NEEDS_AGENT)
+      return verdict
+    },
+  }
+  let conductor: Conductor | undefined
+  const stop = (): void => conductor?.end(OPERATOR_STOP)
+  try {
+    requireLayers(options, sandbox.layers)
+    recorder.subscribe(onEvent)
+    recordOpening(run, prepared, sandbox.layers, history)
+    conductor = new Conductor(run, prepared, sandbox, new Replay(holdingAgents, 0))
+    signal?.addEventListener('abort', stop)
+    if (signal?.aborted) stop()
+    const ending = await conductor.ending
+    return ending.error === NEEDS_AGENT ? undefined : ending
+  } finally {
+    signal?.removeEventListener('abort', stop)
+    sandbox.close()
+    await sandbox.gone
+  }
+}

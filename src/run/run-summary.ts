@@ -1,0 +1,116 @@
+// One line about a stored run. Each is kept beside its journal, so that a listing does not read every answer ever given.
+import { readFileSync, statSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import * as z from 'zod/mini'
+import { CordonError, messageOf } from '../contract/errors.js'
+import { runErrorSchema, runStatusSchema, usageSchema } from '../contract/event-schema.js'
+import type { RunStatus } from '../contract/outcome.js'
+import { journalFile, PRIVATE_FILE } from '../journal/folder.js'
+import { nothingRecorded } from '../journal/history.js'
+import { liveOwner } from '../journal/lock.js'
+import { readEventBatches } from '../journal/read.js'
+import type { StoredRun } from '../journal/runs.js'
+import { RunState } from './run-state.js'
+
+const { optional } = z
+const summarySchema = z.object({
+  status: z.union([runStatusSchema, z.literal('interrupted')]),
+  name: z.string(),
+  script: z.string(),
+  cwd: z.string(),
+  backend: optional(z.string()),
+  attempts: z.number(),
+  startedAt: z.number(),
+  durationMs: z.number(),
+  agents: z.object({ total: z.number(), live: z.number(), reused: z.number(), failed: z.number() }),
+  usage: usageSchema,
+  error: optional(runErrorSchema),
+})
+const keptSchema = z.object({ stamp: z.string(), summary: summarySchema })
+
+/** Of the latest attempt. */
+type Summary = z.infer<typeof summarySchema>
+
+/** `interrupted` has no recorded end and no live owner. A `damaged` run has only its `error`. */
+export type StoredStatus = RunStatus | 'running' | 'interrupted' | 'damaged'
+export type RunSummary = { runId: string; status: StoredStatus } & Partial<Omit<Summary, 'status'>>
+
+const summaryFile = (runDir: string): string => join(runDir, 'summary.json')
+
+/** Changes when the journal does, and so tells whether a summary is still true. */
+function stampOf(runDir: string): string {
+  const { size, mtimeMs } = statSync(journalFile(runDir))
+  return `${size} ${mtimeMs}`
+}
+
+/** Never rejects, so that one damaged run hides no other. */
+export async function summariseRun({ runId, runDir }: StoredRun): Promise<RunSummary> {
+  // The owner comes first: one that leaves while the journal is read has written its ending.
+  const live = liveOwner(runDir) !== undefined
+  try {
+    const stamp = stampOf(runDir)
+    let summary = keptSummary(runDir, stamp)
+    if (!summary) {
+      const state = await latestState(runDir)
+      summary = summaryOf(state, runDir)
+      if (!live) keepSummary(runDir, state, stamp)
+    }
+    return { runId, ...summary, ...(live && { status: 'running', error: undefined }) }
+  } catch (error) {
+    if (live) return { runId, status: 'running' }
+    const code = error instanceof CordonError ? error.code : 'journal-unreadable'
+    return { runId, status: 'damaged', error: { code, message: messageOf(error) } }
+  }
+}
+
+/** `state` is that of the journal as it was at `stamp`, by default now. It never throws. */
+export function keepSummary(runDir: string, state: RunState, stamp?: string): void {
+  try {
+    const kept = { stamp: stamp ?? stampOf(runDir), summary: summaryOf(state, runDir) }
+    writeFileSync(summaryFile(runDir), JSON.stringify(kept), { mode: PRIVATE_FILE })
+  } catch {
+    // The journal has it all, and is read in its place.
+  }
+}
+
+/** The latest attempt, as far as the journal has it. */
+async function latestState(runDir: string): Promise<RunState> {
+  let state = new RunState()
+  for await (const batch of readEventBatches(runDir)) {
+    for (const event of batch) {
+      if (event.type === 'run-started') state = new RunState()
+      state.apply(event)
+    }
+  }
+  return state
+}
+
+function summaryOf(state: RunState, runDir: string): Summary {
+  const { started, ended } = state
+  if (!started) throw nothingRecorded(runDir)
+  const { agents, usage, error, durationMs } = state.outcome(started.runId)
+  const { meta, script, cwd, backend, attempt: attempts, at: startedAt } = started
+  const status = ended?.status ?? 'interrupted'
+  return {
+    status,
+    name: meta.name,
+    script: script.filename,
+    cwd,
+    backend,
+    attempts,
+    startedAt,
+    durationMs,
+    agents,
+    usage,
+    error,
+  }
+}
+
+function keptSummary(runDir: string, stamp: string): Summary | undefined {
+  try {
+    const kept = keptSchema.parse(JSON.parse(readFileSync(summaryFile(runDir), 'utf8')))
+    return kept.stamp === stamp ? kept.summary : undefined
+  } catch {
+    return undefined
+  }
+}
