@@ -6,7 +6,7 @@ import { dependenciesOf, listOf, SchemaDocument, typesOf } from './document.js'
 import { type Draft, type Place, SERIALS } from './draft.js'
 import { OutOfEffort } from './effort.js'
 import { fits } from './fits.js'
-import { makeNumber, makeString } from './scalars.js'
+import { makeBoolean, makeNumber, makeString } from './scalars.js'
 
 /** A schema that refers to itself would otherwise grow for ever. */
 const SPARSE_FROM_DEPTH = 7
@@ -89,7 +89,7 @@ function makeByType(draft: Draft): Json | undefined {
   if (type === 'array') return makeArray(draft)
   if (type === 'string') return makeString(draft)
   if (type === 'number' || type === 'integer') return makeNumber(draft, type === 'integer')
-  if (type === 'boolean') return draft.dice.flip()
+  if (type === 'boolean') return makeBoolean(draft)
   return type === 'null' ? null : undefined
 }
 

@@ -139,6 +139,12 @@ describe('answers exercise a script', () => {
     expect(new Set(all.map(({ score }) => score > 0.5)).size).toBe(2)
   })
 
+  test('flags on which scripts give up mostly let them go on', async () => {
+    const all = await answers(object({ exists: { type: 'boolean' }, blocked: { type: 'boolean' } }), 100)
+    expect(all.filter(({ exists }) => exists).length).toBeGreaterThan(70)
+    expect(all.filter(({ blocked }) => blocked).length).toBeLessThan(30)
+  })
+
   test('a question that is asked again gets other answers', async () => {
     const backend = rehearsalBackend()
     const replies = await Promise.all(
