@@ -3,25 +3,19 @@ import type { Outcome } from '../contract/outcome.js'
 import type { ScriptSource } from '../contract/script.js'
 import { printable } from '../contract/text.js'
 import type { RunOptions, RunPlan } from '../run/options.js'
-import { startWorkflow } from '../run/start.js'
 import type { Approved, Revision } from './approval/approve.js'
 import { EXIT, exitStatusOf, outcomeOfFault } from './exit.js'
 import { ensureRuntime } from './first-use.js'
 import { print, printJson, tell, warn } from './output.js'
-import { lineProgress } from './render/progress.js'
 import { renderSummary } from './render/summary.js'
 import type { DriveFlags } from './run-flags.js'
 import { loadRunOptions, type RunSetup } from './run-setup.js'
 import { withStopSignal } from './signals.js'
-
-/** Starts an approved run, shows its progress, and waits for its end. */
-export type Runner = (approved: Approved, options: RunOptions, setup: RunSetup) => Promise<Outcome>
+import { runInForeground } from './terminal/foreground.js'
 
 export interface DriveHooks {
   /** What Tab does at approval. */
   revision?: Revision
-  /** Default: here, with plain progress lines. */
-  runner?: Runner
 }
 
 /** Takes a script through approval and its run, prints the result and sets the exit status. */
@@ -29,18 +23,22 @@ export async function driveRun(
   script: ScriptSource,
   setup: RunSetup,
   flags: DriveFlags,
-  { revision, runner = runWithLines }: DriveHooks = {},
-): Promise<Outcome> {
+  { revision }: DriveHooks = {},
+): Promise<void> {
   for (const notice of setup.notices) warn(notice)
   if (script.source.includes('agentType')) for (const problem of setup.agentTypeProblems) warn(problem)
   const outcome = await withStopSignal(async (signal) => {
     const sandbox = { ...setup.options.sandbox, spare: false }
     const options = { ...(await loadRunOptions(setup, script.filename)), sandbox, signal }
+    const start = async (approved: Approved): Promise<Outcome | undefined> =>
+      flags.background
+        ? (await import('./remote/background.js')).startInBackground({ approved, setup }, flags, signal)
+        : runInForeground(approved.script.source, optionsForApproved(approved, options), setup)
     try {
       await ensureRuntime(setup.options.cwd, signal)
-      if (flags.yes || options.backend.traits?.rehearsal) return await runner({ script }, options, setup)
+      if (flags.yes || options.backend.traits?.rehearsal) return await start({ script })
       const { approveRun } = await import('./approval/approve.js')
-      return await runner(await approveRun(script, options, setup, revision), options, setup)
+      return await start(await approveRun(script, options, setup, revision))
     } catch (error) {
       if (error instanceof CordonError) return outcomeOfFault(error)
       throw error
@@ -48,8 +46,7 @@ export async function driveRun(
       await options.backend.traits?.close?.()
     }
   })
-  concludeRun(outcome, flags)
-  return outcome
+  if (outcome) concludeRun(outcome, flags)
 }
 
 /** The options that run exactly what was approved: a child that has changed since refuses the run. */
@@ -60,11 +57,6 @@ export function optionsForApproved({ script, fingerprint }: Approved, options: R
     throw new Error('a child workflow changed after it was approved. Run it again to review the change.')
   }
   return fingerprint === undefined ? pinned : { ...pinned, approve }
-}
-
-function runWithLines(approved: Approved, options: RunOptions, setup: RunSetup): Promise<Outcome> {
-  const onEvent = lineProgress(setup.guideline)
-  return startWorkflow(approved.script.source, { ...optionsForApproved(approved, options), onEvent }).outcome
 }
 
 /** Tells how a run ended, prints its result or its outcome, and sets the exit status. */

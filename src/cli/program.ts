@@ -11,8 +11,13 @@ import { addListCommand } from './commands/list.js'
 import { addRunCommand } from './commands/run.js'
 import { addSaveCommand } from './commands/save.js'
 import { addSetupCommand } from './commands/setup.js'
+import { addSteerCommands } from './commands/steer.js'
+import { addUsageCommand } from './commands/usage.js'
+import { addWatchCommands } from './commands/watch.js'
 import { addWorkerCommand } from './commands/worker.js'
+import { addWriteCommand } from './commands/write.js'
 import { exitWhenFlushed, guardOutput, reportFault } from './exit.js'
+import { hasTerminal } from './output.js'
 
 /** With `--json`, these print one outcome however they end. */
 const PRINTS_AN_OUTCOME = new Set(['run', 'resume', 'wait'])
@@ -21,6 +26,10 @@ const PRINTS_AN_OUTCOME = new Set(['run', 'resume', 'wait'])
 function addCommands(program: Command): void {
   addRunCommand(program)
   addCheckCommand(program)
+  addWriteCommand(program)
+  addWatchCommands(program)
+  addSteerCommands(program)
+  addUsageCommand(program)
   addListCommand(program)
   addSaveCommand(program)
   addConfigCommand(program)
@@ -48,7 +57,8 @@ export async function runProgram(argv: string[]): Promise<never> {
     .configureOutput({ outputError: (text, write) => write(`cordon: ${printable(text.replace(/^error: /, ''))}`) })
   addCommands(program)
   try {
-    await program.parseAsync(argv, { from: 'user' })
+    if (argv.length === 0 && hasTerminal()) await (await import('./prompt/prompt.js')).runPrompt()
+    else await program.parseAsync(argv, { from: 'user' })
   } catch (thrown) {
     process.exitCode = reportFault(thrown, PRINTS_AN_OUTCOME.has(argv[0] ?? '') && argv.includes('--json'))
   }

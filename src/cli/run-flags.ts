@@ -39,6 +39,7 @@ export interface DriveFlags {
   yes?: boolean
   json?: boolean
   failOnNull?: boolean
+  background?: boolean
 }
 
 export function addArgsFlags(command: Command): Command {
@@ -88,6 +89,7 @@ export function addDriveFlags(command: Command): Command {
     .option('-y, --yes', 'run without asking')
     .option('--json', 'print the whole outcome as one JSON object')
     .option('--fail-on-null', 'exit with 1 if an agent failed or an item was dropped')
+    .option('--background', "print the run's id at once, and let it outlive the terminal")
 }
 
 /** The flags as the settings that they override. */

@@ -34,7 +34,7 @@ async function open(runDir: string, request: Request): Promise<Socket | undefine
 export async function sendControl(runDir: string, control: Control): Promise<boolean> {
   const run = basename(runDir)
   for (let tries = 0; tries < CONNECT_TRIES; tries++) {
-    if (!(await liveOwner(runDir))) {
+    if (!liveOwner(runDir)) {
       throw new CordonError('run-not-live', `Run ${run} is not running. \`cordon show ${run}\` tells how it ended.`)
     }
     const socket = await open(runDir, control)
@@ -81,11 +81,12 @@ export async function* followRun(runDir: string, attending: boolean): AsyncGener
   let last: RunEvent | undefined
   for (;;) {
     const address = findAddress(runDir)
-    const live = Boolean(await liveOwner(runDir))
+    const live = liveOwner(runDir) !== undefined
     const socket = await open(runDir, { type: 'watch', attending })
     if (!live && !socket) releaseAddress(runDir, address)
     for await (const event of socket ? eventsFrom(socket) : await latestAttempt(runDir)) {
-      if (last && event.seq <= last.seq) continue
+      // Progress has no number of its own, and is never sent twice.
+      if (last && event.seq <= last.seq && event.type !== 'try-progress') continue
       last = event
       yield event
     }

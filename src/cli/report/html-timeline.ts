@@ -84,7 +84,7 @@ function agentRow(agent: AgentStory, span: Span): Markup {
   return html`<details class="agent ${status}">
 <summary class="row"><span title="${name}"><span class="word">${STATUS_MARKS[status]}</span> ${name}</span>
 <svg aria-hidden="true">${bars}</svg><span>${notes.join(' · ')}</span></summary>
-<div id="${agentAnchor(span.attempt, call.agentId)}"><p class="faint">${[`Agent ${call.agentId}`, ...agentFacts(agent)].join(' · ')}</p>
+<div id="${agentAnchor(span.attempt, call.agentId)}"><p class="faint">${[`Agent #${call.agentId}`, ...agentFacts(agent)].join(' · ')}</p>
 ${titled('Prompt', call.prompt)}${tries.map(trySection)}
 ${finished?.failure ? titled(`Failed: ${finished.failure.cause}`, finished.failure.message) : finished && titled('Result', valueText(finished.value))}
 ${finished?.patch && titled('Changed files', finished.patch.files.join('\n'))}</div></details>`

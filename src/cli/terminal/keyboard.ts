@@ -10,19 +10,21 @@ export interface Keystroke {
   text?: string
   /** Whether the terminal marked it as part of a paste. */
   pasted: boolean
+  raw: Key
 }
 
 /** Takes the keyboard in raw mode, and returns a function that gives it back. */
 export function listenToKeys(onKey: (key: Keystroke) => void): () => void {
   const { stdin, stderr } = process
   let pasted = false
-  const onKeypress = (typed: string | undefined, { name = '', ctrl, meta }: Key): void => {
+  const onKeypress = (typed: string | undefined, raw: Key): void => {
+    const { name = '', ctrl, meta } = raw
     if (name === 'paste-start' || name === 'paste-end') {
       pasted = name === 'paste-start'
       return
     }
     const text = typed && !ctrl && !meta && !/\p{Cc}/u.test(typed) ? typed : undefined
-    onKey({ name: ctrl ? `ctrl+${name}` : (text ?? name), text, pasted })
+    onKey({ name: ctrl ? `ctrl+${name}` : (text ?? name), text, pasted, raw })
   }
   // A terminal that has been closed fails each read and each change of mode. SIGHUP deals with that.
   const ignore = (): void => {}

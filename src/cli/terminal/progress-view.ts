@@ -1,6 +1,8 @@
+import type { SizeGuideline } from '../../authoring/size-guideline.js'
+import { messageOf } from '../../contract/errors.js'
+import { printableLine } from '../../contract/text.js'
 import { readScript } from '../../journal/read.js'
 import { saveWorkflow } from '../../workspace/save.js'
-import type { SizeGuideline } from '../../workspace/settings/schema.js'
 import { largeWorkflowWarning } from '../large-workflow.js'
 import type { RunStory } from '../report/run-story.js'
 import { Controller, type ViewActions } from './controller.js'
@@ -24,7 +26,12 @@ export async function loadProgressView(): Promise<(options: ViewOptions) => Scre
     const controller = new Controller(story, { ...actions, save: scriptSaver(story, runDir) }, () => screen.refresh())
     const draw = (size: Size): string => {
       largeWarning ??= largeWorkflowWarning(story.state, guideline)
-      return drawFrame(controller, size, largeWarning)
+      try {
+        return drawFrame(controller, size, largeWarning)
+      } catch (error) {
+        // A fault of the view must not end a run that is being paid for.
+        return `This page cannot be drawn: ${printableLine(messageOf(error))}\nThe run goes on, and the keys still work.`
+      }
     }
     const screen = openScreen(draw, (key) => controller.press(key))
     return screen

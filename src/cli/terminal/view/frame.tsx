@@ -52,7 +52,7 @@ function Body(props: { controller: Controller; now: number; columns: number; hei
   const { page, agent, scroll } = navigation
   if (question) {
     const passages = [
-      { text: `Agent ${question.agentId}: ${story.agents[question.agentId]?.name}` },
+      { text: `Agent #${question.agentId} ${story.agents[question.agentId]?.name}` },
       { text: '' },
       { text: `asks to use ${question.tool}, which this run's policy does not grant:`, heading: true },
       { text: '' },
@@ -69,7 +69,7 @@ function Body(props: { controller: Controller; now: number; columns: number; hei
   }
   if (page === 'log') return <Reader title="Log" passages={logPassages(story)} scroll={scroll} {...room} />
   if (page === 'agent' && agent) {
-    const title = `Agent ${agent.call.agentId}: ${agent.name}`
+    const title = `Agent #${agent.call.agentId} ${agent.name}`
     return <Reader title={title} passages={agentPassages(agent, now)} scroll={scroll} {...room} />
   }
   return <Overview story={story} navigation={navigation} now={now} {...room} />

@@ -62,14 +62,15 @@ export function Overview(props: Room & { story: RunStory; navigation: Navigation
   )
 }
 
-function Lead(props: { cursor: string; status: AgentStatus; name: string; columns: number }): ReactNode {
-  const { cursor, status, name, columns } = props
+function Lead(props: { cursor: string; status: AgentStatus; name: string; id?: number; columns: number }): ReactNode {
+  const { cursor, status, name, id, columns } = props
   const { mark, look } = MARKS[status]
   return (
     // Ink cuts a text one column late when the cut falls inside a wide character.
     <Box marginRight={1} flexShrink={0}>
-      <Cell width={clamp(Math.floor(columns * 0.36), 12, 60)}>
+      <Cell width={clamp(Math.floor(columns * 0.39), 12, 60)}>
         <Text color="cyan">{cursor}</Text> <Text {...look}>{mark}</Text>{' '}
+        {id !== undefined && <Text dimColor>{`#${id} `}</Text>}
         <Text {...(cursor === '❯' ? { bold: true, color: 'cyan' } : {})}>{name}</Text>
       </Cell>
     </Box>
@@ -83,7 +84,7 @@ function PhaseRow(props: Room & { phase: PhaseStory; selected: boolean; focused:
   const { phase, selected, focused, now, columns } = props
   const { byStatus, settled, ...figures } = tally(phase.agents, now)
   const status = TELLING_FIRST.find((each) => byStatus[each] > 0) ?? 'queued'
-  const notable = (['failed', 'running', 'reused'] as const).filter((each) => byStatus[each] > 0)
+  const notable = (['failed', 'running', 'unfinished', 'reused'] as const).filter((each) => byStatus[each] > 0)
   return (
     <Row>
       <Lead cursor={!selected ? ' ' : focused ? '❯' : '›'} status={status} name={phaseName(phase)} columns={columns} />
@@ -116,7 +117,7 @@ function AgentRow(props: Room & { story: RunStory; agent: AgentStory; focused: b
   const { usage, elapsedMs } = tally([agent], now)
   return (
     <Row>
-      <Lead cursor={focused ? '❯' : ' '} status={status} name={agent.name} columns={columns} />
+      <Lead cursor={focused ? '❯' : ' '} status={status} name={agent.name} id={agent.call.agentId} columns={columns} />
       <Cell {...(status === 'failed' ? MARKS.failed.look : status === 'running' ? {} : DIM)}>
         {printableLine(activityOf(story, agent), columns)}
       </Cell>

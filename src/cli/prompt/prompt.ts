@@ -1,0 +1,80 @@
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { packagePath } from '../../contract/package-root.js'
+import { printable, printableLine } from '../../contract/text.js'
+import { liveOwner } from '../../journal/lock.js'
+import { listRuns, type StoredRun } from '../../journal/runs.js'
+import { stateDirs } from '../../workspace/folders.js'
+import { listWorkflows } from '../../workspace/workflows.js'
+import { askKey } from '../ask.js'
+import { tell } from '../output.js'
+import { latestState } from '../remote/target.js'
+import { formatUsage } from '../render/figures.js'
+import { renderTable } from '../render/table.js'
+import { readLine } from '../terminal/line-input.js'
+import { interpret, PROMPT_COMMANDS, PROMPT_HELP } from './interpret.js'
+
+/** One for each digit key. */
+const RUNS_OFFERED = 9
+
+/** Bare `cordon` in a terminal: reads lines until the operator leaves. */
+export async function runPrompt(): Promise<void> {
+  tell(`Cordon runs agent workflows. \`cordon help\` lists its commands; here you can type:\n${PROMPT_HELP}`)
+  const history: string[] = []
+  for (;;) {
+    tell('')
+    const line = await readLine('cordon> ', { history, completer })
+    if (!line) return
+    // A line that comes back with the up arrow counts as typed, so one with a paste in it never does come back.
+    if (line.typed === line.text && line.text.trim() !== '') history.unshift(line.text)
+    const intent = interpret(line)
+    if (intent.kind === 'exit') return
+    if (intent.kind === 'say') tell(intent.text)
+    if (intent.kind === 'command') await cordon(intent.args)
+    if (intent.kind === 'workflows') await showWorkflows()
+  }
+}
+
+function completer(line: string, done: (error: null, result: [string[], string]) => void): void {
+  const offer = (names: string[]): void => {
+    const commands = new Set([...PROMPT_COMMANDS, ...names].map((name) => `/${name}`))
+    done(null, [
+      [...commands].filter((each) => each.startsWith(line) && each === printable(each) && !/\s/.test(each)),
+      line,
+    ])
+  }
+  listWorkflows(process.cwd()).then(
+    (saved) => offer(saved.map(({ name }) => name)),
+    () => offer([]),
+  )
+}
+
+/** Each command gets a process of its own, so that its signals, settings and exit are just as on the command line. */
+async function cordon(args: string[]): Promise<void> {
+  const child = spawn(process.execPath, [packagePath('dist', 'cordon.js'), ...args], { stdio: 'inherit' })
+  // The terminal sends Ctrl+C to both processes, and it is meant for the child.
+  const ignore = (): void => {}
+  process.on('SIGINT', ignore)
+  await once(child, 'exit').finally(() => process.off('SIGINT', ignore))
+}
+
+async function showWorkflows(): Promise<void> {
+  tell('Saved workflows, which run as /<name>:')
+  await cordon(['list'])
+  const runs = listRuns(stateDirs().runs).slice(0, RUNS_OFFERED)
+  if (runs.length === 0) return
+  const rows = await Promise.all(runs.map(async (run, at) => [`  ${at + 1}`, run.runId, ...(await describe(run))]))
+  tell(`\nRecent runs:\n${renderTable(rows)}`)
+  const choices = { ...Object.fromEntries(runs.map(({ runId }, at) => [at + 1, runId])), return: '', escape: '' }
+  const runId = await askKey("Press a run's number to watch it, or Enter to go back:", choices).catch(() => '')
+  if (runId) await cordon(['watch', runId])
+}
+
+async function describe({ runId, runDir }: StoredRun): Promise<string[]> {
+  try {
+    const { script, status, usage } = (await latestState(runDir)).outcome(runId)
+    return [printableLine(script?.name ?? '', 24), liveOwner(runDir) ? 'running' : status, formatUsage(usage)]
+  } catch {
+    return ['', 'unreadable']
+  }
+}

@@ -1,0 +1,45 @@
+import { CordonError } from '../../contract/errors.js'
+import { liveOwner } from '../../journal/lock.js'
+import { readEvents } from '../../journal/read.js'
+import { findRun, listRuns, type StoredRun } from '../../journal/runs.js'
+import { RunState } from '../../run/run-state.js'
+import { stateDirs } from '../../workspace/folders.js'
+
+/** The run that a command names. With no name: the latest that is live, or else the last. */
+export function targetRun(wanted: string | undefined): StoredRun {
+  const { runs } = stateDirs()
+  if (wanted !== undefined) return findRun(runs, wanted)
+  return listRuns(runs).find(({ runDir }) => liveOwner(runDir)) ?? findRun(runs, 'last')
+}
+
+/** The latest attempt, as far as the journal has it. */
+export async function latestState(runDir: string): Promise<RunState> {
+  let state = new RunState()
+  for await (const event of readEvents(runDir)) {
+    if (event.type === 'run-started') state = new RunState()
+    state.apply(event)
+  }
+  return state
+}
+
+/** The id of the agent that a command names, by its number or its label. */
+export async function targetAgent(runDir: string, wanted: string): Promise<number> {
+  if (/^#?\d{1,9}$/.test(wanted)) return Number(wanted.replace('#', ''))
+  const labelled = (await latestState(runDir)).agents.filter(({ label }) => label === wanted)
+  const unfinished = labelled.filter(({ endedAt }) => endedAt === undefined)
+  const [agent, ...others] = unfinished.length > 0 ? unfinished : labelled.slice(-1)
+  if (!agent)
+    throw new CordonError(
+      'unknown-agent',
+      `No agent is labelled "${wanted}". \`cordon watch\` shows each with its number.`,
+    )
+  if (others.length === 0) return agent.agentId
+  const numbers = unfinished
+    .slice(0, 10)
+    .map(({ agentId }) => agentId)
+    .join(', ')
+  throw new CordonError(
+    'unknown-agent',
+    `${unfinished.length} agents are labelled "${wanted}". Give a number instead: ${numbers}.`,
+  )
+}

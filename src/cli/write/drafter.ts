@@ -1,0 +1,117 @@
+import { createHash } from 'node:crypto'
+import { join } from 'node:path'
+import { CordonError } from '../../contract/errors.js'
+import { DEFAULT_POLICY } from '../../contract/policy.js'
+import type { ScriptSource } from '../../contract/script.js'
+import { count, printableLine } from '../../contract/text.js'
+import { addUsage, totalTokens, type Usage } from '../../contract/usage.js'
+import type { RunOptions } from '../../run/options.js'
+import { stateDirs } from '../../workspace/folders.js'
+import { replaceFile } from '../../workspace/replace-file.js'
+import { ensureRuntime } from '../first-use.js'
+import { tell } from '../output.js'
+import { hostRun } from '../remote/host.js'
+import { formatUsage } from '../render/figures.js'
+import { loadRunOptions, type RunSetup } from '../run-setup.js'
+import { withStopSignal } from '../signals.js'
+import { draftingPrompt, type Feedback } from './drafting-prompt.js'
+import { extractScript } from './extract-script.js'
+import { reviewDraft } from './review.js'
+
+const MOST_DRAFTS = 4
+
+/** Each draft is a run of this, which gives it the back-off, stall restarts, caps and accounting of any other. */
+const DRAFTING_WORKFLOW = `export const meta = { name: 'cordon-write', description: 'Drafts a workflow script' }
+return agent(args, { label: 'draft' })
+`
+
+/** Has the back end write scripts. All its drafts together stay under the run's token and cost caps. */
+export class Drafter {
+  private spent: Usage = {}
+
+  constructor(private readonly setup: RunSetup) {}
+
+  /** Gives a script that passes the check and a rehearsal. It is kept in a file, as it was paid for. */
+  write(task: string, feedback?: Feedback): Promise<ScriptSource> {
+    return withStopSignal(async (signal) => {
+      const options = { ...(await loadRunOptions(this.setup)), signal }
+      try {
+        if (options.backend.traits?.rehearsal) {
+          throw new CordonError('usage', 'A rehearsal cannot write a script. Choose a real back end with --backend.')
+        }
+        await ensureRuntime(this.setup.options.cwd, signal)
+        return await this.draftUntilSound(task, options, feedback)
+      } finally {
+        await options.backend.traits?.close?.()
+      }
+    })
+  }
+
+  private async draftUntilSound(task: string, options: RunOptions, first?: Feedback): Promise<ScriptSource> {
+    let feedback = first
+    let runnable: ScriptSource | undefined
+    for (let round = 1; ; round++) {
+      tell(`Writing draft ${round} on ${this.setup.backend.name}…`)
+      const script = keep(
+        await extractScript(await this.ask(await draftingPrompt(task, this.setup, feedback), options)),
+      )
+      const { faults, doubts } = await reviewDraft(script, options, this.setup.guideline)
+      if (options.signal?.aborted) throw new CordonError('stopped', `Stopped. The draft is in ${script.filename}.`)
+      const remarks = [...faults, ...doubts]
+      for (const remark of remarks.slice(0, 5)) tell(`  ${printableLine(remark, 300)}`)
+      // Doubts are raised once: the author may have its reasons, and the operator will see the script.
+      const settled = faults.length === 0 && (doubts.length === 0 || runnable !== undefined)
+      if (faults.length === 0) runnable = script
+      if (runnable && (settled || round === MOST_DRAFTS)) {
+        tell(
+          `Written in ${[count(round, 'draft'), formatUsage(this.spent)].filter(Boolean).join(', ')}: ${printableLine(runnable.filename, 4096)}`,
+        )
+        return runnable
+      }
+      if (round === MOST_DRAFTS) {
+        throw new CordonError(
+          'draft-failed',
+          `None of ${MOST_DRAFTS} drafts could run. Reword the task, or mend the last one: ${script.filename}`,
+        )
+      }
+      feedback = { source: script.source, remarks }
+    }
+  }
+
+  private async ask(prompt: string, options: RunOptions): Promise<string> {
+    const { tokens, costUsd } = options.limits ?? {}
+    const left = {
+      tokens: tokens && tokens - (totalTokens(this.spent) ?? 0),
+      costUsd: costUsd && costUsd - (this.spent.costUsd ?? 0),
+    }
+    if (Object.values(left).some((amount) => amount !== undefined && amount <= 0)) {
+      throw new CordonError(
+        'draft-failed',
+        `Drafts have used up the cap: ${formatUsage(this.spent)}. Raise it to go on.`,
+      )
+    }
+    const { result, error, failures, usage } = await hostRun(DRAFTING_WORKFLOW, {
+      ...options,
+      runsDir: this.setup.options.runsDir,
+      filename: 'cordon-write.js',
+      args: prompt,
+      // Nothing has been approved yet, so the author may only read.
+      policy: { ...options.policy, ...DEFAULT_POLICY },
+      limits: { ...options.limits, ...left },
+    }).outcome
+    this.spent = addUsage(this.spent, usage)
+    if (typeof result === 'string') return result
+    if (error) throw new CordonError(error.code, error.message)
+    throw new CordonError('draft-failed', `The back end wrote no draft: ${failures[0]?.message}`)
+  }
+}
+
+function keep(source: string): ScriptSource {
+  const filename = join(
+    stateDirs().home,
+    'drafts',
+    `${createHash('sha256').update(source).digest('hex').slice(0, 12)}.js`,
+  )
+  replaceFile(filename, source, 'private')
+  return { source, filename }
+}

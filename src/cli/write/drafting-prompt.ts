@@ -1,0 +1,43 @@
+import { loadAuthoringGuide } from '../../authoring/guide.js'
+import { sizeGuidelineText } from '../../authoring/size-guideline.js'
+import { clip } from '../../contract/text.js'
+import type { RunSetup } from '../run-setup.js'
+
+const ARGS_SHOWN = 4000
+const SCRIPT_SHOWN = 100_000
+
+const POWERS = {
+  read: 'read the project, but not change it or run commands',
+  write: 'read and change the files of the project, but not run commands',
+  shell: 'read and change the files of the project, and run commands',
+}
+
+/** The last draft, and why another is wanted. */
+export interface Feedback {
+  source: string
+  remarks: string[]
+}
+
+/** Asks for a script. The guide comes first, so that every draft shares a cached prefix. */
+export async function draftingPrompt(
+  task: string,
+  { options, guideline }: RunSetup,
+  feedback?: Feedback,
+): Promise<string> {
+  const { args, policy, agentTypes = [], strict } = options
+  return [
+    'Write a workflow script for the task below. Do not do the task yourself: the agents that your script calls will.',
+    `<guide>\n${await loadAuthoringGuide()}</guide>`,
+    sizeGuidelineText(guideline),
+    `The script's agents may ${POWERS[policy?.allow ?? 'read']}. They have ${policy?.network ? '' : 'no '}web tools.`,
+    agentTypes.length > 0 && `Agent types beside the built-in ones: ${agentTypes.map(({ name }) => name).join(', ')}.`,
+    strict && 'Use only agent, parallel, pipeline and args: no phase(), log(), console, budget or workflow().',
+    args === undefined ? '`args` will be undefined.' : `\`args\` will be: ${clip(JSON.stringify(args), ARGS_SHOWN)}`,
+    `<task>\n${task}\n</task>`,
+    feedback && `Your last draft:\n<draft>\n${clip(feedback.source, SCRIPT_SHOWN)}</draft>`,
+    feedback && `Write it again, and deal with this:\n${feedback.remarks.map((remark) => `- ${remark}`).join('\n')}`,
+    'Reply with the whole script in one JavaScript code fence, beginning with `export const meta`, and nothing else.',
+  ]
+    .filter(Boolean)
+    .join('\n\n')
+}
