@@ -85,7 +85,7 @@ export class Adapter {
 
   private async next(awaited: string): Promise<AdapterMessage> {
     const { done, value } = await this.lines.next().catch((error: unknown) => {
-      throw new EngineFault(`The engine's output could not be read. ${messageOf(error)}`)
+      throw new EngineFault(`The engine's output could not be read. ${messageOf(error).replace('The agent', 'It')}`)
     })
     if (done) throw new EngineFault(`The engine sent no ${awaited}, and ${(await this.process.exited).summary}`)
     const message = adapterMessage.safeParse(value)

@@ -3,7 +3,7 @@ import { z } from 'zod'
 import { AGENT_ERROR_KINDS, CordonError, messageOf } from '../contract/errors.js'
 import { ABILITIES, AREAS, type Area, type Feature } from './features.js'
 
-const FRONT_MATTER = /^\/\*---\r?\n([\s\S]*?)\r?\n---\*\/\r?\n/
+const FRONT_MATTER = /^\/\*---\n([\s\S]*?)\n---\*\/(?:\n|$)/
 
 /** Goes before each script that is not `raw`, so a case's own first line is line 2. */
 const META_LINE = "export const meta = { name: 'case', description: 'A conformance case' }\n"
@@ -50,6 +50,7 @@ const expectation = z
 
 const runFields = {
   script: z.string().optional(),
+  files: z.record(z.string(), z.string()).default({}),
   args: z.json().optional(),
   limits: z.record(z.string(), z.number().nullable()).optional(),
   options: z.record(z.string(), z.json()).default({}),
@@ -64,7 +65,6 @@ const frontMatter = z.strictObject({
   raw: z.boolean().default(false),
   padToBytes: count.optional(),
   padWith: z.string().length(1).default('/'),
-  files: z.record(z.string(), z.string()).default({}),
   git: z.boolean().default(false),
   ...runFields,
   resumes: z.array(z.strictObject({ ...runFields, tear: z.boolean().default(false) })).default([]),
@@ -75,7 +75,7 @@ export type Reply = z.infer<typeof reply>
 export type Expectation = z.infer<typeof expectation>
 
 /** A case's first run, or one of its resumes. */
-export interface CaseRun extends Pick<z.infer<typeof frontMatter>, 'args' | 'options' | 'agents' | 'expect'> {
+export interface CaseRun extends Pick<z.infer<typeof frontMatter>, 'args' | 'files' | 'options' | 'agents' | 'expect'> {
   script: string
   limits: Record<string, number>
   /** Leave half a line at the end of the engine's journal first. */
@@ -90,16 +90,16 @@ export interface Case {
   area: Area
   /** The area, and all else that an adapter must declare. */
   features: Feature[]
-  files: Record<string, string>
   git: boolean
   runs: CaseRun[]
 }
 
-/** Reads one case file. */
-export function parseCase(id: string, text: string): Case {
+/** Reads one case file. A checkout with CRLF line ends gives the same case. */
+export function parseCase(id: string, source: string): Case {
+  const text = source.replaceAll('\r\n', '\n')
   const [head = '', yaml] = FRONT_MATTER.exec(text) ?? []
   const { raw, padToBytes = 0, padWith, resumes, ...fields } = readFrontMatter(id, yaml)
-  const { description, clause, features, files, git, ...first } = fields
+  const { description, clause, features, git, ...first } = fields
   let body = text.slice(head.length)
   // The default differs from one machine to the next, so only a case that asks for it with `null` gets it.
   let limits: Record<string, number | null> = { concurrency: 16 }
@@ -111,7 +111,7 @@ export function parseCase(id: string, text: string): Case {
     const padding = padWith.repeat(Math.max(0, padToBytes - Buffer.byteLength(script)))
     return { ...run, script: script + padding, limits: Object.fromEntries(set) }
   })
-  return { id, description, clause, area: features[0], features, files, git, runs }
+  return { id, description, clause, area: features[0], features, git, runs }
 }
 
 function readFrontMatter(id: string, yaml: string | undefined): z.infer<typeof frontMatter> {

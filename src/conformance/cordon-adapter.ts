@@ -55,9 +55,11 @@ const backend: Backend = (request, context) =>
 function reportOf(outcome: Outcome, events: RunEvent[]): object {
   const { script, agents, dropped, failures, phases, usage, warnings, diagnostics } = outcome
   const meta = events.find((event) => event.type === 'run-started')?.meta
-  const tries = events.flatMap((event) => (event.type === 'try-ended' ? [event.status] : []))
+  const ended = events.filter((event) => event.type === 'try-ended')
+  const tries = ended.map((event) => event.status)
+  const answers = ended.flatMap((event) => (event.status === 'invalid' ? [event.text] : []))
   const reruns = events.flatMap((event) => (event.type === 'agent-queued' && event.rerun ? [event.rerun.reason] : []))
-  return { script, meta, agents, dropped, failures, phases, usage, warnings, diagnostics, tries, reruns }
+  return { script, meta, agents, dropped, failures, phases, usage, warnings, diagnostics, tries, answers, reruns }
 }
 
 async function run({ script, args, cwd, stateDir, resume, limits, options }: RunMessage): Promise<void> {

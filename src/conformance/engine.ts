@@ -4,13 +4,14 @@ import { Adapter, EngineFault, type EngineOptions } from './adapter.js'
 import type { Case, CaseRun } from './case.js'
 import { FakeAgent } from './fake-agent.js'
 import { judge, type Observation } from './judge.js'
-import { type CaseFolders, tearJournals, withFolders } from './project.js'
+import { type CaseFolders, commitOnFeatureBranch, tearJournals, withFolders, writeFiles } from './project.js'
 import type { Hello } from './protocol.js'
 
-/** Several times what any case makes. It keeps a runaway engine from filling the runner's memory. */
+/** Several times what any case makes. They keep a runaway engine from filling the runner's memory. */
 const MOST_CALLS = 5000
+const MOST_TEXT = 32_000_000
 
-/** An engine under test. It runs one case at a time, and gets a new adapter process after each fault. */
+/** An engine under test. It runs one case at a time, and gets a new adapter process after each failed case. */
 export class Engine {
   private live?: { adapter: Adapter; hello: Promise<Hello> }
 
@@ -23,10 +24,15 @@ export class Engine {
 
   /** Each way in which the engine differs from the case. Empty for a pass. */
   async test(each: Case): Promise<string[]> {
-    const tested = withFolders(each, async (folders) => {
+    const tested = withFolders(async (folders) => {
       for (const [index, run] of each.runs.entries()) {
+        writeFiles(folders.cwd, run.files)
+        if (each.git && index === 0) commitOnFeatureBranch(folders.cwd)
         const differences = await this.judgeRun(run, index, folders)
-        if (differences.length > 0) return differences.map((text) => (index > 0 ? `resume ${index}: ${text}` : text))
+        if (differences.length === 0) continue
+        // Whatever the engine is still doing must not fail the next case as well.
+        await this.close()
+        return differences.map((text) => (index > 0 ? `resume ${index}: ${text}` : text))
       }
       return []
     })
@@ -53,6 +59,7 @@ export class Engine {
   private async judgeRun(run: CaseRun, index: number, folders: CaseFolders): Promise<string[]> {
     const { adapter, hello } = this.start()
     let killed = false
+    let text = 0
     const agent = new FakeAgent(run.agents, index + 1, {
       send: (message) => adapter.send(message),
       kill() {
@@ -69,6 +76,8 @@ export class Engine {
       adapter.send({ type: 'run', script, args, ...folders, resume: index > 0, limits, options })
       const end = await adapter.listen('"end"', (message) => {
         if (killed) return undefined
+        text += JSON.stringify(message).length
+        if (text > MOST_TEXT) throw new EngineFault(`The engine sent over ${count(MOST_TEXT, 'character')}.`)
         if (message.type === 'call') agent.receive(message)
         if (message.type === 'cancel') agent.cancel(message.id)
         if (agent.calls.length > MOST_CALLS) throw new EngineFault(`The engine made over ${count(MOST_CALLS, 'call')}.`)

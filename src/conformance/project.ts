@@ -4,7 +4,6 @@ import { devNull, tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { globSync } from 'tinyglobby'
 import { findPrograms } from '../contract/programs.js'
-import type { Case } from './case.js'
 
 /** The folders of one case. */
 export interface CaseFolders {
@@ -12,26 +11,28 @@ export interface CaseFolders {
   stateDir: string
 }
 
-/** Lends `use` fresh folders with the case's files, and removes them afterwards. */
-export async function withFolders<Value>(each: Case, use: (folders: CaseFolders) => Promise<Value>): Promise<Value> {
+/** Lends `use` fresh folders, and removes them afterwards. */
+export async function withFolders<Value>(use: (folders: CaseFolders) => Promise<Value>): Promise<Value> {
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'cordon-case-')))
   try {
     const folders = { cwd: join(root, 'project'), stateDir: join(root, 'state') }
     for (const folder of Object.values(folders)) mkdirSync(folder)
-    for (const [name, text] of Object.entries(each.files)) {
-      const path = join(folders.cwd, name)
-      mkdirSync(dirname(path), { recursive: true })
-      writeFileSync(path, text)
-    }
-    if (each.git) commitOnFeatureBranch(folders.cwd)
     return await use(folders)
   } finally {
     rmSync(root, { recursive: true, force: true, maxRetries: 3 })
   }
 }
 
+export function writeFiles(cwd: string, files: Record<string, string>): void {
+  for (const [name, text] of Object.entries(files)) {
+    const path = join(cwd, name)
+    mkdirSync(dirname(path), { recursive: true })
+    writeFileSync(path, text)
+  }
+}
+
 /** Leaves `main` empty, so that a worktree made from the default branch has none of the files. */
-function commitOnFeatureBranch(cwd: string): void {
+export function commitOnFeatureBranch(cwd: string): void {
   const program = findPrograms('git', cwd)[0] ?? 'git'
   const env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: '1' }
   const author = ['-c', 'user.name=Conformance suite', '-c', 'user.email=suite@example.invalid']

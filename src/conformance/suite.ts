@@ -13,9 +13,8 @@ export interface Suite {
 }
 
 /** The suite that ships in the package. */
-export function loadSuite(): Suite {
-  const folder = packagePath('fixtures', 'conformance')
-  const read = (...path: string[]): string => readFileSync(join(folder, ...path), 'utf8')
+export function loadSuite(folder = packagePath('fixtures', 'conformance')): Suite {
+  const read = (...path: string[]): string => new TextDecoder().decode(readFileSync(join(folder, ...path)))
   const byNumbers = new Intl.Collator('en', { numeric: true }).compare
   const cases = globSync('**/*.js', { cwd: join(folder, 'cases') })
     .map((file) => parseCase(file.slice(0, -'.js'.length), read('cases', file)))
@@ -34,7 +33,10 @@ export function selectCases(cases: Case[], filter: { names: string[]; features: 
   if (filter.names.length === 0) return featured
   const chosen = filter.names.flatMap((name) => {
     // A pasted path works too.
-    const part = name.toLowerCase().replace(/^.*cases\/|\.js$/g, '')
+    const part = name
+      .toLowerCase()
+      .replaceAll('\\', '/')
+      .replace(/^.*cases\/|\.js$/g, '')
     const matches = featured.filter((each) => each.id.includes(part) || each.clause === part)
     if (matches.length > 0) return matches
     throw new CordonError('usage', `No case matches "${name}". \`cordon conformance --list\` shows them all.`)
