@@ -16,6 +16,8 @@ import { runInForeground } from './terminal/foreground.js'
 export interface DriveHooks {
   /** What Tab does at approval. */
   revision?: Revision
+  /** In place of the usual approval, `--yes` included. */
+  approve?(options: RunOptions): Promise<Approved>
 }
 
 /** Takes a script through approval and its run, prints the result and sets the exit status. */
@@ -23,7 +25,7 @@ export async function driveRun(
   script: ScriptSource,
   setup: RunSetup,
   flags: DriveFlags,
-  { revision }: DriveHooks = {},
+  { revision, approve }: DriveHooks = {},
 ): Promise<void> {
   for (const notice of setup.notices) warn(notice)
   if (script.source.includes('agentType')) for (const problem of setup.agentTypeProblems) warn(problem)
@@ -36,6 +38,7 @@ export async function driveRun(
         : runInForeground(approved.script.source, optionsForApproved(approved, options), setup)
     try {
       await ensureRuntime(setup.options.cwd, signal)
+      if (approve) return await start(await approve(options))
       if (flags.yes || options.backend.traits?.rehearsal) return await start({ script })
       const { approveRun } = await import('./approval/approve.js')
       return await start(await approveRun(script, options, setup, revision))
@@ -46,7 +49,10 @@ export async function driveRun(
       await options.backend.traits?.close?.()
     }
   })
-  if (outcome) concludeRun(outcome, flags)
+  if (!outcome) return
+  concludeRun(outcome, flags)
+  if (outcome.agents.failed > 0 && !outcome.rehearsal)
+    await (await import('./stored/cheaper-rule.js')).tellCheaperRule(outcome, setup)
 }
 
 /** The options that run exactly what was approved: a child that has changed since refuses the run. */

@@ -8,11 +8,16 @@ import { addConfigCommand } from './commands/config.js'
 import { addConformanceCommand } from './commands/conformance.js'
 import { addDiffCommand } from './commands/diff.js'
 import { addListCommand } from './commands/list.js'
+import { addPruneCommand } from './commands/prune.js'
+import { addResumeCommand } from './commands/resume.js'
 import { addRunCommand } from './commands/run.js'
+import { addRunsCommand } from './commands/runs.js'
 import { addSaveCommand } from './commands/save.js'
 import { addSetupCommand } from './commands/setup.js'
+import { addShowCommand } from './commands/show.js'
 import { addSteerCommands } from './commands/steer.js'
 import { addUsageCommand } from './commands/usage.js'
+import { addVerifyCommand } from './commands/verify.js'
 import { addWatchCommands } from './commands/watch.js'
 import { addWorkerCommand } from './commands/worker.js'
 import { addWriteCommand } from './commands/write.js'
@@ -25,7 +30,12 @@ const PRINTS_AN_OUTCOME = new Set(['run', 'resume', 'wait'])
 /** In the order that help lists them. Each imports what is heavy only inside its action. */
 function addCommands(program: Command): void {
   addRunCommand(program)
+  addResumeCommand(program)
   addCheckCommand(program)
+  addRunsCommand(program)
+  addShowCommand(program)
+  addVerifyCommand(program)
+  addPruneCommand(program)
   addWriteCommand(program)
   addWatchCommands(program)
   addSteerCommands(program)

@@ -24,6 +24,8 @@ export interface RunSetup {
   }
   /** For a resume, how the last attempt started. */
   earlier?: RunStarted
+  /** For a resume: children come from the run's folder, whatever the project now holds. */
+  storedChildren?: boolean
   /** Only where the operator set one. */
   guideline?: SizeGuideline
   /** To tell the operator before the run. They may hold a project's text. */
@@ -77,14 +79,23 @@ export async function setUpRun(flags: RunFlags, { earlier, ask, ...context }: Se
 }
 
 /** Makes the back end, which the caller must end with `traits.close`. `filename` is the script's, for finding its children. */
-export async function loadRunOptions({ backend, options, earlier }: RunSetup, filename?: string): Promise<RunOptions> {
-  const findWorkflow: RunOptions['findWorkflow'] = (target) =>
-    findChild(target, options.cwd, filename).catch((error) => {
-      // Given nothing, a resume takes the copy of the child that it stored.
-      if (earlier?.children[targetKey(target)]) return undefined
+export async function loadRunOptions(setup: RunSetup, filename?: string): Promise<RunOptions> {
+  return { ...setup.options, backend: await loadBackend(setup.backend), findWorkflow: childFinder(setup, filename) }
+}
+
+/** Finds the children of the script in `filename`. Given nothing, a resume takes the copy that it stored. */
+export function childFinder(
+  { options, earlier, storedChildren }: RunSetup,
+  filename?: string,
+): RunOptions['findWorkflow'] {
+  return (target) => {
+    const isStored = earlier?.children[targetKey(target)] !== undefined
+    if (isStored && storedChildren) return undefined
+    return findChild(target, options.cwd, filename).catch((error) => {
+      if (isStored) return undefined
       throw error
     })
-  return { ...options, backend: await loadBackend(backend), findWorkflow }
+  }
 }
 
 async function backendConfig(

@@ -40,7 +40,7 @@ export function findRun(runsDir: string, name: string): StoredRun {
 }
 
 /** `undefined` for a folder with no journal. One that cannot be looked into is a run, and reading it tells why not. */
-export function storedRun(runId: string, runDir: string): StoredRun | undefined {
+function storedRun(runId: string, runDir: string): StoredRun | undefined {
   try {
     const journal = statSync(journalFile(runDir), { throwIfNoEntry: false })
     if (!journal) return undefined
@@ -52,7 +52,7 @@ export function storedRun(runId: string, runDir: string): StoredRun | undefined 
   }
 }
 
-function entriesOf(runsDir: string): Dirent[] {
+export function entriesOf(runsDir: string): Dirent[] {
   try {
     return readdirSync(runsDir, { withFileTypes: true })
   } catch (cause) {

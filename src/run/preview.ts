@@ -28,8 +28,13 @@ export interface ResumePreview extends Forecast {
   warnings: string[]
 }
 
-/** The options of the resume. Its back end is never called; without one, the preview is for the kind that the run had. */
-export type PreviewOptions = Omit<RunOptions, 'backend'> & Partial<RunOptions> & { runsDir: string; resume: string }
+/** The options of the resume. It needs no back end, and calls none. */
+export interface PreviewOptions extends Partial<RunOptions> {
+  runsDir: string
+  resume: string
+  /** Whether the resume would be a rehearsal. Default: whether `backend` is one, or without it whether the run was. */
+  rehearsal?: boolean
+}
 
 /**
  * Previews `runWorkflow(source, options)`, or with no source a resume of the stored script. Rejects with an error whose
@@ -38,9 +43,10 @@ export type PreviewOptions = Omit<RunOptions, 'backend'> & Partial<RunOptions> &
 export async function previewResume(source: string | undefined, given: PreviewOptions): Promise<ResumePreview> {
   checkOptions({ ...given, backend: given?.backend ?? absentBackend(false), resume: given?.resume ?? '' })
   const runDir = existingRunDir(given.runsDir, given.resume)
-  const history = await readHistory(runDir, given.backend && (given.backend.traits?.rehearsal ?? false))
+  const rehearsal = given.rehearsal ?? (given.backend && (given.backend.traits?.rehearsal ?? false))
+  const history = await readHistory(runDir, rehearsal)
   const { started } = history.latest
-  const options = { ...given, backend: given.backend ?? absentBackend(started.rehearsal) }
+  const options = { ...given, backend: absentBackend(rehearsal ?? started.rehearsal) }
   const settings = resolveSettings(options, started)
   const script = source ?? (await readScript(runDir, started.script.sha256))
   const [prepared, head] = await Promise.all([

@@ -12,7 +12,8 @@ function approvalFile(plan: RunPlan, backend: BackendConfig): string {
   return join(stateDirs().approvals, `${key.digest('hex')}.json`)
 }
 
-function sortKeys(_key: string, value: unknown): unknown {
+/** A replacer that makes equal values give equal JSON. */
+export function sortKeys(_key: string, value: unknown): unknown {
   if (typeof value !== 'object' || value === null || Array.isArray(value)) return value
   return Object.fromEntries(Object.entries(value).sort(([left], [right]) => (left < right ? -1 : 1)))
 }

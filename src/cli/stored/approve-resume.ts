@@ -1,0 +1,53 @@
+import { join } from 'node:path'
+import { CordonError } from '../../contract/errors.js'
+import type { RunStarted } from '../../contract/events.js'
+import { type ScriptSource, targetKey } from '../../contract/script.js'
+import type { RunOptions, RunPlan } from '../../run/options.js'
+import { planWorkflow } from '../../run/plan.js'
+import { previewResume } from '../../run/preview.js'
+import { sortKeys } from '../../workspace/approvals.js'
+import { type Approved, approveRun } from '../approval/approve.js'
+import { confirm } from '../ask.js'
+import { hasTerminal, tell, warn } from '../output.js'
+import type { DriveFlags } from '../run-flags.js'
+import type { RunSetup } from '../run-setup.js'
+import { renderPreview } from './render-preview.js'
+
+/** Tells what a resume will cost. A person is then asked about that, or about the whole plan if it is no longer the one that ran. */
+export async function approveResume(
+  script: ScriptSource,
+  given: RunOptions,
+  setup: RunSetup,
+  { yes }: DriveFlags,
+): Promise<Approved> {
+  if (given.backend.traits?.rehearsal) return { script }
+  const started = setup.earlier as RunStarted
+  const { runsDir, resume = '' } = setup.options
+  const options = { ...given, filename: script.filename, runsDir, resume }
+  const preview = await previewResume(script.source, options)
+  for (const line of renderPreview(preview, 'brief')) tell(line)
+  if (yes) return { script }
+  // The run gives these too, but by then it is too late to say no.
+  if (hasTerminal()) for (const warning of preview.warnings) warn(warning)
+
+  const plan = await planWorkflow(script.source, options, { runDir: join(runsDir, resume), started })
+  if (!isAsItRan(plan, started, setup)) return approveRun(script, given, setup)
+  if (preview.rerun.length > 0 && hasTerminal() && !(await confirm('Resume?', given.signal)))
+    throw new CordonError('not-approved', 'Not resumed, and nothing ran.')
+  return { script, fingerprint: plan.fingerprint }
+}
+
+/** Args and limits do not count: only the operator can have changed them, and a higher cap is why many resume. */
+function isAsItRan(plan: RunPlan, started: RunStarted, { backend }: RunSetup): boolean {
+  const now = [
+    plan.script.report.sha256,
+    plan.children.map(({ target, report }) => [targetKey(target), report.sha256]),
+    ...[plan.agentTypes, plan.cwd, plan.policy, backend],
+  ]
+  const then = [
+    started.script.sha256,
+    Object.entries(started.children).map(([key, { sha256 }]) => [key, sha256]),
+    ...[started.agentTypes, started.cwd, started.policy, Object(started.hostSettings).backend],
+  ]
+  return JSON.stringify(now, sortKeys) === JSON.stringify(then, sortKeys)
+}

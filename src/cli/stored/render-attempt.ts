@@ -1,0 +1,76 @@
+import { printable, printableLine } from '../../contract/text.js'
+import { agentName, formatDuration, formatUsage } from '../render/figures.js'
+import { renderSummary } from '../render/summary.js'
+import { renderTable } from '../render/table.js'
+import { agentFacts, toolCallLine, tryVerdict } from '../report/agent-facts.js'
+import type { AgentStory } from '../report/run-story.js'
+import { valueText } from '../report/shorten-events.js'
+import { formatTime } from './runs.js'
+import type { ShownAttempt } from './show.js'
+
+/** What ran, a line for each agent, and how it ended. */
+export function renderAttempt(runId: string, { story, started, status, attempts }: ShownAttempt): string {
+  const outcome = story.state.outcome(runId)
+  const { meta, script, cwd, head, backend, policy, args, attempt, reuse, at } = started
+  const facts = {
+    Status: `${status}, ${formatDuration(outcome.durationMs)}`,
+    Started: formatTime(at),
+    Attempt: attempts > 1 && `${attempt} of ${attempts}${reuse ? `, with --reuse ${reuse}` : ''}`,
+    Script: script.filename,
+    'SHA-256': script.sha256,
+    Args: args !== undefined && JSON.stringify(args),
+    Project: head ? `${cwd}, at ${head.slice(0, 12)}` : cwd,
+    'Back end': backend,
+    Policy: `${policy.allow}${policy.network ? ', with web tools' : ''}`,
+    Used: formatUsage(outcome.usage),
+  }
+  const rows = Object.entries(facts).flatMap(([name, text]) => (text ? [[`  ${name}`, printableLine(text, 1000)]] : []))
+  return [
+    `Run ${runId}: ${printableLine(meta.name)}\n${renderTable(rows)}`,
+    story.agents.length > 0 && renderTable(story.agents.map(agentRow)),
+    outcome.warnings.map((warning) => `warning: ${printableLine(warning, 2000)}`).join('\n'),
+    // Its first line is in the facts above.
+    status !== 'running' && renderSummary(outcome).slice(1).join('\n'),
+    status === 'completed' && quoted('Result', valueText(outcome.result)),
+  ]
+    .filter(Boolean)
+    .join('\n\n')
+}
+
+/** One call in full: its prompt, every try with its tools, and what the script received. */
+export function renderAgent(agent: AgentStory): string {
+  const { state, call, tries, finished } = agent
+  const eachTry = tries.flatMap((each, at) => [
+    `Try ${at + 1}: ${[tryVerdict(each), formatUsage(each.usage)].filter(Boolean).join(', ')}`,
+    ...each.toolCalls.map((toolCall) => `  ${toolCallLine(toolCall)}`),
+    each.ended?.message && `  ${printableLine(each.ended.message, 2000)}`,
+    each.ended?.status !== 'ok' && each.ended?.text && quoted('  Answer', each.ended.text),
+  ])
+  return [
+    `Agent ${agentName(state)}: ${state.status}`,
+    `  ${agentFacts(agent).join('; ')}`,
+    quoted('Prompt', call.prompt),
+    call.schema && quoted('Schema', JSON.stringify(call.schema)),
+    ...eachTry,
+    finished?.failure && quoted(`Failed (${finished.failure.cause})`, finished.failure.message),
+    finished && !finished.failure && quoted('Result', valueText(finished.value)),
+  ]
+    .filter(Boolean)
+    .join('\n')
+}
+
+function agentRow({ state, name }: AgentStory): string[] {
+  const { agentId, status, phase = '', tries, usage, startedAt, endedAt } = state
+  const figures = [
+    startedAt !== undefined && endedAt !== undefined && formatDuration(endedAt - startedAt),
+    formatUsage(usage),
+    tries > 1 && `${tries} tries`,
+  ]
+  const cells = [status, printableLine(phase, 24), printableLine(name, 48), figures.filter(Boolean).join(', ')]
+  return [`  #${agentId}`, ...cells]
+}
+
+/** The bar marks untrusted words, on every line of them. */
+function quoted(title: string, text: string): string {
+  return `${title}:\n  | ${printable(text).replaceAll('\n', '\n  | ')}`
+}

@@ -1,0 +1,82 @@
+import { existsSync } from 'node:fs'
+import { resolve } from 'node:path'
+import type { ReuseRule, RunStarted } from '../../contract/events.js'
+import type { ScriptSource } from '../../contract/script.js'
+import { readHistory } from '../../journal/history.js'
+import { busy, liveOwner } from '../../journal/lock.js'
+import { readScript } from '../../journal/read.js'
+import { findRun } from '../../journal/runs.js'
+import { previewResume } from '../../run/preview.js'
+import { stateDirs } from '../../workspace/folders.js'
+import { hasFile, readScriptFile } from '../../workspace/text-file.js'
+import { readArgs } from '../args.js'
+import { driveRun } from '../drive.js'
+import { ensureRuntime } from '../first-use.js'
+import { print, printJson, warn } from '../output.js'
+import type { ArgsFlags, DriveFlags, RunFlags } from '../run-flags.js'
+import { childFinder, type RunSetup, setUpRun } from '../run-setup.js'
+import { withStopSignal } from '../signals.js'
+import { approveResume } from './approve-resume.js'
+import { renderPreview } from './render-preview.js'
+
+export interface ResumeFlags extends ArgsFlags, RunFlags, DriveFlags {
+  script?: string
+  reuse?: ReuseRule
+  dryRun?: boolean
+  here?: boolean
+}
+
+export async function resumeRun(name: string, flags: ResumeFlags): Promise<void> {
+  const { runId, runDir } = findRun(stateDirs().runs, name)
+  const owner = liveOwner(runDir)
+  if (owner) throw busy(owner)
+  const earlier = (await readHistory(runDir)).latest.started
+  const script =
+    flags.script === undefined
+      ? { source: await readScript(runDir, earlier.script.sha256), filename: earlier.script.filename }
+      : await readScriptFile(resolve(flags.script))
+  const args = await readArgs(flags)
+  const cwd = flags.here || !existsSync(earlier.cwd) ? process.cwd() : earlier.cwd
+  // A dry run calls no back end, so it must not ask for one.
+  const setup = await setUpRun(flags.dryRun ? { ...flags, backend: 'rehearsal' } : flags, { earlier, cwd })
+  Object.assign(setup.options, { resume: runId, args, reuse: flags.reuse ?? setup.options.reuse })
+  setup.storedChildren = flags.script === undefined
+  if (cwd !== process.cwd()) setup.notices.push(`The run works on ${cwd}, not on this folder. --here changes that.`)
+  if (flags.script === undefined && (await differsOnDisk(script, cwd))) {
+    const file = resolve(cwd, script.filename)
+    setup.notices.push(
+      `${script.filename} has been edited, and the stored copy runs. For the edit, add --script ${file}`,
+    )
+  }
+  if (flags.dryRun) await showDryRun(script, setup, earlier, flags)
+  else await driveRun(script, setup, flags, { approve: (options) => approveResume(script, options, setup, flags) })
+}
+
+async function showDryRun(
+  { source, filename }: ScriptSource,
+  setup: RunSetup,
+  earlier: RunStarted,
+  { backend, command, json }: ResumeFlags,
+): Promise<void> {
+  for (const notice of setup.notices) warn(notice)
+  const { cwd, resume = '' } = setup.options
+  const rehearsal = backend ? backend === 'rehearsal' : earlier.rehearsal && command === undefined
+  const preview = await withStopSignal(async (signal) => {
+    await ensureRuntime(cwd, signal)
+    const findWorkflow = childFinder(setup, filename)
+    return previewResume(source, { ...setup.options, resume, filename, findWorkflow, rehearsal, signal })
+  })
+  for (const warning of preview.warnings) warn(warning)
+  if (json) printJson(preview)
+  else print(renderPreview(preview, 'whole').join('\n'))
+}
+
+/** Whoever mends a script and then resumes expects the mend to run. */
+async function differsOnDisk({ source, filename }: ScriptSource, cwd: string): Promise<boolean> {
+  const file = resolve(cwd, filename)
+  try {
+    return hasFile(file) && (await readScriptFile(file)).source !== source
+  } catch {
+    return false
+  }
+}

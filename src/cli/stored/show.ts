@@ -1,0 +1,94 @@
+import { writeFile } from 'node:fs/promises'
+import { CordonError, messageOf } from '../../contract/errors.js'
+import type { RunEvent, RunStarted } from '../../contract/events.js'
+import { count, printableLine } from '../../contract/text.js'
+import { PRIVATE_FILE } from '../../journal/folder.js'
+import { nothingRecorded } from '../../journal/history.js'
+import { liveOwner } from '../../journal/lock.js'
+import { readEvents } from '../../journal/read.js'
+import { findRun } from '../../journal/runs.js'
+import type { StoredStatus } from '../../run/run-summary.js'
+import { stateDirs } from '../../workspace/folders.js'
+import { print, printJson, tell } from '../output.js'
+import { RunStory } from '../report/run-story.js'
+import { eventShortener } from '../report/shorten-events.js'
+import { renderAgent, renderAttempt } from './render-attempt.js'
+
+export interface ShowFlags {
+  agent?: number
+  attempt?: number
+  json?: boolean
+  html?: string | true
+}
+
+/** One attempt of a stored run. */
+export interface ShownAttempt {
+  story: RunStory
+  started: RunStarted & { at: number }
+  status: StoredStatus
+  /** How many the run has. */
+  attempts: number
+}
+
+export async function showRun(name: string, flags: ShowFlags): Promise<void> {
+  const { runId, runDir } = findRun(stateDirs().runs, name)
+  // The owner comes first: one that leaves while the journal is read has written its ending.
+  const live = liveOwner(runDir) !== undefined
+  if (flags.html !== undefined) return writePage(runDir, live, flags.html)
+
+  const { story, attempts, agentEvents } = await readAttempt(runDir, flags)
+  const { started, ended } = story.state
+  if (attempts === 0) throw nothingRecorded(runDir)
+  if (!started) throw new CordonError('usage', `The run has ${count(attempts, 'attempt')}, counted from 1.`)
+  const status = ended?.status ?? (live && started.attempt === attempts ? 'running' : 'interrupted')
+  if (status === 'interrupted') story.end()
+
+  if (flags.agent !== undefined) {
+    const agent = story.agents[flags.agent]
+    if (!agent)
+      throw new CordonError('usage', `The attempt has ${count(story.agents.length, 'agent')}, counted from 0.`)
+    return flags.json ? printJson({ ...agent.state, events: agentEvents }) : print(renderAgent(agent))
+  }
+  const shown: ShownAttempt = { story, started, status, attempts }
+  if (flags.json) printJson(attemptAsJson(runId, shown))
+  else print(renderAttempt(runId, shown))
+}
+
+/** Only the wanted agent's text is kept whole, so that a large run fits in memory. */
+async function readAttempt(
+  runDir: string,
+  { attempt, agent }: ShowFlags,
+): Promise<{ story: RunStory; attempts: number; agentEvents: RunEvent[] }> {
+  const shorten = eventShortener({ each: 0, total: 0 })
+  let found = { story: new RunStory(), agentEvents: [] as RunEvent[] }
+  let attempts = 0
+  for await (const event of readEvents(runDir)) {
+    if (event.type === 'run-started') attempts = event.attempt
+    if (attempt !== undefined && attempt !== attempts) continue
+    if (event.type === 'run-started') found = { story: new RunStory(), agentEvents: [] }
+    const ofAnother = 'agentId' in event && event.agentId !== agent
+    const kept = ofAnother ? shorten(event) : event
+    if (kept) found.story.apply(kept)
+    if ('agentId' in event && !ofAnother) found.agentEvents.push(event)
+  }
+  return { ...found, attempts }
+}
+
+function attemptAsJson(runId: string, { story, started, status, attempts }: ShownAttempt): object {
+  const { attempt, at: startedAt, cwd, head, args, policy, limits, reuse } = started
+  const outcome = story.state.outcome(runId)
+  return {
+    ...{ ...outcome, status, error: status === 'running' ? undefined : outcome.error },
+    ...{ attempt, attempts, startedAt, cwd, head, args, policy, limits, reuse, calls: story.state.agents },
+  }
+}
+
+async function writePage(runDir: string, live: boolean, file: string | true): Promise<void> {
+  const { renderHtmlReport } = await import('../report/html.js')
+  const page = await renderHtmlReport(readEvents(runDir), { live })
+  if (file === true || file === '-') return print(page)
+  await writeFile(file, page, { mode: PRIVATE_FILE }).catch((cause) => {
+    throw new CordonError('file-unwritable', `${file} cannot be written: ${messageOf(cause)}.`, { cause })
+  })
+  tell(`Wrote ${printableLine(file, 4096)}. It holds the run's prompts and answers.`)
+}

@@ -1,0 +1,31 @@
+import { count, printableLine } from '../../contract/text.js'
+import { findRun } from '../../journal/runs.js'
+import { type AttemptCheck, verifyRun } from '../../run/verify.js'
+import { stateDirs } from '../../workspace/folders.js'
+import { EXIT } from '../exit.js'
+import { ensureRuntime } from '../first-use.js'
+import { print, printJson } from '../output.js'
+import { withStopSignal } from '../signals.js'
+
+export async function verifyStored(name: string, { json }: { json?: boolean }): Promise<void> {
+  const { runId, runDir } = findRun(stateDirs().runs, name)
+  const attempts = await withStopSignal(async (signal) => {
+    await ensureRuntime(process.cwd(), signal)
+    return verifyRun(runDir, signal)
+  })
+  const ok = attempts.every(({ mismatch }) => mismatch === undefined)
+  if (json) printJson({ runId, ok, attempts })
+  else
+    print(
+      [...attempts.map(renderCheck), `Run ${runId} ${ok ? 'is verified' : 'does NOT match its script'}.`].join('\n'),
+    )
+  if (!ok) process.exitCode = EXIT.failed
+}
+
+function renderCheck({ attempt, sha256, calls, endingChecked, rehearsal, mismatch }: AttemptCheck): string {
+  const ending = endingChecked ? ' and ends the same way' : ', as far as the attempt got'
+  const finding = mismatch
+    ? printableLine(mismatch, 1000)
+    : `The script makes the same ${count(calls, 'call')}${ending}.`
+  return `Attempt ${attempt}${rehearsal ? ' (a rehearsal)' : ''}, script ${sha256}\n  ${finding}`
+}
