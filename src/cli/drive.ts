@@ -49,10 +49,7 @@ export async function driveRun(
       await options.backend.traits?.close?.()
     }
   })
-  if (!outcome) return
-  concludeRun(outcome, flags)
-  if (outcome.agents.failed > 0 && !outcome.rehearsal)
-    await (await import('./stored/cheaper-rule.js')).tellCheaperRule(outcome, setup)
+  if (outcome) await concludeRun(outcome, flags)
 }
 
 /** The options that run exactly what was approved: a child that has changed since refuses the run. */
@@ -66,7 +63,7 @@ export function optionsForApproved({ script, fingerprint }: Approved, options: R
 }
 
 /** Tells how a run ended, prints its result or its outcome, and sets the exit status. */
-export function concludeRun(outcome: Outcome, { json, failOnNull }: DriveFlags): void {
+export async function concludeRun(outcome: Outcome, { json, failOnNull }: DriveFlags): Promise<void> {
   const { status, result, agents, dropped } = outcome
   for (const line of renderSummary(outcome)) tell(line)
   if (json) printJson(outcome)
@@ -74,4 +71,5 @@ export function concludeRun(outcome: Outcome, { json, failOnNull }: DriveFlags):
   else if (status === 'completed') printJson(result)
   const lostSome = status === 'completed' && agents.failed + dropped.thunks + dropped.items > 0
   process.exitCode = failOnNull && lostSome ? EXIT.failed : exitStatusOf(outcome)
+  if (agents.failed > 0 && !outcome.rehearsal) await (await import('./stored/cheaper-rule.js')).tellCheaperRule(outcome)
 }

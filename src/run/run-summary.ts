@@ -74,7 +74,7 @@ export function keepSummary(runDir: string, state: RunState, stamp?: string): vo
 }
 
 /** The latest attempt, as far as the journal has it. */
-async function latestState(runDir: string): Promise<RunState> {
+export async function latestState(runDir: string): Promise<RunState> {
   let state = new RunState()
   for await (const batch of readEventBatches(runDir)) {
     for (const event of batch) {

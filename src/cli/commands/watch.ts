@@ -37,6 +37,9 @@ export function addWatchCommands(program: Command): void {
 }
 
 async function conclude({ runId, runDir }: StoredRun, flags: DriveFlags): Promise<void> {
-  const [{ concludeRun }, { latestState }] = await Promise.all([import('../drive.js'), import('../remote/target.js')])
-  concludeRun((await latestState(runDir)).outcome(runId), flags)
+  const [{ concludeRun }, { latestState }] = await Promise.all([
+    import('../drive.js'),
+    import('../../run/run-summary.js'),
+  ])
+  await concludeRun((await latestState(runDir)).outcome(runId), flags)
 }

@@ -1,7 +1,8 @@
 import { CordonError } from '../../contract/errors.js'
+import { latestState } from '../../run/run-summary.js'
 import { tell } from '../output.js'
 import { followRun, sendControl } from './client.js'
-import { latestState, targetAgent, targetRun } from './target.js'
+import { targetAgent, targetRun } from './target.js'
 
 export async function pauseRun(wanted: string): Promise<void> {
   const { runId, runDir } = targetRun(wanted)

@@ -1,8 +1,7 @@
 import { CordonError } from '../../contract/errors.js'
 import { liveOwner } from '../../journal/lock.js'
-import { readEvents } from '../../journal/read.js'
 import { findRun, listRuns, type StoredRun } from '../../journal/runs.js'
-import { RunState } from '../../run/run-state.js'
+import { latestState } from '../../run/run-summary.js'
 import { stateDirs } from '../../workspace/folders.js'
 
 /** The run that a command names. With no name: the latest that is live, or else the last. */
@@ -10,16 +9,6 @@ export function targetRun(wanted: string | undefined): StoredRun {
   const { runs } = stateDirs()
   if (wanted !== undefined) return findRun(runs, wanted)
   return listRuns(runs).find(({ runDir }) => liveOwner(runDir)) ?? findRun(runs, 'last')
-}
-
-/** The latest attempt, as far as the journal has it. */
-export async function latestState(runDir: string): Promise<RunState> {
-  let state = new RunState()
-  for await (const event of readEvents(runDir)) {
-    if (event.type === 'run-started') state = new RunState()
-    state.apply(event)
-  }
-  return state
 }
 
 /** The id of the agent that a command names, by its number or its label. */

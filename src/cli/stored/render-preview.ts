@@ -1,4 +1,4 @@
-import type { RerunReason, ReuseRule } from '../../contract/events.js'
+import type { RerunReason } from '../../contract/events.js'
 import { count, printableLine } from '../../contract/text.js'
 import type { PreviewedCall } from '../../journal/forecast.js'
 import type { ResumePreview } from '../../run/preview.js'
@@ -18,7 +18,7 @@ const WHY: Record<RerunReason, string> = {
 
 /** What a resume would do. A `brief` one leaves out the reused calls, and most of a long list. */
 export function renderPreview(preview: ResumePreview, length: 'whole' | 'brief'): string[] {
-  const { runId, reuse, reused, rerun, later, expected, ending, rules } = preview
+  const { reuse, reused, rerun, later, expected, ending } = preview
   const section = (heading: string, calls: PreviewedCall[]): string[] =>
     calls.length === 0 ? [] : [`${heading} (${calls.length}):`, ...renderCalls(calls, length)]
   const laterReruns = later.filter(({ reason }) => reason !== undefined)
@@ -39,13 +39,15 @@ export function renderPreview(preview: ResumePreview, length: 'whole' | 'brief')
       `${count(writers, 'agent')} that will run can write in the project, and may repeat what was done before.`,
     halfDone > 0 &&
       `${count(halfDone, 'agent')} ended part-way, and may have left half the edits. Look before you resume.`,
-    rules && renderRules(runId, rules),
+    renderRules(preview),
   ].filter((line) => typeof line === 'string')
 }
 
-/** Both counts, with the command that gives the smaller. */
-export function renderRules(runId: string, { prefix, independent }: Record<ReuseRule, number>): string {
-  return `--reuse prefix runs ${count(prefix, 'agent')}, and --reuse independent ${count(independent, 'agent')}: cordon resume ${runId} --reuse independent`
+/** Both counts, when `independent` would run fewer, and the command for it unless it is the rule already. */
+export function renderRules({ runId, reuse, rules }: ResumePreview): string | undefined {
+  if (!rules) return undefined
+  const counts = `A resume runs ${count(rules.prefix, 'agent')} with --reuse prefix, and ${rules.independent} with --reuse independent.`
+  return reuse === 'independent' ? counts : `${counts}\nFor the fewer: cordon resume ${runId} --reuse independent`
 }
 
 function renderCalls(calls: PreviewedCall[], length: 'whole' | 'brief'): string[] {
