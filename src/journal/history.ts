@@ -44,8 +44,11 @@ export class CallLog {
     }
     const call = 'agentId' in event ? this.calls[event.agentId] : undefined
     if (!call) return
-    if (event.type === 'try-started') call.began = true
-    else if (event.type === 'try-ended') call.usage = addUsage(call.usage, event.usage)
+    if (event.type === 'try-started') {
+      call.began = true
+      // A stall, a restart or a provider's refusal begins a new conversation. A resume goes on with the last one.
+      call.callId = event.tryId.replace(/-\d+$/, '')
+    } else if (event.type === 'try-ended') call.usage = addUsage(call.usage, event.usage)
     else if (event.type === 'agent-finished') {
       call.finished = { ...event, order: this.results++ }
       call.usage = event.usage

@@ -1,6 +1,6 @@
 // One `agent()` call, from the moment it has a slot: its tries, and what follows each way that a try can end.
 import type { AgentReply, AgentRequest } from '../contract/backend.js'
-import { messageOf } from '../contract/errors.js'
+import { CordonError, messageOf } from '../contract/errors.js'
 import type { AgentFinished } from '../contract/events.js'
 import type { FailureCause } from '../contract/outcome.js'
 import { addUsage, type Usage } from '../contract/usage.js'
@@ -47,10 +47,10 @@ export class AgentCall {
   constructor(
     private readonly run: RunContext,
     private readonly spec: CallSpec,
-    private readonly callId: string,
+    callId: string,
     private readonly validate: Validate,
   ) {
-    this.conversation = new Conversation(run, spec.request)
+    this.conversation = new Conversation(run, spec.request, callId)
   }
 
   /** False when it is too late. */
@@ -89,7 +89,7 @@ export class AgentCall {
       if (this.order === 'restart') await this.restart()
       else if (gate.paused && !this.retry) await this.unlessCommanded(gate.wait())
       else if (waitMs > 0) await this.unlessCommanded(gate.wait(waitMs))
-      else if (this.conversation.needsWorktree) await this.conversation.openWorktree()
+      else if (this.conversation.needsWorktree) await this.openWorktree()
       else {
         const answer = await this.tryOnce()
         if (answer && this.order !== 'stop' && this.order !== 'restart') return answer
@@ -97,12 +97,20 @@ export class AgentCall {
     }
   }
 
+  /** Without git or disk space, every other worktree would fail too. */
+  private async openWorktree(): Promise<void> {
+    await this.conversation.openWorktree().catch((error: unknown) => {
+      const code = error instanceof CordonError ? error.code : 'worktree-failed'
+      this.run.gate.close({ code, message: `No worktree could be made: ${messageOf(error)}` })
+    })
+  }
+
   private async tryOnce(): Promise<Answer | undefined> {
     const { recorder, gate, stagger } = this.run
     const { request, prefix, stallMs } = this.spec
     const { agentId } = request
     const { round } = gate.backoff
-    const id = { try: ++this.tries, tryId: `${this.callId}-${this.tries}` }
+    const id = { try: ++this.tries, tryId: this.conversation.nextTryId() }
     recorder.emit({ type: 'try-started', agentId, ...id, prompt: this.retry?.followUp?.message ?? this.retry?.prompt })
     const hooks = { stallMs, onOutput: () => stagger?.release(prefix), onCallEnd: this.conversation.onEnd }
     this.current = new AgentTry(this.run, { ...request, ...id, ...this.retry, cwd: this.conversation.cwd }, hooks)
@@ -201,7 +209,9 @@ export class AgentCall {
 
   private async startAfresh(): Promise<void> {
     await this.conversation.end(false)
-    this.conversation = new Conversation(this.run, this.spec.request)
+    const { runId, attempt } = this.run
+    const { request } = this.spec
+    this.conversation = new Conversation(this.run, request, `${runId}-${attempt}-${request.agentId}.${this.tries}`)
   }
 
   private unlessCommanded(wait: Promise<void>): Promise<void> {

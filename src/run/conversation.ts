@@ -13,11 +13,18 @@ export class Conversation {
   private worktree: Worktree | undefined
   private readonly cleanUps: (() => void | Promise<void>)[] = []
   private over = false
+  private tries = 0
 
   constructor(
     private readonly run: RunContext,
     private readonly request: CallSpec['request'],
+    private readonly id: string,
   ) {}
+
+  /** A resume takes the id of the call's last conversation back out of this, and so names the same tries again. */
+  nextTryId(): string {
+    return `${this.id}-${++this.tries}`
+  }
 
   get cwd(): string {
     return this.worktree?.cwd ?? this.request.cwd
