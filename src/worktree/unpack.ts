@@ -1,7 +1,8 @@
 import { readFile } from 'node:fs/promises'
+import { posix, win32 } from 'node:path'
 import { messageOf } from '../contract/errors.js'
 import type { Git } from './git.js'
-import { type Change, parseChanges, readablePath, SUBMODULE } from './git-paths.js'
+import { type Change, LINK, parseChanges, readablePath, SUBMODULE } from './git-paths.js'
 
 export interface PatchToApply {
   /** Names the patch in conflict markers. */
@@ -35,11 +36,24 @@ export async function unpack(
     return { changes: [], refused: [{ reason: `the patch is missing or unsound: ${messageOf(error)}` }] }
   }
   const changes = parseChanges((await git(['diff-index', '--cached', '--raw', '-z', head, '--'], { env })).output)
-  const refused = changes.flatMap((change) => {
+  const refused: Problem[] = []
+  for (const change of changes) {
     const path = readablePath(change.path)
     const isSubmodule = [change.before, change.after].some((entry) => entry?.mode === SUBMODULE)
-    const reason = isSubmodule ? 'it is a submodule' : refusal(path)
-    return reason === undefined ? [] : { path, reason }
-  })
+    const reason = isSubmodule ? 'it is a submodule' : (refusal(path) ?? (await linkRefusal(git, change, refusal)))
+    if (reason !== undefined) refused.push({ path, reason })
+  }
   return { changes: refused.length > 0 ? [] : changes, refused }
+}
+
+/** The next program to use a link would reach its target, so a link may lead only where a patch may write. */
+async function linkRefusal(git: Git, { path, after }: Change, refusal: Refusal): Promise<string | undefined> {
+  if (after?.mode !== LINK) return undefined
+  const target = String((await git(['cat-file', 'blob', after.id])).output)
+  const reached = posix.join(posix.dirname(readablePath(path)), target)
+  // After a name, which may be a link itself, there is no telling where `..` leads.
+  const climbsLater = /(^|\/)\.\.(\/|$)/.test(target.replace(/^(\.\.?(\/+|$))+/, ''))
+  const leaves = win32.isAbsolute(target) || climbsLater || reached.split('/')[0] === '..'
+  const reason = leaves ? 'it may be outside the project' : refusal(reached)
+  return reason && `it is a link to ${target}, and ${reason}`
 }

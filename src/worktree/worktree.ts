@@ -1,6 +1,8 @@
-import { copyFile, mkdir, stat, utimes, writeFile } from 'node:fs/promises'
-import { join } from 'node:path'
+import { copyFile, lstat, mkdir, stat, utimes, writeFile } from 'node:fs/promises'
+import { join, sep } from 'node:path'
+import { CordonError } from '../contract/errors.js'
 import { borrowedGit, borrowRepository, findProject, type Project, requireCommit } from './borrowed-repository.js'
+import { origins } from './origins.js'
 import { makeScratch, removeScratch } from './scratch.js'
 import { stageEverything } from './stage.js'
 
@@ -32,7 +34,8 @@ export async function openWorktree({ cwd, head, patch }: WorktreeOptions): Promi
   const scratch = await makeScratch()
   const gitDir = join(scratch, 'git')
   const tree = join(scratch, 'tree')
-  const remove = (): Promise<void> => removeScratch(scratch)
+  origins.set(tree, project.root)
+  const remove = (): Promise<void> => removeScratch(scratch).finally(() => origins.delete(tree))
   try {
     await Promise.all([borrowRepository(project, gitDir, head), mkdir(tree)])
     const git = await borrowedGit(project, gitDir, tree)
@@ -42,8 +45,7 @@ export async function openWorktree({ cwd, head, patch }: WorktreeOptions): Promi
     })
     await lendRepository(project, gitDir, join(tree, '.git'), head)
     if (patch?.length) await git(['apply', '--index', '--whitespace=nowarn'], { input: patch })
-    // The run's folder may hold no committed file.
-    await mkdir(join(tree, project.subfolder), { recursive: true })
+    await makeSubfolder(tree, project.subfolder)
 
     const changes = async (): Promise<Buffer> => {
       await stageEverything(git, gitDir, tree)
@@ -53,6 +55,20 @@ export async function openWorktree({ cwd, head, patch }: WorktreeOptions): Promi
   } catch (error) {
     await remove()
     throw error
+  }
+}
+
+/** The run's folder may hold no committed file. Were it a link, the agent would be confined to wherever that leads. */
+async function makeSubfolder(tree: string, subfolder: string): Promise<void> {
+  let folder = tree
+  for (const name of subfolder.split(sep)) {
+    folder = join(folder, name)
+    const stats = await lstat(folder).catch(() => undefined)
+    if (!stats) await mkdir(folder)
+    else if (!stats.isDirectory()) {
+      const mend = "Commit it as a folder, or run from the repository's root."
+      throw new CordonError('worktree-failed', `In the worktree, "${subfolder}" is a link or a file. ${mend}`)
+    }
   }
 }
 

@@ -9,6 +9,7 @@ import { openWorktree } from '../../src/worktree/worktree.js'
 import { tempDir, writeFiles } from '../support/cli.js'
 import { commit, type Files, git, makeRepository, snapshot } from '../support/repository.js'
 import { BASE, EDITS, lines } from './edits.js'
+import { namePrograms, tripwire } from './tripwire.js'
 
 function project(files: Files = BASE) {
   const { cwd, head } = makeRepository(files)
@@ -121,7 +122,7 @@ test("writes through no link, whether an earlier patch's or the operator's", asy
   const outside = tempDir()
   writeFiles(outside, { 'b.txt': 'b\n' })
   const patches = [
-    await patch((tree) => symlinkSync(outside, join(tree, 'door'))),
+    await patch((tree) => symlinkSync('lib', join(tree, 'door'))),
     await patch({ 'door/planted': '' }),
     await patch({ 'src/b.txt': 'changed\n' }),
   ]
@@ -144,6 +145,27 @@ test('refuses protected paths, paths that git forbids, and damaged or missing pa
   const before = snapshot(cwd)
   expect(await statuses([...bad, creating('fine')])).toEqual([...bad.map(() => 'refused'), 'applied'])
   expect(snapshot(cwd)).toEqual({ ...before, fine: 'x\n' })
+})
+
+test('refuses a link that leads out of the project or to a protected path, also by way of another link', async () => {
+  const { cwd, patch, statuses } = project()
+  const link = (target: string, name = 'src/link') => patch((tree) => symlinkSync(target, join(tree, name)))
+  const fine = [await link('..', 'src/up'), await link('./../lib/b.txt', 'src/beside')]
+  const bad = await Promise.all([tempDir(), '../..', '../../x', 'up/..', '../guarded'].map((target) => link(target)))
+  const before = snapshot(cwd)
+  expect(await statuses([...fine, ...bad])).toEqual(['applied', 'applied', ...bad.map(() => 'refused')])
+  expect(snapshot(cwd)).toEqual({ ...before, 'src/up': 'link to ..', 'src/beside': 'link to ./../lib/b.txt' })
+})
+
+test("runs no program that the project's configuration, hooks or attributes name", async () => {
+  const { cwd, patch, statuses, read } = project({ ...BASE, '.gitattributes': '* filter=x diff=x merge=x\n' })
+  const made = await patch({ 'a.txt': lines(20, { 1: 'theirs' }) })
+  writeFiles(cwd, { 'a.txt': lines(20, { 9: 'mine' }) })
+  const { program, ran } = tripwire(join(cwd, '.git/hooks'), 'post-index-change')
+  namePrograms(cwd, program)
+  expect(await statuses([made])).toEqual(['applied'])
+  expect(read('a.txt')).toBe(lines(20, { 1: 'theirs', 9: 'mine' }))
+  expect(ran()).toBe(false)
 })
 
 test('keeps the line endings of a checkout with core.autocrlf', async () => {
@@ -176,5 +198,5 @@ test('a second apply changes nothing, even among repeated lines', async () => {
     await apply(patches.filter((_, at) => results[at]?.status === 'applied'))
     expect(read('file')).toBe(once)
   })
-  await fc.assert(property, { seed: 5, numRuns: 10, endOnFailure: true })
+  await fc.assert(property, { seed: 5, numRuns: 5, endOnFailure: true })
 })

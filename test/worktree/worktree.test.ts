@@ -1,13 +1,16 @@
 import { spawnSync } from 'node:child_process'
-import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
 import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest'
+import { findAgentProgram } from '../../src/backends/process/environment.js'
+import { runWorkflow } from '../../src/run/start.js'
 import { gitHead } from '../../src/worktree/git.js'
 import { patchFiles } from '../../src/worktree/patch.js'
 import { openWorktree } from '../../src/worktree/worktree.js'
 import { tempDir, writeFiles } from '../support/cli.js'
 import { commit, git, makeRepository, snapshot } from '../support/repository.js'
 import { BASE, EDITS } from './edits.js'
+import { namePrograms, tripwire } from './tripwire.js'
 
 let checkouts: string
 beforeEach(() => {
@@ -16,19 +19,6 @@ beforeEach(() => {
   vi.stubEnv('XDG_CACHE_HOME', cache)
   onTestFinished(() => void vi.unstubAllEnvs())
 })
-
-/** A program that leaves a mark when it runs. */
-function tripwire(folder = tempDir(), name = 'program') {
-  const mark = join(tempDir(), 'ran')
-  writeFiles(folder, { [name]: `#!/bin/sh\necho ran > ${mark}\n` })
-  chmodSync(join(folder, name), 0o755)
-  return { program: join(folder, name), ran: () => existsSync(mark) }
-}
-
-function namePrograms(cwd: string, program: string) {
-  const keys = ['core.fsmonitor', 'filter.x.clean', 'filter.x.smudge', 'diff.external', 'diff.x.textconv']
-  for (const key of keys) git(cwd, 'config', key, program)
-}
 
 describe('gitHead', () => {
   test('is undefined outside git and before the first commit', async () => {
@@ -119,6 +109,35 @@ describe('a worktree', () => {
     expect(readdirSync(checkouts)).toEqual([])
   })
 
+  test("never starts an agent behind a link that took the place of the run's folder", async () => {
+    const { cwd, head } = makeRepository({ 'src/inner/a': '' })
+    const outside = tempDir()
+    const first = await openWorktree({ cwd, head })
+    rmSync(join(first.cwd, 'src'), { recursive: true })
+    symlinkSync(outside, join(first.cwd, 'src'))
+    const patch = await first.changes()
+    for (const folder of ['src', 'src/inner']) {
+      await expect(openWorktree({ cwd: join(cwd, folder), head, patch })).rejects.toThrow('is a link or a file')
+    }
+    expect(readdirSync(outside)).toEqual([])
+  })
+
+  test('that cannot be made stops the run, which gives the script no null and can be resumed', async () => {
+    const { cwd } = makeRepository(BASE)
+    vi.unstubAllEnvs()
+    const script = `await agent('First'); return agent('Second', { isolation: 'worktree' })`
+    const options = { cwd, runsDir: tempDir() }
+    const loseGit = () => {
+      vi.stubEnv('PATH', '')
+      return { text: '' }
+    }
+    const stopped = await runWorkflow(script, { ...options, backend: loseGit })
+    expect(stopped).toMatchObject({ status: 'stopped', error: { code: 'git-missing' }, agents: { failed: 0 } })
+    vi.unstubAllEnvs()
+    const resumed = await runWorkflow(script, { ...options, resume: stopped.runId, backend: () => ({ text: 'Done' }) })
+    expect(resumed).toMatchObject({ result: 'Done', agents: { reused: 1 } })
+  })
+
   test("sweeps a dead process's checkouts, and no others", async () => {
     const project = makeRepository(BASE)
     const [space] = basename(dirname((await openWorktree(project)).cwd)).split('-')
@@ -145,6 +164,7 @@ describe('runs no program that is named by', () => {
     const worktree = await openWorktree(project)
     writeFiles(worktree.cwd, { 'a.txt': 'new\n' })
     expect(String(await worktree.changes())).toContain('+new')
+    expect(findAgentProgram('git', worktree.cwd, process.env)).toBe(findAgentProgram('git', project.cwd, process.env))
     expect([hook.ran(), impostor.ran()]).toEqual([false, false])
   })
 
