@@ -13,6 +13,7 @@ const PROGRAMS = [
   { program: 'ps', apt: 'procps', conda: 'procps-ng' },
   { program: 'tmux', apt: 'tmux', conda: 'tmux' },
   { program: 'bwrap', apt: 'bubblewrap', conda: 'bubblewrap', only: 'linux' },
+  { program: 'openssl', apt: 'openssl', conda: 'openssl' },
   { program: 'temporal', conda: 'temporalio-cli=1.7.0' },
   { program: 'chromium', apt: 'chromium' },
 ]

@@ -44,7 +44,9 @@ export async function startServer(folder, port) {
   if (!program) throw new Error('temporal is not installed for the tests. Run: node scripts/set-up-tests.mjs')
   port ??= await freePort()
   const flags = ['--headless', '--ip', '127.0.0.1', '--port', `${port}`, '--db-filename', join(folder, 'temporal.db')]
-  const server = await startUntil(/Server: /, program, ['server', 'start-dev', ...flags], { env: { HOME: folder } })
+  const server = await startUntil(/Server: /, program, ['server', 'start-dev', '--namespace', 'other', ...flags], {
+    env: { HOME: folder },
+  })
   return { ...server, port, address: `127.0.0.1:${port}` }
 }
 

@@ -8,10 +8,11 @@ import { gitHead } from '../../worktree/git.js'
 import type { RemoteRequest } from './wire.js'
 
 /** What both the run and the worker allow. A model or agent type that the worker does not allow blocks the call. */
-export function sharedPolicy({ policy, model, agentType }: RemoteRequest, own: Policy): Policy {
+export function sharedPolicy({ policy, model, agentType, definition }: RemoteRequest, own: Policy): Policy {
   const limited = [
     ['model', model, own.models],
     ['agent-type', agentType, own.agentTypes],
+    ['agent-type', definition?.name, own.agentTypes],
   ] as const
   for (const [what, name, allowed] of limited) {
     if (name === undefined || !allowed || allowed.includes(name)) continue

@@ -44,6 +44,9 @@ export async function work(options: WorkerOptions): Promise<void> {
       workflowsPath: packagePath('dist', 'temporal-workflow.js'),
       activities: { cordonAgent: (request: unknown) => cordonAgent(request, own) },
       maxConcurrentActivityTaskExecutions: concurrency,
+      // Each poll that a vanished machine leaves open takes a task with it, until that task times out.
+      maxConcurrentActivityTaskPolls: 1,
+      maxConcurrentWorkflowTaskPolls: 1,
       // A stop reaches the agent only in the answer to a heartbeat.
       maxHeartbeatThrottleInterval: HEARTBEAT_MS,
       // A cached workflow is tied to its worker, and would wait on a dead one.

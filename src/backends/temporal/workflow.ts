@@ -2,10 +2,11 @@
 import { proxyActivities } from '@temporalio/workflow'
 
 const { cordonAgent } = proxyActivities<{ cordonAgent(request: Uint8Array): Promise<Uint8Array> }>({
-  // With the pause before a retry, a dead worker's call moves on after 11 seconds.
-  heartbeatTimeout: '10 seconds',
+  // A machine that vanishes leaves one poll open, which can swallow the first retry. Twice this, with both pauses
+  // before a retry, is still under 15 seconds.
+  heartbeatTimeout: '6 seconds',
   // What an agent does wrong is a result, which the run judges. Temporal retries only when a worker is lost.
-  retry: { initialInterval: '1 second', backoffCoefficient: 1, maximumAttempts: 10 },
+  retry: { initialInterval: '100 milliseconds', backoffCoefficient: 1, maximumAttempts: 10 },
   // Ends work whose run was killed and never resumed.
   scheduleToCloseTimeout: '24 hours',
 })

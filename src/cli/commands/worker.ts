@@ -1,4 +1,5 @@
 import type { Command } from 'commander'
+import { localConcurrency } from '../../contract/concurrency.js'
 import { CordonError } from '../../contract/errors.js'
 import { DEFAULT_LIMITS } from '../../contract/limits.js'
 import { DEFAULT_POLICY } from '../../contract/policy.js'
@@ -28,7 +29,8 @@ async function work(flags: RunFlags): Promise<void> {
   notices.forEach(log)
   const backend = await loadBackend(config)
   const policy = { ...DEFAULT_POLICY, ...options.policy }
-  const concurrency = options.limits?.concurrency ?? DEFAULT_LIMITS.concurrency
+  const concurrency =
+    options.limits?.concurrency ?? (backend.traits?.localProcess ? localConcurrency() : DEFAULT_LIMITS.concurrency)
   try {
     await withStopSignal((signal) =>
       runWorker({ ...config.temporal, backend, policy, concurrency, cwd: options.cwd, signal, log }),

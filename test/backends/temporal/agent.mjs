@@ -12,7 +12,10 @@ const isOpen = (gate) => existsSync(join(STAGE, `gate-${gate}`))
 
 const start = { name: plan.name, try: request.try, worker: WORKER, pid: process.pid }
 appendFileSync(join(STAGE, 'starts'), `${JSON.stringify(start)}\n`)
-while (turn.gate && !isOpen(turn.gate)) await sleep(50)
+while (turn.gate && !isOpen(turn.gate)) {
+  if (turn.chatter) process.stderr.write('.')
+  await sleep(100)
+}
 for (const [file, text] of Object.entries(turn.append ?? {})) appendFileSync(file, text)
 if (turn.noiseFile) writeFileSync('noise', randomBytes(turn.noiseFile))
 

@@ -1,4 +1,4 @@
-import { randomBytes, randomUUID } from 'node:crypto'
+import { randomBytes } from 'node:crypto'
 import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
@@ -7,7 +7,7 @@ import type { AgentActivity, AgentRequest } from '../../../src/contract/backend.
 import { patchFiles } from '../../../src/worktree/patch.js'
 import { freePort } from '../../support/fleet.mjs'
 import { commit, git } from '../../support/repository.js'
-import { eventually, isAlive, openStage, type Stage } from './stage.js'
+import { eventually, freshQueue, isAlive, openStage, type Stage, type Variables } from './stage.js'
 
 let stage: Stage
 let workers: Awaited<ReturnType<Stage['addWorker']>>[]
@@ -22,7 +22,7 @@ afterAll(() => stage.close())
 async function send(
   plan: { name: string } & Record<string, unknown>,
   more: Partial<AgentRequest> = {},
-  queue?: string,
+  queue?: Variables,
 ) {
   const backend = await temporalBackend({ env: stage.env(queue) })
   onTestFinished(() => backend.traits?.close?.())
@@ -88,9 +88,11 @@ describe('a try', () => {
   })
 
   test('waits for a worker, says so, and keeps the stall timer quiet', async () => {
-    const queue = randomUUID()
+    const queue = freshQueue()
     const { reply, notices, activity } = await send({ name: 'queued' }, {}, queue)
-    await eventually(() => expect(notices()).toContain(`No worker is taking calls from the task queue "${queue}"`))
+    await eventually(() =>
+      expect(notices()).toContain(`No worker is taking calls from the task queue "${queue.TEMPORAL_TASK_QUEUE}"`),
+    )
     expect(activity).toContainEqual({ type: 'waiting' })
     await stage.addWorker([], queue)
     expect(await reply).toMatchObject({ text: 'queued' })
@@ -170,7 +172,7 @@ describe('a worker', () => {
   })
 
   test("takes over a schema retry with another worker's changes, whatever it has checked out", async () => {
-    const queue = randomUUID()
+    const queue = freshQueue()
     const other = await stage.addWorker([], queue)
     commit(other.cwd, { 'notes.txt': 'moved on\n' })
     const first = await ask({ name: 'retry-1', append: { 'notes.txt': 'first\n' } }, { isolation: 'worktree' })

@@ -1,5 +1,9 @@
-import { afterEach, beforeEach, expect, test } from 'vitest'
-import { eventually, isAlive, openStage, type Stage } from './stage.js'
+import { execFileSync } from 'node:child_process'
+import { closeSync, openSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { afterEach, beforeEach, expect, test, vi } from 'vitest'
+import { tempDir } from '../../support/cli.js'
+import { eventually, freshQueue, isAlive, openStage, type Stage } from './stage.js'
 
 const TIMEOUT = 600_000
 
@@ -88,10 +92,28 @@ test('a run that is stopped while the server is down says so, and can be resumed
   expect(JSON.parse((await operator.resume().done).stdout)).toMatchObject({ result })
 })
 
-test('256 calls at once, and more than the default cap of 1,000 in all', { timeout: TIMEOUT }, async () => {
-  await stage.addWorker(['--backend', 'rehearsal', '--concurrency', '256'], 'wide')
+test('256 agents run at once', { timeout: TIMEOUT }, async () => {
+  const queue = freshQueue()
+  const folder = tempDir()
+  // Each one waits on a pipe, which costs no CPU, until the test lets go of its other end.
+  execFileSync('mkfifo', [join(folder, 'gate')])
+  const gate = openSync(join(folder, 'gate'), 'r+')
+  const agent = `cd "${folder}"; { : > started-$$; cat; } < gate; echo '{"text":"done"}'`
+  await Promise.all([0, 1].map(() => stage.addWorker(['--command', agent, '--concurrency', '128'], queue)))
+  const script = `return parallel(Array.from({ length: 256 }, (_, at) => () => agent('Call ' + at)))`
+  const run = stage.operator(script, queue).run('--concurrency', '256')
+  await vi.waitFor(() => expect(readdirSync(folder).length).toBeGreaterThan(256), { timeout: TIMEOUT, interval: 500 })
+  rmSync(join(folder, 'gate'))
+  writeFileSync(join(folder, 'gate'), '')
+  closeSync(gate)
+  expect(JSON.parse((await run.done).stdout).result).toEqual(Array(256).fill('done'))
+})
+
+test('a run may pass the default cap of 1,000 agents', { timeout: TIMEOUT }, async () => {
+  const queue = freshQueue()
+  await stage.addWorker(['--backend', 'rehearsal', '--concurrency', '256'], queue)
   const script = `return (await parallel(Array.from({ length: 1100 }, (_, at) => () => agent('Call ' + at)))).filter(Boolean).length`
-  const { stdout } = await stage.operator(script, 'wide').run('--concurrency', '256', '--max-agents', '1100').done
+  const { stdout } = await stage.operator(script, queue).run('--concurrency', '256', '--max-agents', '1100').done
   const warnings = expect.arrayContaining([expect.stringContaining('its answers are made up')])
   expect(JSON.parse(stdout)).toMatchObject({ result: 1100, warnings })
 })

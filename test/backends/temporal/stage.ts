@@ -10,6 +10,11 @@ import { commit, git } from '../../support/repository.js'
 
 const AGENT = fileURLToPath(new URL('agent.mjs', import.meta.url))
 
+export type Variables = Record<string, string>
+
+/** A task queue that no worker polls yet. */
+export const freshQueue = () => ({ TEMPORAL_TASK_QUEUE: randomUUID() })
+
 export const eventually = <Value>(check: () => Value | Promise<Value>) =>
   vi.waitFor(check, { timeout: 90_000, interval: 100 })
 
@@ -31,29 +36,29 @@ export async function openStage() {
   writeFileSync(join(folder, 'starts'), '')
   let server = await startServer(folder)
   const workers: Awaited<ReturnType<typeof startWorker>>[] = []
-  const env = (taskQueue = 'cordon') => ({ TEMPORAL_ADDRESS: server.address, TEMPORAL_TASK_QUEUE: taskQueue })
+  const env = (more: Variables = {}) => ({ TEMPORAL_ADDRESS: server.address, ...more })
 
   return {
     project,
     head,
     env,
-    async addWorker(flags: string[] = [], taskQueue?: string) {
+    async addWorker(flags: string[] = [], variables?: Variables) {
       const name = randomUUID()
       const cwd = join(folder, name)
       git(folder, 'clone', '-q', project, cwd)
       const agent = ['--backend', 'command', '--command', `exec "${process.execPath}" "${AGENT}"`, '--command-json']
-      const own = { PATH: process.env.PATH, HOME: folder, STAGE: folder, WORKER: name, ...env(taskQueue) }
+      const own = { PATH: process.env.PATH, HOME: folder, STAGE: folder, WORKER: name, ...env(variables) }
       const worker = await startWorker([...agent, '--concurrency', '4', ...flags], { cwd, env: own })
       workers.push(worker)
       return { ...worker, name, cwd }
     },
     /** The command line of an operator who runs `script` on this fleet. In it, `call(plan, options)` asks agent.mjs. */
-    operator(script: string, taskQueue?: string) {
+    operator(script: string, variables?: Variables) {
       const call = 'const call = (plan, options) => agent(JSON.stringify(plan), options)'
       const world = cliWorld({
         'flow.js': `export const meta = { name: 'flow', description: 'Test' }\n${call}\n${script}`,
       })
-      const start = (...args: string[]) => world.start(args, { cwd: project, env: env(taskQueue), input: '' })
+      const start = (...args: string[]) => world.start(args, { cwd: project, env: env(variables), input: '' })
       return {
         start,
         run: (...flags: string[]) =>
