@@ -1,6 +1,6 @@
 import { copyFile, mkdir, realpath, writeFile } from 'node:fs/promises'
 import { join, relative, resolve } from 'node:path'
-import { CordonError } from '../contract/errors.js'
+import { CordonError, messageOf } from '../contract/errors.js'
 import { repositoryRoot } from '../contract/repository.js'
 import { COMMIT_ID, findGit, type Git } from './git.js'
 
@@ -18,11 +18,18 @@ export interface Project {
 export async function findProject(cwd: string): Promise<Project> {
   const folder = await realpath(cwd).catch(() => undefined)
   const root = folder && repositoryRoot(folder)
-  if (!folder || !root) {
-    throw new CordonError('not-a-repository', `${cwd} is not in a git repository. Use a checkout of the project.`)
-  }
+  const outside = (cause = ''): CordonError =>
+    new CordonError(
+      'not-a-repository',
+      `${cwd} is not in a git repository. Use a checkout of the project. ${cause}`.trim(),
+    )
+  if (!folder || !root) throw outside()
   const git = await findGit(root)
-  const commonDir = resolve(root, (await git(['rev-parse', '--git-common-dir'])).output.toString().replace(/\n$/, ''))
+  // A `.git` may be empty, broken, or another user's.
+  const { output } = await git(['rev-parse', '--git-common-dir']).catch((error: unknown) => {
+    throw outside(messageOf(error))
+  })
+  const commonDir = resolve(root, output.toString().replace(/\n$/, ''))
   return { root, subfolder: relative(root, folder), commonDir, git }
 }
 

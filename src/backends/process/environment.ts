@@ -1,4 +1,7 @@
+import { readFileSync } from 'node:fs'
+import { join, resolve } from 'node:path'
 import { findPrograms, trustedPath } from '../../contract/programs.js'
+import { repositoryRoot } from '../../contract/repository.js'
 import { projectBehind } from '../../worktree/origins.js'
 
 /** What any program needs to find its home, speak the user's language and reach the network. */
@@ -19,9 +22,21 @@ export function isListed(variable: string, names: readonly string[]): boolean {
   )
 }
 
+/** The checkout that a git worktree was made from, or `cwd` when it is in none. */
+function mainCheckout(cwd: string): string {
+  const root = repositoryRoot(cwd) ?? cwd
+  try {
+    const main = /^gitdir: (.+)\/\.git\/worktrees\//.exec(readFileSync(join(root, '.git'), 'utf8'))?.[1]
+    return main === undefined ? cwd : resolve(root, main)
+  } catch {
+    return cwd
+  }
+}
+
 /** The operator's PATH, less the entries inside the project. An agent in a worktree still works on that project. */
 export function agentPath(cwd: string, env: NodeJS.ProcessEnv): string {
-  return trustedPath(cwd, { PATH: trustedPath(projectBehind(cwd), env) })
+  const project = projectBehind(cwd)
+  return [cwd, project, mainCheckout(project)].reduce((PATH, folder) => trustedPath(folder, { PATH }), env.PATH ?? '')
 }
 
 export function findAgentProgram(name: string, cwd: string, env: NodeJS.ProcessEnv): string | undefined {
