@@ -1,14 +1,14 @@
-import { emitKeypressEvents, type Key } from 'node:readline'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { CordonError } from '../contract/errors.js'
 import { tell } from './output.js'
+import { listenToKeys } from './terminal/keyboard.js'
 
 /** Long enough for keys that were typed ahead to arrive, and be dropped. */
 const TYPE_AHEAD_MS = 50
 
 /**
  * Shows a question on standard error, and waits for one of the keys of `answers`: a letter or digit, `tab`, `escape`
- * or `ctrl+g`. Ctrl+C, a closed terminal and `signal` throw `stopped`.
+ * or `ctrl+g`. A paste is no answer. Ctrl+C, a closed terminal and `signal` throw `stopped`.
  */
 export async function askKey<Answer extends string>(
   question: string,
@@ -17,20 +17,18 @@ export async function askKey<Answer extends string>(
 ): Promise<Answer> {
   const { stdin } = process
   const asked = new AbortController()
-  emitKeypressEvents(stdin)
-  stdin.setRawMode(true).resume()
-  let onKey: (text: string, key: Key) => void = () => {}
+  let releaseKeys = (): void => {}
   let stop = (): void => {}
   try {
     const answer = await new Promise<Answer>((resolve, reject) => {
       let shown = false
       stop = () => reject(new CordonError('stopped', 'Stopped before anything ran.'))
-      onKey = (_text, { name = '', ctrl, meta }) => {
-        const pressed = `${ctrl ? 'ctrl+' : ''}${meta && name !== 'escape' ? 'alt+' : ''}${name}`
+      releaseKeys = listenToKeys(({ name, pasted }) => {
+        const pressed = pasted ? '' : name.toLowerCase()
         if (pressed === 'ctrl+c' || pressed === 'ctrl+d') stop()
         else if (shown && Object.hasOwn(answers, pressed)) resolve(answers[pressed] as Answer)
-      }
-      stdin.on('keypress', onKey).on('end', stop).on('error', stop)
+      })
+      stdin.on('end', stop).on('error', stop)
       signal?.addEventListener('abort', stop, { signal: asked.signal })
       if (signal?.aborted) stop()
       const show = (): void => {
@@ -43,9 +41,8 @@ export async function askKey<Answer extends string>(
     return answer
   } finally {
     asked.abort()
-    // On a terminal that has closed this fails, with an `error` event that `stop` is still there to take.
-    stdin.setRawMode(false).pause()
-    stdin.off('keypress', onKey).off('end', stop).off('error', stop)
+    releaseKeys()
+    stdin.off('end', stop).off('error', stop)
     tell('')
   }
 }

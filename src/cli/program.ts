@@ -25,7 +25,7 @@ import { exitWhenFlushed, guardOutput, reportFault } from './exit.js'
 import { hasTerminal } from './output.js'
 
 /** With `--json`, these print one outcome however they end. */
-const PRINTS_AN_OUTCOME = new Set(['run', 'resume', 'wait'])
+const PRINTS_AN_OUTCOME = new Set(['run', 'resume', 'write', 'wait'])
 
 /** In the order that help lists them. Each imports what is heavy only inside its action. */
 function addCommands(program: Command): void {

@@ -15,7 +15,8 @@ export async function withStopSignal<T>(work: (signal: AbortSignal) => Promise<T
       firstAt = performance.now()
       controller.abort()
     } else if (name === 'SIGINT' && performance.now() - firstAt > ECHO_MS) {
-      tell('Ended without waiting for the agents. `cordon resume last` goes on.')
+      // Told last, once the progress view has given the screen back.
+      process.on('exit', () => tell('Ended without waiting for the agents. `cordon resume last` goes on.'))
       process.exit(EXIT.interrupted)
     }
   }

@@ -80,6 +80,7 @@ async function latestAttempt(runDir: string): Promise<RunEvent[]> {
 export async function* followRun(runDir: string, attending: boolean): AsyncGenerator<RunEvent> {
   let last: RunEvent | undefined
   for (;;) {
+    const began = performance.now()
     const address = findAddress(runDir)
     const live = liveOwner(runDir) !== undefined
     const socket = await open(runDir, { type: 'watch', attending })
@@ -91,6 +92,7 @@ export async function* followRun(runDir: string, attending: boolean): AsyncGener
       yield event
     }
     if (last?.type === 'run-ended' || !(live || socket)) return
-    await sleep(POLL_MS)
+    // Each look reads the whole journal, so a long one is read less often.
+    await sleep(socket ? POLL_MS : Math.max(POLL_MS, (performance.now() - began) * 4))
   }
 }

@@ -96,7 +96,7 @@ export class UsageLedger {
       model: [call.model ?? `(default of ${backend ?? 'the back end'})`],
       agentType: [call.agentType ?? 'general-purpose'],
       skill: origins('skill'),
-      plugin: origins('plugin'),
+      plugin: [...new Set([...origins('plugin'), ...(call.agentType?.match(/^[^:]+(?=:)/) ?? [])])],
       mcpServer: origins('mcpServer'),
     }
     for (const grouping of GROUPINGS) {

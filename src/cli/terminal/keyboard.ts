@@ -4,7 +4,7 @@ const MARK_PASTES = '\x1b[?2004h'
 const STOP_MARKING_PASTES = '\x1b[?2004l'
 
 export interface Keystroke {
-  /** `up`, `return`, `ctrl+c`, or the character itself. */
+  /** `up`, `return`, `ctrl+c`, `alt+x`, or the character itself. */
   name: string
   /** The character, for a key that types one. */
   text?: string
@@ -24,11 +24,13 @@ export function listenToKeys(onKey: (key: Keystroke) => void): () => void {
       return
     }
     const text = typed && !ctrl && !meta && !/\p{Cc}/u.test(typed) ? typed : undefined
-    onKey({ name: ctrl ? `ctrl+${name}` : (text ?? name), text, pasted, raw })
+    const modifier = ctrl ? 'ctrl+' : meta && name !== 'escape' ? 'alt+' : ''
+    onKey({ name: text ?? modifier + name, text, pasted, raw })
   }
   // A terminal that has been closed fails each read and each change of mode. SIGHUP deals with that.
   const ignore = (): void => {}
   // The second argument is meant to be a readline interface; only this is read from it. Its default makes Esc lag.
+  // Only the process's first call counts, so every reader of keys comes through here.
   emitKeypressEvents(stdin, { escapeCodeTimeout: 50 } as never)
   stdin.on('error', ignore).on('keypress', onKeypress).setRawMode(true).ref().resume()
   stderr.write(MARK_PASTES)

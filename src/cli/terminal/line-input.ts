@@ -33,12 +33,12 @@ export function readLine(
   let typed = ''
   let sawPaste = false
   const releaseKeys = listenToKeys(({ name, text, pasted, raw }) => {
+    if (editor.line === '') typed = ''
     if (pasted) {
       sawPaste = true
       if (!typed.endsWith(' ')) typed += ' '
       editor.write(text ?? ' ')
     } else if (name === 'ctrl+c' && editor.line !== '') {
-      typed = ''
       for (const key of ['e', 'u']) editor.write(null, { ctrl: true, name: key })
     } else if (name !== 'ctrl+z') {
       typed = name === 'backspace' ? typed.slice(0, -1) : typed + (text ?? '')

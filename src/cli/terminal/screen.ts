@@ -74,11 +74,16 @@ export function openScreen(draw: (size: Size) => string, onKey: (key: Keystroke)
     enter()
   }
 
+  function quit(): void {
+    leave()
+    process.kill(process.pid, 'SIGQUIT')
+  }
+
   function enter(): void {
     releaseKeys = listenToKeys(press)
     stderr.on('resize', repaint).write(ENTER)
     // The monitor runs before Node prints a crash, which would otherwise vanish with the alternate screen.
-    process.on('exit', leave).on('uncaughtExceptionMonitor', leave)
+    process.on('exit', leave).on('uncaughtExceptionMonitor', leave).on('SIGQUIT', quit)
     repaint()
   }
 
@@ -86,7 +91,7 @@ export function openScreen(draw: (size: Size) => string, onKey: (key: Keystroke)
     if (!releaseKeys) return
     clearTimeout(timer)
     due = Number.POSITIVE_INFINITY
-    process.off('exit', leave).off('uncaughtExceptionMonitor', leave)
+    process.off('exit', leave).off('uncaughtExceptionMonitor', leave).off('SIGQUIT', quit)
     stderr.off('resize', repaint).write(LEAVE)
     releaseKeys()
     releaseKeys = undefined

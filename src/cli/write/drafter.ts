@@ -12,6 +12,7 @@ import { ensureRuntime } from '../first-use.js'
 import { tell } from '../output.js'
 import { hostRun } from '../remote/host.js'
 import { formatUsage } from '../render/figures.js'
+import { lineProgress } from '../render/progress.js'
 import { loadRunOptions, type RunSetup } from '../run-setup.js'
 import { withStopSignal } from '../signals.js'
 import { draftingPrompt, type Feedback } from './drafting-prompt.js'
@@ -90,6 +91,7 @@ export class Drafter {
         `Drafts have used up the cap: ${formatUsage(this.spent)}. Raise it to go on.`,
       )
     }
+    const describe = lineProgress()
     const { result, error, failures, usage } = await hostRun(DRAFTING_WORKFLOW, {
       ...options,
       runsDir: this.setup.options.runsDir,
@@ -98,6 +100,8 @@ export class Drafter {
       // Nothing has been approved yet, so the author may only read.
       policy: { ...options.policy, ...DEFAULT_POLICY },
       limits: { ...options.limits, ...left },
+      // The operator is told only why a draft is slow in coming.
+      onShortEvent: (event) => (event.type === 'backoff' || event.type === 'warning') && describe(event),
     }).outcome
     this.spent = addUsage(this.spent, usage)
     if (typeof result === 'string') return result

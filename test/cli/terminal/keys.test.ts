@@ -100,7 +100,7 @@ test('s saves the script, and replaces one only when told to', async () => {
   expect(existsSync(personal)).toBe(false)
 
   terminal.press('s', 'Tab')
-  await terminal.waitFor('as the personal workflow /survey')
+  await terminal.waitFor('as personal workflow /survey')
   terminal.press('Enter')
   await terminal.waitFor('Saved ')
   expect(readFileSync(personal, 'utf8')).toBe(SURVEY)

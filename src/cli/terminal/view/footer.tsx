@@ -3,16 +3,21 @@ import type { ReactNode } from 'react'
 import { printableLine } from '../../../contract/text.js'
 import type { Controller } from '../controller.js'
 import { SaveDialog } from '../save-dialog.js'
-import { Cell, Row, Rule } from './look.js'
+import { Cell, ROOMY, Row, Rule } from './look.js'
 import { wrap } from './reader.js'
 
 /** A key, then what it does. */
 type Hint = `${string} ${string}` | false
 
-function hintRows(controller: Controller): [Hint[] | ReactNode, Hint[]] {
+function hintRows(controller: Controller, roomy: boolean): [Hint[] | ReactNode, Hint[]] {
   const { dialog, question, navigation, story, actions } = controller
-  if (dialog instanceof SaveDialog) return saveRows(dialog, story.state.started?.meta.name)
-  if (dialog) return [ask('Stop the run? Finished agents are kept, and it can be resumed.'), ['y stop', 'n go on']]
+  if (dialog instanceof SaveDialog)
+    return saveRows(dialog, printableLine(story.state.started?.meta.name ?? '', roomy ? 30 : 12))
+  if (dialog)
+    return [
+      ask(`Stop the run? ${roomy ? 'Finished agents are kept, and it' : 'It'} can be resumed.`),
+      ['y stop', 'n go on'],
+    ]
   if (question) {
     const waiting = story.questions.length - 1
     return [
@@ -23,20 +28,21 @@ function hintRows(controller: Controller): [Hint[] | ReactNode, Hint[]] {
   const { page, agent } = navigation
   const live = !story.state.ended
   const listing = page === 'phases' || page === 'agents'
+  const more = (words: string): string => (roomy ? ` ${words}` : '')
   return [
     [
       listing ? '↑↓ select' : '↑↓ scroll',
       listing ? 'enter open' : 'pgup/pgdn page',
       page !== 'phases' && 'esc back',
       listing && 'f filter',
-      page !== 'log' && (live ? 'l log' : 'l log and result'),
+      page !== 'log' && (live ? 'l log' : roomy ? 'l log and result' : 'l result'),
     ],
     [
-      live && (story.state.paused ? 'p go on' : 'p pause'),
-      live && (agent ? 'x stop agent' : 'x stop run'),
-      live && agent !== undefined && 'r restart agent',
-      's save script',
-      actions.leave ? (live ? 'q leave it running' : 'q quit') : 'ctrl+c stop run',
+      live && (story.state.paused ? 'p unpause' : 'p pause'),
+      live && (agent ? `x stop${more('agent')}` : 'x stop run'),
+      live && agent !== undefined && `r restart${more('agent')}`,
+      `s save${more('script')}`,
+      actions.leave ? (live ? `q leave${more('it running')}` : 'q quit') : agent !== undefined && 'q stop run',
     ],
   ]
 }
@@ -49,14 +55,10 @@ function ask(words: string): ReactNode {
   )
 }
 
-function saveRows({ scope, taken }: SaveDialog, workflow = ''): [ReactNode, Hint[]] {
-  const name = printableLine(workflow, 30)
-  if (taken) return [ask(`A ${scope} workflow /${name} exists. Replace it?`), ['y replace', 'n keep it']]
+function saveRows({ scope, taken }: SaveDialog, name: string): [ReactNode, Hint[]] {
+  if (taken) return [ask(`/${name} exists. Replace it?`), ['y replace', 'n keep it']]
   const other = scope === 'project' ? 'personal' : 'project'
-  return [
-    ask(`Save the script as the ${scope} workflow /${name}?`),
-    ['enter save', `tab ${other} instead`, 'esc cancel'],
-  ]
+  return [ask(`Save as ${scope} workflow /${name}?`), ['enter save', `tab ${other}`, 'esc cancel']]
 }
 
 function Hints({ hints }: { hints: Hint[] }): ReactNode {
@@ -74,7 +76,7 @@ function Hints({ hints }: { hints: Hint[] }): ReactNode {
 
 /** Two rows under a line: the keys that work here and now, or a question with its answers. */
 export function Footer({ controller, columns }: { controller: Controller; columns: number }): ReactNode {
-  const [upper, lower] = hintRows(controller)
+  const [upper, lower] = hintRows(controller, columns >= ROOMY)
   // A long notice, such as a saved file's path, takes both rows.
   const notice = controller.notice && !controller.question ? wrap(controller.notice, columns) : []
   const rows = [Array.isArray(upper) ? <Hints key="upper" hints={upper} /> : upper, <Hints key="lower" hints={lower} />]

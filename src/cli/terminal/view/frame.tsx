@@ -24,7 +24,10 @@ export function drawFrame(controller: Controller, size: Size, largeWarning?: str
   const banners = bannersOf(story, largeWarning, now)
     .flatMap(({ text, look }) => {
       const lines = wrap(text, columns)
-      const last = lines.splice(ROWS_OF_A_BANNER - 1).join('')
+      const last = lines
+        .splice(ROWS_OF_A_BANNER - 1)
+        .map((line) => line.trim())
+        .join(' ')
       return [...lines, last].filter(Boolean).map((line) => ({ line: line.trim(), look }))
     })
     .slice(0, Math.floor(size.rows / 5))
@@ -56,7 +59,7 @@ function Body(props: { controller: Controller; now: number; columns: number; hei
       { text: '' },
       { text: `asks to use ${question.tool}, which this run's policy does not grant:`, heading: true },
       { text: '' },
-      { text: question.detail, look: { bold: true } },
+      { text: question.detail, look: { bold: true }, exact: true },
     ]
     return (
       <Reader

@@ -12,6 +12,7 @@ export interface Banner {
 }
 
 const WARNING: Look = { color: 'yellow' }
+const NARROWEST_BAR = 14
 
 export function bannersOf({ state, backoff }: RunStory, largeWarning: string | undefined, now: number): Banner[] {
   const { ended, paused, started } = state
@@ -19,7 +20,7 @@ export function bannersOf({ state, backoff }: RunStory, largeWarning: string | u
   const banners: Banner[] = []
   const add = (text: string, look = WARNING): number => banners.push({ text: printableLine(text, 400), look })
   if (ended?.error) add(ended.error.message, ended.status === 'failed' ? { color: 'red' } : WARNING)
-  if (!ended && paused) add('Paused: running agents go on, and no new one starts. Press p to go on.')
+  if (!ended && paused) add('Paused: running agents go on, and no new one starts. Press p to unpause.')
   if (!ended && waitMs > 0) add(`Backing off (${backoff?.kind}): the next try is in ${formatElapsed(waitMs + 999)}.`)
   if (largeWarning) add(largeWarning)
   if (started?.rehearsal) add('Rehearsal: the answers are made up.', DIM)
@@ -54,9 +55,11 @@ export function Header(props: { story: RunStory; stopping: boolean; now: number;
         <Cell width="auto">{formatElapsed(now - (started?.at ?? now))}</Cell>
       </Row>
       <Row>
-        <Bar tally={all} total={story.agents.length} width={Math.floor(columns / 4)} />
+        {columns >= NARROWEST_BAR * 4 && (
+          <Bar tally={all} total={story.agents.length} width={Math.floor(columns / 4)} />
+        )}
         <Cell>
-          {` ${all.settled}/${story.agents.length} agents`}
+          {`${all.settled}/${story.agents.length} agents`}
           {failed > 0 && <Text color="red">{` · ${failed} failed`}</Text>}
           {used && ` · ${used}`}
         </Cell>

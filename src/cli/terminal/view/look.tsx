@@ -61,14 +61,27 @@ export function Rule({ title, note }: { title?: string; note?: string }): ReactN
   )
 }
 
-/** The two columns that end each row of a table. */
-export function Figures({ usage, elapsedMs }: { usage: Usage; elapsedMs?: number }): ReactNode {
+/** Below this width the view uses fewer words and columns. */
+export const ROOMY = 72
+
+/** The columns that end each row of a table. */
+export function Figures({
+  usage,
+  elapsedMs,
+  columns,
+}: {
+  usage: Usage
+  elapsedMs?: number
+  columns: number
+}): ReactNode {
   const tokens = totalTokens(usage)
   return (
     <>
-      <Cell width={11} right {...DIM}>
-        {tokens === undefined ? '' : `${formatTokens(tokens)} tok`}
-      </Cell>
+      {columns >= ROOMY && (
+        <Cell width={10} right {...DIM}>
+          {tokens === undefined ? '' : `${formatTokens(tokens)} tok`}
+        </Cell>
+      )}
       <Cell width={7} right {...DIM}>
         {elapsedMs === undefined ? '' : formatElapsed(elapsedMs)}
       </Cell>

@@ -11,18 +11,20 @@ export interface Passage {
   look?: Look
   /** Headings are Cordon's own words. All else is indented, so that no text can pass for one. */
   heading?: boolean
+  /** Keeps the space at which a line was wrapped, for a command in which each one matters. */
+  exact?: boolean
 }
 
 const INDENT = '  '
 /** Measuring a line takes time in the square of its length, so a long one is wrapped in pieces. */
 const PIECES = /.{1,2000}(?: |$)|.{1,2000}/gu
 
-export function wrap(text: string, width: number): string[] {
+export function wrap(text: string, width: number, exact = false): string[] {
   return printable(text)
     .replaceAll('\t', INDENT)
     .split('\n')
     .flatMap((line) => line.match(PIECES) ?? [''])
-    .flatMap((piece) => wrapAnsi(piece, width, { hard: true, trim: false }).split('\n'))
+    .flatMap((piece) => wrapAnsi(piece, width, { hard: true, trim: false }).split(exact ? '\n' : /\n ?/))
 }
 
 /** The wrapped texts of each open page, which go when the page does. */
@@ -32,8 +34,8 @@ function linesOf(passages: Passage[], width: number, page: Scroll): Passage[] {
   const before = wrappedByPage.get(page)
   const texts = new Map<string, string[]>()
   wrappedByPage.set(page, { width, texts })
-  return passages.flatMap(({ text, look, heading }) => {
-    const lines = (before?.width === width && before.texts.get(text)) || wrap(text, width)
+  return passages.flatMap(({ text, look, heading, exact }) => {
+    const lines = (before?.width === width && before.texts.get(text)) || wrap(text, width, exact)
     texts.set(text, lines)
     return lines.map((line) => ({ text: heading ? line : INDENT + line, look }))
   })
