@@ -23,7 +23,7 @@ export function interpret({ text, typed }: Line): Intent {
   if (!asksForWorkflow(line, 'typed')) {
     return {
       kind: 'say',
-      text: 'Cordon is no chat client. Put "ultracode" in the line to have a workflow written, or see /help.',
+      text: 'Cordon is no chat client. Add "ultracode" to have a workflow written, or /help.',
     }
   }
   if (!asksForWorkflow(typed, 'typed')) {

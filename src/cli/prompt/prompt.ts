@@ -19,7 +19,7 @@ const RUNS_OFFERED = 9
 
 /** Bare `cordon` in a terminal: reads lines until the operator leaves. */
 export async function runPrompt(): Promise<void> {
-  tell(`Cordon runs agent workflows. \`cordon help\` lists its commands; here you can type:\n${PROMPT_HELP}`)
+  tell(`Cordon runs agent workflows. \`cordon help\` lists its commands. Here, type:\n${PROMPT_HELP}`)
   const history: string[] = []
   for (;;) {
     tell('')

@@ -53,7 +53,7 @@ export async function startInBackground(
 
   const { runId } = report.started
   tell(renderStart(report.started))
-  tell(`It goes on in the background. Follow it with \`cordon watch\`, \`wait\` or \`stop\`, and this id:`)
+  tell(`It goes on in the background. \`cordon watch\`, \`wait\` and \`stop\` take this id:`)
   if (json) printJson({ runId, status: 'running' })
   else print(runId)
   return undefined

@@ -55,10 +55,10 @@ function Body(props: { controller: Controller; now: number; columns: number; hei
   const { page, agent, scroll } = navigation
   if (question) {
     const passages = [
-      { text: `Agent #${question.agentId} ${story.agents[question.agentId]?.name}` },
+      { text: 'This agent waits for your answer:', heading: true },
+      { text: `#${question.agentId} ${story.agents[question.agentId]?.name}` },
       { text: '' },
-      { text: `asks to use ${question.tool}, which this run's policy does not grant:`, heading: true },
-      { text: '' },
+      { text: `It asks to use ${question.tool}, which this run's policy does not grant:`, heading: true },
       { text: question.detail, look: { bold: true }, exact: true },
     ]
     return (
