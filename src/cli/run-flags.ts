@@ -32,7 +32,7 @@ export interface RunFlags extends BackendFlags {
   budget?: number
   strict?: boolean
   requireContainment?: boolean
-  expectSha256?: string
+  expectSha256?: string[]
 }
 
 export interface DriveFlags {
@@ -66,12 +66,12 @@ export function addBackendFlags(command: Command): Command {
 export function addRunFlags(command: Command): Command {
   return addBackendFlags(command)
     .optionsGroup('Policy:')
-    .addOption(new Option('--allow <level>', 'what agents may do (default: read)').choices(['read', 'write', 'shell']))
+    .addOption(new Option('--allow <level>', 'what agents may do; read unless set').choices(['read', 'write', 'shell']))
     .option('--allow-network', 'give agents web tools')
     .option('--allow-model <names>', 'the only models that a script may name', list)
     .option('--allow-agent-type <names>', 'the only agent types that a script may name', list)
     .option('--strict', 'refuse a script that uses more than the four bindings')
-    .option('--expect-sha256 <hash>', 'refuse any other script', sha256)
+    .option('--expect-sha256 <hashes>', "refuse any other script; its children's hashes come after its own", hashes)
     .option('--require-containment', 'refuse unless every layer of the sandbox is on')
     .optionsGroup('Limits:')
     .option('--concurrency <number>', 'agents at once', amount({ most: 256 }))
@@ -136,9 +136,9 @@ function dollars(text: string): number {
   throw new InvalidArgumentError('Give US dollars above zero, such as 2.50.')
 }
 
-function sha256(text: string): string {
-  const hash = text.trim().toLowerCase()
-  if (/^[0-9a-f]{64}$/.test(hash)) return hash
+function hashes(text: string, earlier: string[] = []): string[] {
+  const given = text.split(',').map((hash) => hash.trim())
+  if (given.every((hash) => /^[0-9a-f]{64}$/i.test(hash))) return [...earlier, ...given]
   throw new InvalidArgumentError('Give all 64 hexadecimal digits, as `cordon check` prints them.')
 }
 

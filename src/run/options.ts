@@ -33,8 +33,8 @@ export interface RunOptions {
   budget?: number
   /** Refuses a script that uses the sugar. */
   strict?: boolean
-  /** Refuses a script whose SHA-256 is another. */
-  expectSha256?: string
+  /** Refuses a script whose SHA-256 is another. For one with children, a list: its own hash, and then theirs in any order. */
+  expectSha256?: string | string[]
   /** Agent types beside `general-purpose`, `Explore` and `Plan`. The first of a name wins. On resume, the stored ones unless given. */
   agentTypes?: AgentDefinition[]
   /** Finds a script that `workflow()` names. `undefined` or a throw refuses the run. By default only a `scriptPath` inside `cwd` is found, and a resume takes the stored children. */

@@ -46,6 +46,7 @@ export async function prepare(
     const result = await compileWorkflow(script.source, { filename: script.filename, strict: options.strict, child })
     diagnostics.push(...result.report.diagnostics)
     if (!result.compiled) throw new RefusedScript(diagnostics)
+    refuseUnexpected(script.filename, result.report.sha256, options.expectSha256, child)
     compiled.push(result.compiled)
     return { source: script.source, filename: script.filename, report: result.report }
   }
@@ -55,12 +56,6 @@ export async function prepare(
     false,
   )
   const { sha256, children: targets } = script.report
-  if (options.expectSha256 !== undefined && options.expectSha256.trim().toLowerCase() !== sha256) {
-    throw new CordonError(
-      'hash-mismatch',
-      `${script.filename} has the SHA-256 ${sha256}, not the expected ${options.expectSha256}. Review it again.`,
-    )
-  }
   if (targets.length > MOST_CHILDREN)
     throw new CordonError(
       'size-limit',
@@ -84,4 +79,15 @@ export async function prepare(
   const args = argsJson === undefined ? undefined : JSON.parse(argsJson)
   const plan = { script, children, agentTypes, args, cwd, backend, rehearsal, policy, limits, fingerprint }
   return { plan, settings, compiled, diagnostics }
+}
+
+/** The script's own hash comes first, so that a child which was reviewed only as a child cannot take its place. */
+function refuseUnexpected(file: string, sha256: string, expected: RunOptions['expectSha256'], child: boolean): void {
+  if (expected === undefined) return
+  const [own, ...ofChildren] = [expected].flat().map((hash) => hash.trim().toLowerCase())
+  if (child ? ofChildren.includes(sha256) : own === sha256) return
+  const fault = child
+    ? `The child ${file} has the SHA-256 ${sha256}, which is not among the expected. Review it, and list its hash after the script's.`
+    : `${file} has the SHA-256 ${sha256}, not the expected ${own}. Review it again.`
+  throw new CordonError('hash-mismatch', fault)
 }

@@ -37,7 +37,7 @@ const optionsSchema = z.object({
   limits: optional(z.partial(z.strictObject(limitsSchema.shape))),
   policy: optional(z.partial(z.strictObject(policySchema.shape))),
   budget: optional(z.number().check(z.nonnegative())),
-  expectSha256: optional(z.string()),
+  expectSha256: optional(z.union([z.string(), z.array(z.string()).check(z.minLength(1))])),
   agentTypes: optional(z.array(agentDefinitionSchema)),
   findWorkflow: optional(hook),
   approve: optional(hook),
