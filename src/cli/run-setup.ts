@@ -1,6 +1,7 @@
 import type { SizeGuideline } from '../authoring/size-guideline.js'
 import { type BackendConfig, backendConfigSchema, backendSettingsSchema } from '../backends/config.js'
 import { loadBackend } from '../backends/registry.js'
+import { localConcurrency } from '../contract/concurrency.js'
 import { CordonError } from '../contract/errors.js'
 import type { RunStarted } from '../contract/events.js'
 import type { Json } from '../contract/json.js'
@@ -22,6 +23,8 @@ export interface RunSetup {
     cwd: string
     runsDir: string
   }
+  /** From a project or an administrator, where the operator chose none. It never raises the back end's own default. */
+  mostConcurrency?: number
   /** For a resume, how the last attempt started. */
   earlier?: RunStarted
   /** For a resume: children come from the run's folder, whatever the project now holds. */
@@ -75,12 +78,20 @@ export async function setUpRun(flags: RunFlags, { earlier, ask, ...context }: Se
     sandbox,
     hostSettings: { backend, sandbox } as Json,
   }
-  return { backend, options, earlier, guideline: values.workflowSizeGuideline, notices, agentTypeProblems: problems }
+  const mostConcurrency = settings.choseConcurrency ? undefined : values.limits?.concurrency
+  const guideline = values.workflowSizeGuideline
+  return { backend, options, mostConcurrency, earlier, guideline, notices, agentTypeProblems: problems }
 }
 
 /** Makes the back end, which the caller must end with `traits.close`. `filename` is the script's, for finding its children. */
 export async function loadRunOptions(setup: RunSetup, filename?: string): Promise<RunOptions> {
-  return { ...setup.options, backend: await loadBackend(setup.backend), findWorkflow: childFinder(setup, filename) }
+  const { options, mostConcurrency } = setup
+  const backend = await loadBackend(setup.backend)
+  const limits =
+    mostConcurrency !== undefined && backend.traits?.localProcess
+      ? { ...options.limits, concurrency: Math.min(mostConcurrency, localConcurrency()) }
+      : options.limits
+  return { ...options, limits, backend, findWorkflow: childFinder(setup, filename) }
 }
 
 /** Finds the children of the script in `filename`. Given nothing, a resume takes the copy that it stored. */

@@ -14,6 +14,8 @@ export interface LoadedSettings {
   sources: Map<string, string>
   /** What a project or an administrator overruled, and what a project asked for in vain. */
   notices: string[]
+  /** Whether the operator chose `limits.concurrency`. Otherwise a value is only a ceiling on the back end's own default. */
+  choseConcurrency: boolean
 }
 
 export interface SettingsOptions {
@@ -47,6 +49,7 @@ export async function loadSettings(cwd: string, options: SettingsOptions = {}): 
   const administrator = override(await claudeFileLayers(managedFiles(managed)))
 
   const held = override(operator)
+  const choseConcurrency = held.has('limits.concurrency')
   const notices: string[] = []
   const overrule = (key: string, value: unknown, source: string): void => {
     const before = held.get(key)
@@ -77,6 +80,7 @@ export async function loadSettings(cwd: string, options: SettingsOptions = {}): 
     values: unflatten([...held].map(([key, { value }]) => [key, value])),
     sources: new Map([...held].map(([key, { source }]) => [key, source])),
     notices,
+    choseConcurrency,
   }
 }
 

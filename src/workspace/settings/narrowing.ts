@@ -1,4 +1,3 @@
-import { localConcurrency } from '../../contract/concurrency.js'
 import { DEFAULT_LIMITS } from '../../contract/limits.js'
 import { DEFAULT_POLICY } from '../../contract/policy.js'
 import { flatten } from './schema.js'
@@ -41,7 +40,7 @@ export function isCeiling(key: string): boolean {
 
 /** The narrower of `wanted` and what holds now. `current` is `undefined` when nothing has set the key. */
 export function narrower(key: string, current: unknown, wanted: unknown): unknown {
-  const held = current ?? (key === 'limits.concurrency' ? localConcurrency() : DEFAULTS.get(key))
+  const held = current ?? DEFAULTS.get(key)
   if (held === undefined) return wanted
   const order = ORDERS[key]
   if (order) return order.indexOf(wanted) < order.indexOf(held) ? wanted : held

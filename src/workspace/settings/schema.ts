@@ -1,8 +1,8 @@
 import { z } from 'zod'
 import { backendSettingsSchema } from '../../backends/config.js'
 import { BACKEND_NAMES } from '../../backends/names.js'
+import { limitsSchema as engineLimits } from '../../contract/event-schema.js'
 
-const whole = z.int().min(1)
 const names = z.array(z.string().min(1))
 
 /** The keys that Claude Code and Cordon share. */
@@ -14,21 +14,7 @@ export const sharedSchema = z
   })
   .partial()
 
-const limitsSchema = z
-  .strictObject({
-    concurrency: whole.max(256),
-    agents: whole,
-    items: whole,
-    cpuSliceMs: whole,
-    cpuTotalMs: whole,
-    memoryMb: whole.min(8),
-    schemaTries: whole,
-    stallMs: whole,
-    backoffMs: whole,
-    tokens: whole,
-    costUsd: z.number().positive(),
-  })
-  .partial()
+const limitsSchema = z.strictObject(engineLimits.shape).partial()
 
 const policySchema = z
   .strictObject({ allow: z.enum(['read', 'write', 'shell']), network: z.boolean(), models: names, agentTypes: names })
@@ -40,7 +26,7 @@ export const settingsSchema = z
     ...sharedSchema.shape,
     backend: z.enum(BACKEND_NAMES),
     reuse: z.enum(['prefix', 'independent']),
-    prefixStaggerMs: z.int().min(0),
+    prefixStaggerMs: engineLimits.shape.backoffMs,
     requireContainment: z.boolean(),
     policy: policySchema,
     limits: limitsSchema,
