@@ -28,7 +28,7 @@ export async function driveRun(
   { revision, approve }: DriveHooks = {},
 ): Promise<void> {
   for (const notice of setup.notices) warn(notice)
-  if (script.source.includes('agentType')) for (const problem of setup.agentTypeProblems) warn(problem)
+  if (/agentType|workflow\s*\(/.test(script.source)) for (const problem of setup.agentTypeProblems) warn(problem)
   const outcome = await withStopSignal(async (signal) => {
     const sandbox = { ...setup.options.sandbox, spare: false }
     const options = { ...(await loadRunOptions(setup, script.filename)), sandbox, signal }
@@ -37,7 +37,7 @@ export async function driveRun(
         ? (await import('./remote/background.js')).startInBackground({ approved, setup }, flags, signal)
         : runInForeground(approved.script.source, optionsForApproved(approved, options), setup)
     try {
-      await ensureRuntime(setup.options.cwd, signal)
+      await ensureRuntime(setup.options.cwd, signal, script)
       if (approve) return await start(await approve(options))
       if (flags.yes || options.backend.traits?.rehearsal) return await start({ script })
       const { approveRun } = await import('./approval/approve.js')

@@ -1,14 +1,22 @@
+import { checkWorkflow } from '../check/check.js'
 import { CordonError } from '../contract/errors.js'
+import type { ScriptSource } from '../contract/script.js'
 import { printableLine } from '../contract/text.js'
+import { RefusedScript } from '../run/plan.js'
 import { RUNTIME } from '../sandbox/runtime.js'
 import { missingRuntime, setUpRuntime } from '../sandbox/setup.js'
 import { confirm } from './ask.js'
 import { hasTerminal, tell } from './output.js'
 
-/** Sets the sandbox up when it is first needed. In a terminal it asks first, and `CORDON_NO_SETUP` turns it off. */
-export async function ensureRuntime(cwd: string, signal?: AbortSignal): Promise<void> {
+/**
+ * Sets the sandbox up when it is first needed. In a terminal it asks first, and `CORDON_NO_SETUP` turns it off.
+ * Nothing is fetched for a `script` that the check refuses.
+ */
+export async function ensureRuntime(cwd: string, signal?: AbortSignal, script?: ScriptSource): Promise<void> {
   const missing = missingRuntime(cwd).join(' and ')
   if (missing === '') return
+  const report = script && (await checkWorkflow(script.source, { filename: script.filename }))
+  if (report && !report.ok) throw new RefusedScript(report.diagnostics)
   const allowed =
     !process.env.CORDON_NO_SETUP &&
     (!hasTerminal() || (await confirm(`The sandbox needs ${missing}. Fetch now?`, signal)))

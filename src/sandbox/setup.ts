@@ -1,9 +1,18 @@
-import { execFile } from 'node:child_process'
-import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs'
+import { execFile, spawnSync } from 'node:child_process'
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs'
 import { basename, isAbsolute, join } from 'node:path'
 import { promisify } from 'node:util'
 import { CordonError, messageOf } from '../contract/errors.js'
-import { findPrograms, trustedPath } from '../contract/programs.js'
+import { findPrograms, isInside, trustedPath } from '../contract/programs.js'
 import { findIsolatedVm, findNode, findRuntime, RUNTIME, type Runtime } from './runtime.js'
 
 /** How to set up the sandbox's runtime. */
@@ -20,6 +29,8 @@ interface Part {
   what: string
   target: string
   isThere(): boolean
+  /** Slower than `isThere`, which every run asks. */
+  works(): boolean
   /** Fills `folder`, which does not exist yet, from inside its empty parent. */
   install(folder: string, options: SetUpOptions & { cwd: string }): Promise<void>
 }
@@ -39,7 +50,7 @@ const LOCKED_PACKAGES = {
 
 /** What `setUpRuntime` would fetch. Empty when the sandbox can start. */
 export function missingRuntime(cwd: string): string[] {
-  return missingParts(cwd).map(({ what }) => what)
+  return parts(cwd).flatMap(({ what, isThere }) => (isThere() ? [] : what))
 }
 
 /**
@@ -49,7 +60,7 @@ export function missingRuntime(cwd: string): string[] {
  */
 export async function setUpRuntime(options: SetUpOptions = {}): Promise<Runtime> {
   const cwd = options.cwd ?? process.cwd()
-  for (const part of missingParts(cwd)) {
+  for (const part of parts(cwd).filter(({ works }) => !works())) {
     options.onFetch?.(part.what)
     try {
       await installWhole(part, { ...options, cwd })
@@ -61,22 +72,37 @@ export async function setUpRuntime(options: SetUpOptions = {}): Promise<Runtime>
   return findRuntime({ cwd })
 }
 
-function missingParts(cwd: string): Part[] {
-  const parts: Part[] = [
+function parts(cwd: string): Part[] {
+  return [
     {
       what: `Node.js ${RUNTIME.nodeVersion} from conda-forge`,
       target: RUNTIME.nodeDir(),
       isThere: () => findNode({ cwd }) !== undefined,
+      works: () => starts(findNode({ cwd })),
       install: installNode,
     },
     {
       what: `isolated-vm ${RUNTIME.isolatedVmVersion} from npm`,
       target: RUNTIME.isolatedVmDir(),
       isThere: () => findIsolatedVm() !== undefined,
+      works: () => hasBinaries(findIsolatedVm()),
       install: installIsolatedVm,
     },
   ]
-  return parts.filter((part) => !part.isThere())
+}
+
+/** A cleaner that removes old files from a cache leaves folders that look whole. */
+function starts(node: string | undefined): boolean {
+  return node !== undefined && spawnSync(node, ['--version'], { env: {}, stdio: 'ignore' }).status === 0
+}
+
+function hasBinaries(isolatedVm: string | undefined): boolean {
+  // Set-up mends only what it installed.
+  if (isolatedVm === undefined || !existsSync(RUNTIME.isolatedVmDir())) return isolatedVm !== undefined
+  const cached = join(realpathSync(RUNTIME.isolatedVmDir()), 'node_modules')
+  if (!isInside(cached, isolatedVm)) return true
+  const files = readdirSync(cached, { recursive: true, encoding: 'utf8' })
+  return files.some((file) => file.endsWith('.node')) && files.includes(join('node-gyp-build', 'index.js'))
 }
 
 /** Installs beside the target and then renames, so that a folder in the cache is always whole. */
@@ -86,11 +112,12 @@ async function installWhole(part: Part, options: SetUpOptions & { cwd: string })
   const fresh = join(staging, 'fresh')
   try {
     await part.install(fresh, options)
+    if (!existsSync(fresh)) throw new Error('the installer ended well, but made nothing.')
     try {
       renameSync(fresh, part.target)
     } catch {
       // Another set-up got there first, or else what is there is damaged.
-      if (part.isThere()) return
+      if (part.works()) return
       renameSync(part.target, join(staging, 'damaged'))
       renameSync(fresh, part.target)
     }

@@ -18,6 +18,8 @@ export interface CliOptions {
   /** Added to the clean environment. `undefined` removes a variable. */
   env?: Record<string, string | undefined>
   cwd?: string
+  /** Another Node.js and another copy of the CLI. */
+  program?: [node: string, cli: string]
   /** Written to standard input, which is then closed. `start` leaves it open when this is absent. */
   input?: string
 }
@@ -58,7 +60,8 @@ export function cliWorld(files: Record<string, string | Buffer> = {}) {
 
   /** Starts the built CLI. `output` grows as it writes, and `done` settles when it has ended. */
   function start(args: string[], options: CliOptions = {}) {
-    const child = spawn(process.execPath, [CLI, ...args], {
+    const [node, cli] = options.program ?? [process.execPath, CLI]
+    const child = spawn(node, [cli, ...args], {
       cwd: options.cwd ?? project,
       env: { ...env, ...options.env },
     })

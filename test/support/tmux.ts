@@ -22,7 +22,7 @@ export function openTerminal(
       encoding: 'utf8',
       stdio: 'pipe',
     })
-  const cordon = [process.execPath, CLI, ...args].map(quote).join(' ')
+  const cordon = [...(options.program ?? [process.execPath, CLI]), ...args].map(quote).join(' ')
   const redirect = options.stdoutTo ? `> ${quote(options.stdoutTo)}` : ''
   // The shell outlives Ctrl+C and then the CLI, so that the status and the last screen can be read.
   const script = `trap : INT; ${cordon} ${redirect}; echo $? > ${quote(statusFile)}; exec cat`

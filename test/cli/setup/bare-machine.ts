@@ -1,0 +1,52 @@
+import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import which from 'which'
+import { packagePath } from '../../../src/contract/package-root.js'
+import { findRuntime } from '../../../src/sandbox/runtime.js'
+import { type CliOptions, cliWorld, writeFiles } from '../../support/cli.js'
+import { openTerminal } from '../../support/tmux.js'
+import { workflowNamed } from '../../support/workspace.js'
+
+export const HOST_NODE = process.version.startsWith('v20.')
+  ? process.execPath
+  : packagePath('test', 'tools', 'programs', 'node-20', 'bin', 'node')
+
+const real = findRuntime({ cwd: process.cwd() })
+
+/** Stand-ins that link to the runtime which the tests already have, in place of downloading it. */
+export const CONDA = `mkdir -p fresh/bin && ln -s '${real.node}' fresh/bin/node`
+export const NPM = `ln -s '${dirname(real.isolatedVm)}' node_modules`
+
+/** Cordon on Node 20, with no isolated-vm, an empty cache, and on PATH only the shell scripts in `tools`. */
+export function bareMachine(tools: Record<string, string>) {
+  const world = cliWorld({ 'w.js': workflowNamed('w', 'return 7') })
+  const [installed, bin, cacheHome, log] = ['cordon', 'bin', 'cache', 'log'].map((name) => join(world.root, name))
+  for (const part of ['dist', 'package.json']) cpSync(packagePath(part), join(installed, part), { recursive: true })
+  mkdirSync(join(installed, 'node_modules'))
+  for (const name of readdirSync(packagePath('node_modules')).filter((name) => name !== 'isolated-vm')) {
+    symlinkSync(packagePath('node_modules', name), join(installed, 'node_modules', name))
+  }
+  mkdirSync(bin)
+  symlinkSync(which.sync('tmux'), join(bin, 'tmux'))
+  symlinkSync(which.sync('cat'), join(bin, 'cat'))
+  for (const [name, body] of Object.entries(tools)) {
+    writeFiles(bin, { [name]: `#!/bin/sh\nPATH=/usr/bin:/bin\necho "$PWD: ${name} $*" >> '${log}'\n${body}\n` })
+    chmodSync(join(bin, name), 0o755)
+  }
+  const options = (env?: CliOptions['env']): CliOptions => ({
+    program: [HOST_NODE, join(installed, 'dist', 'cordon.js')],
+    env: { PATH: bin, XDG_CACHE_HOME: cacheHome, CORDON_NODE: undefined, ...env },
+  })
+  const cache = join(cacheHome, 'cordon', 'runtime')
+  return {
+    ...world,
+    bin,
+    cache,
+    cached: () => (existsSync(cache) ? readdirSync(cache).sort() : []),
+    /** Each start of a stand-in, as `folder: name arguments`. */
+    calls: () => (existsSync(log) ? readFileSync(log, 'utf8').trim().split('\n') : []),
+    run: (args: string[], env?: CliOptions['env']) => world.run(args, options(env)),
+    start: (args: string[]) => world.start(args, options()),
+    terminal: (args: string[]) => openTerminal(world, args, options()),
+  }
+}
