@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs'
 import { Command } from 'commander'
+import { CordonError } from '../contract/errors.js'
 import { packagePath } from '../contract/package-root.js'
 import { printable } from '../contract/text.js'
 import { addApplyCommand } from './commands/apply.js'
@@ -57,6 +58,7 @@ function addCommands(program: Command): void {
  */
 export async function runProgram(argv: string[]): Promise<never> {
   guardOutput()
+  process.on('uncaughtException', (thrown) => process.exit(reportFault(thrown, false)))
   const manifest: { description: string; version: string } = JSON.parse(
     readFileSync(packagePath('package.json'), 'utf8'),
   )
@@ -64,6 +66,7 @@ export async function runProgram(argv: string[]): Promise<never> {
     .description(manifest.description)
     .version(manifest.version)
     .exitOverride()
+    .hook('preAction', requireWorkingFolder)
     .configureOutput({ outputError: (text, write) => write(`cordon: ${printable(text.replace(/^error: /, ''))}`) })
   addCommands(program)
   try {
@@ -73,4 +76,12 @@ export async function runProgram(argv: string[]): Promise<never> {
     process.exitCode = reportFault(thrown, PRINTS_AN_OUTCOME.has(argv[0] ?? '') && argv.includes('--json'))
   }
   return exitWhenFlushed()
+}
+
+function requireWorkingFolder(): void {
+  try {
+    process.cwd()
+  } catch {
+    throw new CordonError('file-not-found', 'The working folder no longer exists. Change to one that does.')
+  }
 }

@@ -12,7 +12,7 @@ return parallel([...args].map((letter) => () => agent(letter))) // hidden\u202e
 const RUN = ['run', 'w.js', '--command', 'touch spent; echo hi']
 
 test('shows what will run, warns of the cap, shows the script, and spends nothing on a no', async () => {
-  const world = cliWorld({ 'w.js': SCRIPT })
+  const world = cliWorld({ 'w.js': SCRIPT, '.claude/agents/a.md': '---\nname: unnamed-in-script\n---' })
   const terminal = openTerminal(world, [...RUN, 'abcdefg', '--max-agents', '5', '--allow', 'write'], { columns: 120 })
   // Typed before the question, and so no answer to it.
   terminal.press('y')
@@ -29,7 +29,7 @@ test('shows what will run, warns of the cap, shows the script, and spends nothin
     expect(shown).toContain(part)
   }
   terminal.press('v')
-  await terminal.waitFor(/3 \| return parallel.* hidden\\u202e[\s\S]*Run it\?/)
+  await terminal.waitFor(/3 \| return parallel.* hidden\\u202e[\s\S]*in reach: unnamed-in-script[\s\S]*Run it\?/)
   terminal.press('n')
   expect(await terminal.exitStatus()).toBe(2)
   expect([existsSync(join(world.project, 'spent')), existsSync(world.runsDir)]).toEqual([false, false])
@@ -122,6 +122,8 @@ test('Ctrl+G edits a copy, which is checked again and cannot run while it is bro
   expect(await terminal.exitStatus()).toBe(0)
   expect(readFileSync(result, 'utf8')).toBe('"edited"\n')
   expect(readFileSync(join(world.project, 'w.js'), 'utf8')).toBe(SCRIPT)
+  const kept = [...terminal.history().matchAll(/kept as (\S+)/g)].map(([, file]) => readFileSync(file, 'utf8'))
+  expect(kept).toEqual(["return import('fs')\n", "return 'edited'\n"])
 })
 
 test('a terminal gets a text result as text, with its escapes spelt out', async () => {

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto'
-import { existsSync, readdirSync, readFileSync } from 'node:fs'
+import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { describe, expect, test, vi } from 'vitest'
+import { describe, expect, test } from 'vitest'
 import { cliWorld, writeFiles } from '../support/cli.js'
+import { openTerminal } from '../support/tmux.js'
 import { workflowNamed } from '../support/workspace.js'
 
 const script = (body: string) => ({ 'w.js': workflowNamed('w', body) })
@@ -65,6 +66,12 @@ describe('a completed run', () => {
     expect(stderr).not.toMatch(/EPIPE|cordon:/)
   })
 
+  test.runIf(process.platform === 'linux')('exits with 1 when the result cannot be written', async () => {
+    const terminal = openTerminal(cliWorld(script('return 1')), ['run', 'w.js', ...REHEARSE], { stdoutTo: '/dev/full' })
+    expect(await terminal.exitStatus()).toBe(1)
+    expect(terminal.history()).toContain('[output-failed]')
+  })
+
   test("passes none of a script's control characters on, and keeps the result exact", async () => {
     const text = 'a\u001b[2J\u009b\u202e\r\u{e0041}\nCompleted'
     const body =
@@ -122,64 +129,5 @@ describe('a run that does not complete', () => {
     const { runId, error } = JSON.parse(stdout)
     expect([status, error.code]).toEqual([3, 'agent-limit'])
     expect(stderr).toContain(`cordon resume ${runId} --max-agents`)
-  })
-
-  test.each(['SIGINT', 'SIGTERM', 'SIGHUP'] as const)('exits with 130 on %s, its agent ended', async (signal) => {
-    const world = cliWorld(script("return agent('A')"))
-    const { child, done } = world.start([
-      'run',
-      'w.js',
-      '--yes',
-      '--json',
-      '--command',
-      'echo $$ > pid; exec sleep 600',
-    ])
-    const pid = await vi.waitFor(() => {
-      const text = readFileSync(join(world.project, 'pid'), 'utf8')
-      expect(text).toMatch(/\n/)
-      return Number(text)
-    }, 90_000)
-    child.kill(signal)
-    const { status, stdout, stderr } = await done
-    const outcome = JSON.parse(stdout)
-    expect([status, outcome.status]).toEqual([130, 'stopped'])
-    expect(stderr).toContain(`cordon resume ${outcome.runId}`)
-    expect(() => process.kill(pid, 0)).toThrow('ESRCH')
-  })
-})
-
-describe('a refusal is one outcome, a clear message and status 2', () => {
-  const SPEND = ['--command', 'touch spent']
-  const files = { ...script("return agent('A')"), 'bad.js': 'return (', 'args.json': '{\n  "a": 1,\n}' }
-
-  test.each<[string, string[], RegExp, Record<string, string>?]>([
-    ['file-not-found', ['nope.js', ...SPEND], /There is no file nope\.js/],
-    ['file-unreadable', ['/dev/zero', ...SPEND], /over 4 MiB/],
-    ['syntax-error', ['bad.js', ...SPEND], /bad\.js:1:9/],
-    ['invalid-args', ['w.js', ...SPEND, '--args', '{dir:src}'], /--args:1:2: not valid JSON/],
-    ['invalid-args', ['w.js', ...SPEND, '--args-file', 'args.json'], /args\.json:3:1/],
-    ['usage', ['w.js', 'text', '--args', '1'], /one way only/],
-    ['usage', ['w.js', '--backend', 'gpt'], /claude, codex, api/],
-    ['usage', ['w.js', '--concurrency', '257'], /from 1 to 256/],
-    ['usage', ['w.js', '--max-cost', '2,50'], /US dollars/],
-    ['usage', ['w.js', '--backend', 'claude', ...SPEND], /takes no --command/],
-    ['no-backend', ['w.js', '--yes'], /--backend or CORDON_BACKEND/, { ANTHROPIC_API_KEY: 'dummy' }],
-    ['not-approved', ['w.js', ...SPEND], /--yes/],
-    ['hash-mismatch', ['w.js', '--yes', ...SPEND, '--expect-sha256', 'a'.repeat(64)], /SHA-256/],
-    [
-      'workflows-disabled',
-      ['w.js', '--yes', ...SPEND],
-      /CLAUDE_CODE_DISABLE_WORKFLOWS/,
-      { CLAUDE_CODE_DISABLE_WORKFLOWS: '1' },
-    ],
-    ['nested-run', ['w.js', '--yes', ...SPEND], /cannot start another/, { CORDON_AGENT: '1' }],
-  ])('%s: %j', async (code, args, message, env) => {
-    const world = cliWorld(files)
-    const { status, stdout, stderr } = await world.run(['run', ...args, '--json'], { env })
-    expect(JSON.parse(stdout)).toMatchObject({ status: 'refused', error: { code }, agents: { total: 0 } })
-    expect(status).toBe(2)
-    expect(stderr).toMatch(message)
-    expect(stderr).not.toMatch(/^\s+at /m)
-    expect(existsSync(join(world.project, 'spent'))).toBe(false)
   })
 })

@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { cliWorld, writeFiles } from '../support/cli.js'
+import { openTerminal } from '../support/tmux.js'
 import { workflowNamed } from '../support/workspace.js'
 
 test("save keeps a run's script as it ran, and list shows it beside the examples", async () => {
@@ -18,11 +19,30 @@ test("save keeps a run's script as it ran, and list shows it beside the examples
     status: 2,
     stderr: expect.stringContaining('bad.js:1:9'),
   })
-  expect((await world.run(['save', 'draft.js', '--personal'])).stdout).toBe(`${world.home}/.claude/workflows/tidy.js\n`)
+  expect(await world.run(['save', 'draft.js', '--personal'])).toMatchObject({
+    stdout: `${world.home}/.claude/workflows/tidy.js\n`,
+    stderr: expect.stringContaining(`here its name runs ${saved}`),
+  })
 
   const { stdout } = await world.run(['list'])
   expect(stdout).toMatch(/^broken +project +\(broken\) broken.js:1:1.*\ntidy +project +For a test/)
   expect(stdout).toMatch(/^tidy +personal +\(hidden by .*tidy\.js\)\naudit +example/m)
+})
+
+test('in a terminal, save asks before it replaces a workflow', async () => {
+  const saved = '.claude/workflows/tidy.js'
+  const files = { 'draft.js': workflowNamed('tidy', 'return 8'), [saved]: workflowNamed('tidy', 'return 7') }
+  const world = cliWorld(files)
+  for (const [key, status, kept] of [
+    ['n', 2, saved],
+    ['y', 0, 'draft.js'],
+  ] as const) {
+    const terminal = openTerminal(world, ['save', 'draft.js'])
+    await terminal.waitFor('Replace what is saved as tidy?')
+    terminal.press(key)
+    expect(await terminal.exitStatus()).toBe(status)
+    expect(readFileSync(join(world.project, saved), 'utf8')).toBe(files[kept])
+  }
 })
 
 test("config shows where each value came from, writes only Cordon's file, and can switch workflows off", async () => {

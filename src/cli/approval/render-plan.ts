@@ -18,12 +18,13 @@ const MAY = {
 /** All that a person needs to decide on a run. What bounds the harm comes last, beside the question. */
 export function renderPlan(plan: RunPlan, backend: BackendConfig, rehearsal: Outcome): string {
   const { meta, sha256 } = plan.script.report
+  const phases = [...new Set([...meta.phases.map(({ title }) => title), ...plan.script.report.phases])]
   const warnings = [plan.script, ...plan.children].flatMap(({ report }) => report.diagnostics)
   const args = plan.args === undefined ? 'none' : printableLine(JSON.stringify(plan.args), 400)
   const rows: [string, string[]][] = [
     ['Script', [printableLine(plan.script.filename, 4096)]],
     ['SHA-256', [sha256]],
-    ['Phases', meta.phases.length > 0 ? [printableLine(meta.phases.map(({ title }) => title).join(', '), 400)] : []],
+    ['Phases', phases.length > 0 ? [printableLine(phases.join(', '), 400)] : []],
     ['Args', [args]],
     ['Check', renderReportSummary(plan.script.report)],
     ...plan.children.map(({ filename, report }): [string, string[]] => [
@@ -47,9 +48,12 @@ export function renderPlan(plan: RunPlan, backend: BackendConfig, rehearsal: Out
 export function renderSources({ script, children, agentTypes }: RunPlan): string {
   const scripts = [script, ...children]
   const mentioned = agentTypes.filter(({ name }) => scripts.some(({ source }) => source.includes(name)))
+  // A script can compute a name, and so use a definition that its text never mentions.
+  const others = agentTypes.filter((definition) => !mentioned.includes(definition)).map(({ name }) => name)
   return [
     ...scripts.map(({ filename, source }) => listing(filename, source.replace(/^\ufeff/, ''))),
     ...mentioned.map(({ name, instructions }) => listing(`agent type ${name}`, instructions)),
+    ...(others.length > 0 ? [`--- other agent types in reach: ${printableLine(others.join(', '), 4096)}`] : []),
   ].join('\n')
 }
 

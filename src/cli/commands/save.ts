@@ -2,8 +2,8 @@ import { existsSync } from 'node:fs'
 import type { Command } from 'commander'
 import { CordonError } from '../../contract/errors.js'
 import type { ScriptSource } from '../../contract/script.js'
-import { printableLine } from '../../contract/text.js'
-import { hasTerminal, print, tell } from '../output.js'
+import { printable, printableLine } from '../../contract/text.js'
+import { hasTerminal, print, tell, warn } from '../output.js'
 
 export function addSaveCommand(program: Command): void {
   program
@@ -16,12 +16,14 @@ export function addSaveCommand(program: Command): void {
 }
 
 async function save(fileOrRun: string, { personal, force }: { personal?: boolean; force?: boolean }): Promise<void> {
-  const [{ checkWorkflow }, { saveWorkflow }, { confirm }, { renderDiagnostics }] = await Promise.all([
-    import('../../check/check.js'),
-    import('../../workspace/save.js'),
-    import('../ask.js'),
-    import('../render/diagnostics.js'),
-  ])
+  const [{ checkWorkflow }, { saveWorkflow }, { listWorkflows }, { confirm }, { renderDiagnostics }] =
+    await Promise.all([
+      import('../../check/check.js'),
+      import('../../workspace/save.js'),
+      import('../../workspace/workflows.js'),
+      import('../ask.js'),
+      import('../render/diagnostics.js'),
+    ])
   const { source, filename } = await scriptOf(fileOrRun)
   const { meta, diagnostics } = await checkWorkflow(source, { filename })
   if (diagnostics.length > 0) tell(renderDiagnostics(diagnostics))
@@ -36,8 +38,11 @@ async function save(fileOrRun: string, { personal, force }: { personal?: boolean
       return saveWorkflow({ ...request, overwrite: true })
     throw error
   })
-  tell(`Saved. \`cordon run\` finds it as: ${name}`)
-  print(printableLine(file, 4096))
+  // A script with no meta.name takes the name of its new file.
+  const saved = (await listWorkflows(request.cwd)).find((workflow) => workflow.file === file)
+  if (saved?.hiddenBy) warn(`It is saved, but here its name runs ${saved.hiddenBy}.`)
+  else tell(`Saved. \`cordon run\` finds it as: ${printableLine(saved?.name ?? name)}`)
+  print(printable(file))
 }
 
 async function scriptOf(fileOrRun: string): Promise<ScriptSource> {

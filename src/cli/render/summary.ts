@@ -23,7 +23,8 @@ const RAISES: Record<string, string> = {
 /** How a run ended, with all that `filter(Boolean)` would hide, a line each. */
 export function renderSummary(outcome: Outcome): string[] {
   const { status, error, agents, runId } = outcome
-  if (status === 'refused') return renderRefusal(outcome)
+  // With no script, it was stopped before it started, and there is nothing to count or to resume.
+  if (status === 'refused' || !outcome.script) return renderRefusal(outcome)
   const reused = agents.reused > 0 ? ` (${agents.reused} reused)` : ''
   const figures = [`${count(agents.total, 'agent')}${reused}`, outcome.rehearsal ? '' : formatUsage(outcome.usage)]
   const patches = count(outcome.patches.length, 'patch', 'patches')
