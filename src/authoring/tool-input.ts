@@ -1,0 +1,36 @@
+// What a model passes to a tool, read in the way that models really write it.
+import { z } from 'zod'
+import { CordonError } from '../contract/errors.js'
+import type { Json, JsonSchema } from '../contract/json.js'
+
+/** A schema as a tool declares it. Some providers refuse the `$schema` key. */
+export function inputSchemaOf(schema: z.ZodType): JsonSchema & { type: 'object' } {
+  const { $schema, ...rest } = z.toJSONSchema(schema)
+  return rest as JsonSchema & { type: 'object' }
+}
+
+/** Many models fill a field that they do not mean with `null` or `''`. Throws `invalid-input`. */
+export function readInput<Input>(schema: z.ZodType<Input>, given: unknown): Input {
+  const isRecord = typeof given === 'object' && given !== null && !Array.isArray(given)
+  const meant = isRecord && Object.entries(given).filter(([, value]) => value !== null && value !== '')
+  const { data, error } = schema.safeParse(meant ? Object.fromEntries(meant) : (given ?? {}))
+  if (!error) return data
+  const faults = error.issues.map(({ path, message }) => [...path, message].join(': '))
+  throw new CordonError('invalid-input', `The tool's input does not fit its schema. ${faults.join('; ')}.`)
+}
+
+/** How JSON begins, and prose such as `[urgent] review src` does not. */
+const MEANT_AS_JSON = /^(\{\s*["']|\[\s*["'{[])/
+
+/** Models send an object or an array as its JSON text. Other text stays text. Throws `invalid-args`. */
+export function decodeArgs(args: unknown): Json | undefined {
+  const text = typeof args === 'string' ? args.trim() : ''
+  if (!/^[[{]/.test(text)) return args as Json | undefined
+  try {
+    return JSON.parse(text)
+  } catch (error) {
+    if (!MEANT_AS_JSON.test(text)) return args as string
+    const mend = 'Mend it, or begin with a word if it is meant as text.'
+    throw new CordonError('invalid-args', `args is not valid JSON: ${(error as Error).message}. ${mend}`)
+  }
+}

@@ -1,0 +1,70 @@
+import { z } from 'zod'
+import { CordonError } from '../contract/errors.js'
+import type { Json, JsonSchema } from '../contract/json.js'
+import { type SizeGuideline, sizeGuidelineText } from './size-guideline.js'
+import { decodeArgs, inputSchemaOf, readInput } from './tool-input.js'
+
+/** A tool, as model APIs and MCP declare one. */
+export interface WorkflowTool {
+  name: string
+  description: string
+  inputSchema: JsonSchema & { type: 'object' }
+}
+
+/** A model's call of the tool. It has `script` or `name`, never both, and may have neither if it resumes a run. */
+export interface WorkflowToolInput {
+  script?: string
+  name?: string
+  args?: Json
+  resumeFromRunId?: string
+  background?: boolean
+}
+
+// Claude Code shows its model only the first 2,048 characters of a description.
+const DESCRIPTION = `Runs a workflow: a JavaScript script that directs many agents and returns one result. You get that result, and none of the agents' own answers. It can be costly, so use it when the user asks for a workflow or says "ultracode".
+
+A script begins with a literal meta. The rest is the body of an async function:
+
+export const meta = { name: 'audit', description: 'Find bugs in each file' }
+const BUGS = { type: 'object', properties: { bugs: { type: 'array', items: { type: 'string' } } }, required: ['bugs'] }
+const found = await parallel(args.files.map(file => () => agent(\`List the bugs in \${file}\`, { schema: BUGS, label: file })))
+return found.filter(Boolean).flatMap(({ bugs }) => bugs)
+
+- agent(prompt, { label, phase, schema, model, effort, agentType, tools, isolation: 'worktree' }) gives the agent's final text, or with a schema the validated value, or null if the agent failed. An agent sees the project and its prompt, and nothing of this conversation.
+- parallel(functions) runs them all and keeps their order. One that throws gives null.
+- pipeline(items, ...stages) takes each item through the stages by itself. A stage gets (previous, item, index). A throw or a null ends that item as null.
+- args is the call's input. phase(title) and log(text) tell the user of progress.
+- There is no import, require, file, network, timer, Date.now(), new Date() or Math.random(), and no TypeScript. Only agents touch the project, within a policy that the user set.`
+
+const inputSchema = z.strictObject({
+  script: z.string().optional().describe('The text of the script. Give this or name.'),
+  name: z.string().optional().describe('The name of a saved workflow. It is not a path.'),
+  args: z.unknown().optional().describe('What the script reads as args: any JSON value.'),
+  resumeFromRunId: z
+    .string()
+    .optional()
+    .describe('Goes on with this run, reusing its finished agents. Its script and args hold unless you give others.'),
+  background: z.boolean().optional().describe('Returns the runId as soon as the run has started.'),
+})
+
+/** The tool that offers workflows to a model, with the size guideline (default `medium`) in its description. Never throws. */
+export function workflowTool(options: { guideline?: SizeGuideline } = {}): WorkflowTool {
+  return {
+    name: 'run_workflow',
+    description: `${DESCRIPTION}\n\n${sizeGuidelineText(options.guideline)}`,
+    inputSchema: inputSchemaOf(inputSchema),
+  }
+}
+
+/**
+ * Reads a model's call of the tool. A string in `args` that holds a JSON object or array is parsed.
+ * Throws a `CordonError`, `invalid-input` or `invalid-args`, whose message tells the model what to mend.
+ */
+export function readWorkflowToolInput(input: unknown): WorkflowToolInput {
+  const { args, ...call } = readInput(inputSchema, input)
+  if (call.script !== undefined && call.name !== undefined)
+    throw new CordonError('invalid-input', 'Give script or name, and not both.')
+  if ((call.script ?? call.name ?? call.resumeFromRunId) === undefined)
+    throw new CordonError('invalid-input', 'Give script, name or resumeFromRunId.')
+  return args === undefined ? call : { ...call, args: decodeArgs(args) }
+}

@@ -1,0 +1,53 @@
+import type { Server } from '@modelcontextprotocol/sdk/server/index.js'
+import type { ElicitRequestFormParams } from '@modelcontextprotocol/sdk/types.js'
+import { rehearse } from '../cli/approval/rehearse.js'
+import { renderPlan, renderSources } from '../cli/approval/render-plan.js'
+import { printableLine } from '../contract/text.js'
+import type { RunPlan } from '../run/options.js'
+import { isApproved, rememberApproval } from '../workspace/approvals.js'
+import type { PreparedCall } from './prepare.js'
+
+/** A person is reading a script, and the SDK would give up after a minute. */
+const PATIENCE_MS = 24 * 3_600_000
+
+// The field is required and has no default, so a client that accepts empty forms by itself approves nothing.
+const FORM: ElicitRequestFormParams['requestedSchema'] = {
+  type: 'object',
+  properties: {
+    run: {
+      type: 'string',
+      title: 'Run this workflow?',
+      description: '"always" holds for this script, project, back end, policy and limits, with any args.',
+      enum: ['no', 'once', 'always'],
+    },
+  },
+  required: ['run'],
+}
+
+/** Takes an earlier "always", or asks the client's user. Throws, with the reason, unless the plan may run. */
+export async function askApproval(
+  server: Server,
+  plan: RunPlan,
+  { options, setup, notices }: PreparedCall,
+  signal: AbortSignal,
+): Promise<true> {
+  if (plan.rehearsal || isApproved(plan, setup.backend)) return true
+  if (!server.getClientCapabilities()?.elicitation?.form) {
+    throw new Error(
+      'this client cannot ask its user. The user can answer "always" to `cordon run` with the server\'s flags in a terminal, or start the server with --yes.',
+    )
+  }
+  const message = [
+    renderSources(plan),
+    ...notices.map((notice) => `warning: ${printableLine(notice, 2000)}`),
+    renderPlan(plan, setup.backend, await rehearse(plan, { ...options, signal })),
+  ].join('\n\n')
+  const { action, content } = await server.elicitInput(
+    { message, requestedSchema: FORM },
+    { signal, timeout: PATIENCE_MS },
+  )
+  const answer = action === 'accept' ? content?.run : undefined
+  if (answer === 'always') rememberApproval(plan, setup.backend)
+  if (answer === 'once' || answer === 'always') return true
+  throw new Error('the user said no, or the client did not ask them. Do not try again unless the user asks.')
+}

@@ -1,0 +1,48 @@
+import { Server } from '@modelcontextprotocol/sdk/server/index.js'
+import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js'
+import { CallToolRequestSchema, ErrorCode, ListToolsRequestSchema, McpError } from '@modelcontextprotocol/sdk/types.js'
+import { warn } from '../cli/output.js'
+import { setUpRun } from '../cli/run-setup.js'
+import { withStopSignal } from '../cli/signals.js'
+import { messageOf } from '../contract/errors.js'
+import { SIZES } from '../contract/limits.js'
+import { descendsFromAgent } from './nesting.js'
+import { faultResult } from './results.js'
+import { type ServerFlags, ServerRuns } from './runs.js'
+import { serverTools } from './tools.js'
+
+/** The transport ends the connection past this, so args that are merely over their limit must still fit. */
+const MOST_MESSAGE_BYTES = 2 * SIZES.args
+
+const INSTRUCTIONS =
+  'Cordon runs workflows: sandboxed scripts that direct many agents and return one result. Use run_workflow when the user asks for a workflow or says "ultracode".'
+
+/** Serves one client until it leaves or a signal comes, and then stops every run, resumable. */
+export async function serve(flags: ServerFlags, version: string): Promise<void> {
+  if (descendsFromAgent()) process.env.CORDON_AGENT = '1'
+  // A client shows little of a server that exits. So this one starts, and each run is refused with the reason.
+  const setup = await setUpRun(flags, { ask: false }).catch((error) => warn(messageOf(error)))
+  const server = new Server({ name: 'cordon', version }, { capabilities: { tools: {} }, instructions: INSTRUCTIONS })
+  const runs = new ServerRuns(server, flags)
+  const tools = serverTools(runs, flags, setup?.guideline)
+
+  server.onerror = (error) => warn(messageOf(error))
+  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: tools.map(({ call, ...declared }) => declared) }))
+  server.setRequestHandler(CallToolRequestSchema, ({ params }, context) => {
+    const tool = tools.find(({ name }) => name === params.name)
+    if (!tool) throw new McpError(ErrorCode.InvalidParams, `There is no tool named ${params.name}.`)
+    return tool.call(params.arguments, context).catch(faultResult)
+  })
+
+  await withStopSignal(async (signal) => {
+    const over = new Promise<unknown>((end) => {
+      server.onclose = () => end(undefined)
+      signal.addEventListener('abort', end)
+      process.stdin.once('end', end).once('close', end)
+      process.stdout.once('error', end)
+    })
+    await server.connect(new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: MOST_MESSAGE_BYTES }))
+    await over
+    await runs.close()
+  })
+}
