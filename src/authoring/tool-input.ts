@@ -9,10 +9,15 @@ export function inputSchemaOf(schema: z.ZodType): JsonSchema & { type: 'object' 
   return rest as JsonSchema & { type: 'object' }
 }
 
-/** Many models fill a field that they do not mean with `null` or `''`. Throws `invalid-input`. */
+/** Many models fill a field that they do not mean with `null` or `''`, and Gemini CLI adds one of its own to every tool. */
+function isMeant([name, value]: [string, unknown]): boolean {
+  return value !== null && value !== '' && name !== 'wait_for_previous'
+}
+
+/** Throws `invalid-input`. An unknown field is a fault: it may be a misspelt `args`, without which the wrong work is paid for. */
 export function readInput<Input>(schema: z.ZodType<Input>, given: unknown): Input {
   const isRecord = typeof given === 'object' && given !== null && !Array.isArray(given)
-  const meant = isRecord && Object.entries(given).filter(([, value]) => value !== null && value !== '')
+  const meant = isRecord && Object.entries(given).filter(isMeant)
   const { data, error } = schema.safeParse(meant ? Object.fromEntries(meant) : (given ?? {}))
   if (!error) return data
   const faults = error.issues.map(({ path, message }) => [...path, message].join(': '))

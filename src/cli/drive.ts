@@ -4,7 +4,7 @@ import type { ScriptSource } from '../contract/script.js'
 import { printable } from '../contract/text.js'
 import type { RunOptions, RunPlan } from '../run/options.js'
 import type { Approved, Revision } from './approval/approve.js'
-import { EXIT, exitStatusOf, outcomeOfFault } from './exit.js'
+import { EXIT, exitStatusOf, outcomeOfFault, printForProgram } from './exit.js'
 import { ensureRuntime } from './first-use.js'
 import { print, printJson, tell, warn } from './output.js'
 import { renderSummary } from './render/summary.js'
@@ -32,10 +32,11 @@ export async function driveRun(
   const outcome = await withStopSignal(async (signal) => {
     const sandbox = { ...setup.options.sandbox, spare: false }
     const options = { ...(await loadRunOptions(setup, script.filename)), sandbox, signal }
+    const runHere = flags.events ? (await import('./event-stream.js')).runWithEvents : runInForeground
     const start = async (approved: Approved): Promise<Outcome | undefined> =>
       flags.background
         ? (await import('./remote/background.js')).startInBackground({ approved, setup }, flags, signal)
-        : runInForeground(approved.script.source, optionsForApproved(approved, options), setup)
+        : runHere(approved.script.source, optionsForApproved(approved, options), setup)
     try {
       await ensureRuntime(setup.options.cwd, signal, script)
       if (approve) return await start(await approve(options))
@@ -63,10 +64,10 @@ export function optionsForApproved({ script, fingerprint }: Approved, options: R
 }
 
 /** Tells how a run ended, prints its result or its outcome, and sets the exit status. */
-export async function concludeRun(outcome: Outcome, { json, failOnNull }: DriveFlags): Promise<void> {
+export async function concludeRun(outcome: Outcome, { json, events, failOnNull }: DriveFlags): Promise<void> {
   const { status, result, agents, dropped } = outcome
   for (const line of renderSummary(outcome)) tell(line)
-  if (json) printJson(outcome)
+  if (json || events) printForProgram(outcome, { json, events })
   else if (status === 'completed' && typeof result === 'string' && process.stdout.isTTY) print(printable(result))
   else if (status === 'completed') printJson(result)
   const lostSome = status === 'completed' && agents.failed + dropped.thunks + dropped.items > 0

@@ -4,7 +4,7 @@ import type { Outcome, RunError } from '../contract/outcome.js'
 import type { Diagnostic } from '../contract/script.js'
 import { printable } from '../contract/text.js'
 import { RunState } from '../run/run-state.js'
-import { printJson, tell } from './output.js'
+import { print, printJson, safeJson, tell } from './output.js'
 
 export const EXIT = { completed: 0, failed: 1, refused: 2, stopped: 3, interrupted: 130 } as const
 
@@ -13,15 +13,29 @@ export function exitStatusOf({ status, error }: Pick<Outcome, 'status' | 'error'
   return error?.code === 'stopped' ? EXIT.interrupted : EXIT[status]
 }
 
-/** Tells of whatever a command threw, and returns the exit status. `asOutcome` also prints it as a refused run. */
-export function reportFault(thrown: unknown, asOutcome: boolean): number {
+/** Tells of whatever a command threw, and returns the exit status. A program is also told, as of a refused run. */
+export function reportFault(thrown: unknown, asked: ProgramOutput): number {
   if (thrown instanceof CommanderError && thrown.exitCode === 0) return EXIT.completed
   const outcome = outcomeOfFault(thrown)
   // Commander has already said what was wrong with the command line.
   if (!(thrown instanceof CommanderError)) tell(faultLine(outcome.error))
   if (process.env.CORDON_DEBUG && thrown instanceof Error) tell(printable(thrown.stack ?? ''))
-  if (asOutcome) printJson(outcome)
+  printForProgram(outcome, asked)
   return exitStatusOf(outcome)
+}
+
+interface ProgramOutput {
+  json?: boolean
+  events?: boolean
+}
+
+/** Ends what `--events` and `--json` print. A fault that came before any run has had no event, so it gets one here. */
+export function printForProgram(outcome: Outcome, { json, events }: ProgramOutput): void {
+  const { runId, status, result, error, diagnostics } = outcome
+  if (events && runId === '')
+    print(safeJson({ type: 'run-ended', status, result, error, diagnostics, seq: 0, at: Date.now() }))
+  if (json && events) print(safeJson(outcome))
+  else if (json) printJson(outcome)
 }
 
 /** A fault that came before any run started, as an outcome. It has no run id. */

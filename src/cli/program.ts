@@ -11,6 +11,7 @@ import { addDiffCommand } from './commands/diff.js'
 import { addListCommand } from './commands/list.js'
 import { addPruneCommand } from './commands/prune.js'
 import { addResumeCommand } from './commands/resume.js'
+import { addMcpCommand } from './commands/mcp.js'
 import { addRunCommand } from './commands/run.js'
 import { addRunsCommand } from './commands/runs.js'
 import { addSaveCommand } from './commands/save.js'
@@ -46,6 +47,7 @@ function addCommands(program: Command): void {
   addConfigCommand(program)
   addDiffCommand(program)
   addApplyCommand(program)
+  addMcpCommand(program)
   addWorkerCommand(program)
   addConformanceCommand(program)
   addSetupCommand(program)
@@ -73,7 +75,8 @@ export async function runProgram(argv: string[]): Promise<never> {
     if (argv.length === 0 && hasTerminal()) await (await import('./prompt/prompt.js')).runPrompt()
     else await program.parseAsync(argv, { from: 'user' })
   } catch (thrown) {
-    process.exitCode = reportFault(thrown, PRINTS_AN_OUTCOME.has(argv[0] ?? '') && argv.includes('--json'))
+    const asked = { json: argv.includes('--json'), events: argv.includes('--events') }
+    process.exitCode = reportFault(thrown, PRINTS_AN_OUTCOME.has(argv[0] ?? '') ? asked : {})
   }
   return exitWhenFlushed()
 }

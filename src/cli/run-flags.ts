@@ -40,6 +40,7 @@ export interface DriveFlags {
   json?: boolean
   failOnNull?: boolean
   background?: boolean
+  events?: boolean
 }
 
 export function addArgsFlags(command: Command): Command {
@@ -90,6 +91,9 @@ export function addDriveFlags(command: Command): Command {
     .option('--json', 'print the whole outcome as one JSON object')
     .option('--fail-on-null', 'exit with 1 if an agent failed or an item was dropped')
     .option('--background', "print the run's id at once, and let it outlive the terminal")
+    .addOption(
+      new Option('--events', 'print events as JSON lines, and take controls on standard input').conflicts('background'),
+    )
 }
 
 /** The flags as the settings that they override. */

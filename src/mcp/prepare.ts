@@ -1,5 +1,6 @@
 // From a model's call to a run's options. The call chooses the script and its args; the operator chooses all else.
 import type { WorkflowToolInput } from '../authoring/tool.js'
+import { latestState } from '../run/run-summary.js'
 import type { RunFlags } from '../cli/run-flags.js'
 import { loadRunOptions, type RunSetup, setUpRun } from '../cli/run-setup.js'
 import { CordonError } from '../contract/errors.js'
@@ -9,7 +10,6 @@ import { existingRunDir } from '../journal/folder.js'
 import { nothingRecorded } from '../journal/history.js'
 import { readScript } from '../journal/read.js'
 import type { RunOptions } from '../run/options.js'
-import { latestState } from '../run/run-summary.js'
 import type { RunState } from '../run/run-state.js'
 import { resolveSettings } from '../run/settings.js'
 import { realPath, stateDirs } from '../workspace/folders.js'
@@ -35,7 +35,10 @@ export async function prepareCall(input: WorkflowToolInput, flags: RunFlags): Pr
   const setup = await setUpRun(flags, { ask: false })
   const { resumeFromRunId: resume, args } = input
   const stored = resume === undefined ? undefined : await projectRun(resume)
-  const { script, notices } = (await scriptOf(input)) ?? { script: await storedScript(stored as ProjectRun), notices: [] }
+  const { script, notices } = (await scriptOf(input)) ?? {
+    script: await storedScript(stored as ProjectRun),
+    notices: [],
+  }
   const options = await loadRunOptions({ ...setup, earlier: stored?.started }, script.filename)
   // The engine, too, takes from the stored run whatever is left unsaid.
   const { policy, limits } = resolveSettings(options)

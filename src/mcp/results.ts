@@ -25,7 +25,10 @@ export function outcomeResult(outcome: Outcome): CallToolResult {
   const shown = {
     ...outcome,
     ...resultOrFile(outcome),
-    failures: first(outcome.failures).map((failure) => ({ ...failure, message: clip(failure.message, LONGEST_MESSAGE) })),
+    failures: first(outcome.failures).map((failure) => ({
+      ...failure,
+      message: clip(failure.message, LONGEST_MESSAGE),
+    })),
     warnings: first(outcome.warnings),
     diagnostics: first(outcome.diagnostics),
   }
@@ -37,7 +40,10 @@ export function faultResult(thrown: unknown): CallToolResult {
 }
 
 export function runningResult(run: LiveRun): CallToolResult {
-  return jsonResult({ ...describeRun(run), next: 'The run goes on. Call wait_workflow with this runId for its outcome.' })
+  return jsonResult({
+    ...describeRun(run),
+    next: 'The run goes on. Call wait_workflow with this runId for its outcome.',
+  })
 }
 
 export function describeRun({ runId, state }: LiveRun): object {

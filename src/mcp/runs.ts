@@ -2,16 +2,15 @@ import type { Server } from '@modelcontextprotocol/sdk/server/index.js'
 import type { WorkflowToolInput } from '../authoring/tool.js'
 import { ensureRuntime } from '../cli/first-use.js'
 import { tell, warn } from '../cli/output.js'
+import { hostRun } from '../cli/remote/host.js'
 import { renderStart } from '../cli/render/progress.js'
 import type { RunFlags } from '../cli/run-flags.js'
 import { CordonError } from '../contract/errors.js'
 import type { Outcome } from '../contract/outcome.js'
 import { count } from '../contract/text.js'
-import type { RunPlan } from '../run/options.js'
 import { RunState } from '../run/run-state.js'
-import { startWorkflow } from '../run/start.js'
 import { askApproval } from './approval.js'
-import { type PreparedCall, prepareCall } from './prepare.js'
+import { prepareCall } from './prepare.js'
 
 export interface ServerFlags extends RunFlags {
   yes?: boolean
@@ -85,10 +84,11 @@ export class ServerRuns {
     try {
       notices.forEach(warn)
       await ensureRuntime(setup.options.cwd, signal)
-      const outcome = await startWorkflow(source, {
+      const outcome = await hostRun(source, {
         ...options,
+        runsDir: setup.options.runsDir,
         signal,
-        approve: (plan) => this.approve(plan, call, signal),
+        approve: (plan) => this.flags.yes || askApproval(this.server, plan, call, signal),
         onEvent(event) {
           state.apply(event)
           if (event.type !== 'run-started') return
@@ -100,9 +100,5 @@ export class ServerRuns {
     } finally {
       await options.backend.traits?.close?.()
     }
-  }
-
-  private approve(plan: RunPlan, call: PreparedCall, signal: AbortSignal): true | Promise<true> {
-    return this.flags.yes || askApproval(this.server, plan, call, signal)
   }
 }

@@ -46,7 +46,7 @@ export async function waitForRun(run: LiveRun, seconds: number, cancel: AbortSig
       if (!run.background && !/timed? ?out/i.test(typeof cancel.reason === 'string' ? cancel.reason : '')) run.stop()
       giveUp(undefined)
     }
-    timer = setTimeout(giveUp, seconds * 1000)
+    timer = setTimeout(() => giveUp(undefined), seconds * 1000)
     if (cancel.aborted) cancelled()
     else cancel.addEventListener('abort', cancelled)
   })

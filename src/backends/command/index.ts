@@ -20,9 +20,11 @@ export function commandBackend({ command, json = false, env }: CommandOptions): 
     throw new CordonError('invalid-options', "The command back end needs a command. Give --command '<shell command>'.")
   }
 
-  async function backend(request: AgentRequest, { signal, report }: BackendContext): Promise<AgentReply> {
+  async function backend(request: AgentRequest, { signal, report, onCallEnd }: BackendContext): Promise<AgentReply> {
     const { cwd } = request
     const program = startProcess(command, [], { cwd, env: agentEnvironment(cwd, ['*'], env), shell: true, signal })
+    // A stopped call does not wait for this function, and its run must not end before the program has.
+    onCallEnd(async () => void (await program.end()))
     const alive = (): void => report({ type: 'output' })
     try {
       program.stderr.on('data', alive)

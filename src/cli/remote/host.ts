@@ -22,6 +22,8 @@ export interface HostedRun {
   /** Settles once watchers have been told of the end. */
   outcome: Promise<Outcome>
   control(control: Control): boolean
+  /** Counts one more watcher as there to answer, until the returned function is called. */
+  attend(): () => void
 }
 
 /** Starts a run that `watch`, `pause`, `stop`, `rerun` and `wait` can reach from another process. */
@@ -53,7 +55,7 @@ export function hostRun(source: string, { answeredBy, onShortEvent, ...options }
       onShortEvent?.(short)
     },
   })
-  return { outcome: run.outcome.finally(() => server?.close()), control }
+  return { outcome: run.outcome.finally(() => server?.close()), control, attend: () => desk.attend() }
 }
 
 function apply(control: Control, run: WorkflowRun, desk: PermissionDesk): boolean {

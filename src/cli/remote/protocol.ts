@@ -2,7 +2,7 @@ import { z } from 'zod'
 
 const id = z.number().int().nonnegative()
 
-const controlSchema = z.discriminatedUnion('type', [
+export const controlSchema = z.discriminatedUnion('type', [
   z.object({ type: z.enum(['pause', 'unpause', 'stop']) }),
   z.object({ type: z.enum(['stop-agent', 'restart-agent']), agentId: id }),
   z.object({ type: z.literal('answer'), permissionId: id, allowed: z.boolean() }),
