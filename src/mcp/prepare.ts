@@ -1,6 +1,5 @@
 // From a model's call to a run's options. The call chooses the script and its args; the operator chooses all else.
 import type { WorkflowToolInput } from '../authoring/tool.js'
-import { latestState } from '../run/run-summary.js'
 import type { RunFlags } from '../cli/run-flags.js'
 import { loadRunOptions, type RunSetup, setUpRun } from '../cli/run-setup.js'
 import { CordonError } from '../contract/errors.js'
@@ -11,6 +10,7 @@ import { nothingRecorded } from '../journal/history.js'
 import { readScript } from '../journal/read.js'
 import type { RunOptions } from '../run/options.js'
 import type { RunState } from '../run/run-state.js'
+import { latestState } from '../run/run-summary.js'
 import { resolveSettings } from '../run/settings.js'
 import { realPath, stateDirs } from '../workspace/folders.js'
 import { type FoundScript, findSavedWorkflow } from '../workspace/workflows.js'
@@ -39,7 +39,8 @@ export async function prepareCall(input: WorkflowToolInput, flags: RunFlags): Pr
     script: await storedScript(stored as ProjectRun),
     notices: [],
   }
-  const options = await loadRunOptions({ ...setup, earlier: stored?.started }, script.filename)
+  const storedChildren = (input.script ?? input.name) === undefined
+  const options = await loadRunOptions({ ...setup, earlier: stored?.started, storedChildren }, script.filename)
   // The engine, too, takes from the stored run whatever is left unsaid.
   const { policy, limits } = resolveSettings(options)
   return {
