@@ -1,0 +1,43 @@
+// Every version must resume every run in fixtures/journals. Never change those files to make this pass.
+import { expect, it } from 'vitest'
+import { EVENT_TYPES } from '../../src/contract/event-schema.js'
+import { EVENT_FORMAT } from '../../src/contract/events.js'
+import { readHistory } from '../../src/journal/history.js'
+import { readScript } from '../../src/journal/read.js'
+import { verifyRun } from '../../src/run/verify.js'
+import { makeRepository } from '../support/repository.js'
+import { finishRun } from '../support/run.js'
+import { FORMAT_1, keptRun } from './kept-run.js'
+import { failing } from './support.js'
+
+it('keeps a run of the current format, with every type of event that a journal holds', () => {
+  const types = keptRun(`format-${EVENT_FORMAT}`)
+    .text()
+    .matchAll(/^\{"type":"([\w-]+)"/gm)
+  expect(new Set(['try-progress', ...[...types].map(([, type]) => type)])).toEqual(EVENT_TYPES)
+})
+
+it.for([
+  ['prefix', ['Check c.js', 'Check d.js', 'Sum up: 3 checked']],
+  ['independent', ['Check c.js', 'Sum up: 3 checked']],
+])('resumes format 1 under %s', async ([reuse, prompts]) => {
+  const { runDir, stored, text } = keptRun(FORMAT_1)
+  const before = text()
+  const source = await readScript(runDir, (await readHistory(runDir)).latest.started.script.sha256)
+  const outcome = await finishRun(source, { ...stored, reuse, backend: failing(), cwd: makeRepository({}).cwd })
+  expect(outcome.prompts).toEqual(prompts)
+  expect(outcome.result).toEqual({
+    files: ['a.js', 'b.js', 'c.js', 'd.js'],
+    fix: 'Mended: naïve ✓',
+    summary: 'answer to Sum up: 3 checked',
+  })
+  expect(outcome.patches).toMatchObject([{ files: ['a.js'], path: 'patches/1-1.patch' }])
+  expect(text().startsWith(before)).toBe(true)
+})
+
+it('verifies format 1', async () => {
+  expect(await verifyRun(keptRun(FORMAT_1).runDir)).toMatchObject([
+    { attempt: 1, calls: 6, endingChecked: true, mismatch: undefined },
+    { attempt: 2, calls: 5, endingChecked: false, mismatch: undefined },
+  ])
+})
