@@ -19,7 +19,7 @@ const PROGRAMS = [
 ]
 
 /** The packaging tests install Cordon on each. One that is not running this lands in test/tools/programs/node-<major>. */
-const NODE_MAJORS = [20, 24]
+const NODE_MAJORS = [20, 22, 24]
 
 const INSTALLED = join(ROOT, 'test/tools/programs')
 

@@ -60,7 +60,7 @@ function addCommands(program: Command): void {
  */
 export async function runProgram(argv: string[]): Promise<never> {
   guardOutput()
-  process.on('uncaughtException', (thrown) => process.exit(reportFault(thrown, false)))
+  process.on('uncaughtException', (thrown) => process.exit(reportFault(thrown, {})))
   const manifest: { description: string; version: string } = JSON.parse(
     readFileSync(packagePath('package.json'), 'utf8'),
   )
