@@ -1,5 +1,5 @@
 // All that crosses between host and sandbox: one JSON object to a line, parsed by the receiver.
-// The sandbox says `ready`. Then it answers each request in turn: `validate` with `verdict`, and `start` or `settle`
+// The sandbox writes a line break once it is ready. Then it answers each request in turn: `validate` with `verdict`, and `start` or `settle`
 // with what the script did until it could do no more, closed by `idle`.
 import * as z from 'zod/mini'
 import { SIZES } from '../contract/limits.js'
@@ -75,7 +75,6 @@ const end = z.discriminatedUnion('type', [
 ])
 
 export const sandboxMessage = z.discriminatedUnion('type', [
-  z.object({ type: z.literal('ready') }),
   z.object({ type: z.literal('idle') }),
   /** A new schema compiled. It is progress: a fan-out with a schema for each item is no endless loop. */
   z.object({ type: z.literal('compiled') }),

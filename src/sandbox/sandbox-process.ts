@@ -2,6 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process'
 import type { Socket } from 'node:net'
 import type { ContainmentLayer } from '../contract/outcome.js'
 import { confine, type SandboxSpec } from './confinement.js'
+import type { Exit } from './death.js'
 
 const KEPT_STDERR = 4096
 const GRACE_MS = 200
@@ -14,8 +15,7 @@ export class SandboxProcess {
   readonly output: Socket
   /** True once the process has written something, false if it ended first. */
   readonly started: Promise<boolean>
-  /** The start of what it wrote to standard error, and its exit status, once it has gone. */
-  readonly gone: Promise<{ stderr: string; status: number | null }>
+  readonly gone: Promise<Exit>
   alive = true
   private readonly child: ChildProcess
   private readonly lifeline: Socket
@@ -55,15 +55,13 @@ export class SandboxProcess {
     })
     this.started = new Promise((resolve) => {
       const timer = setTimeout(() => this.kill(), START_TIMEOUT_MS).unref()
-      const settle = (): void => {
+      const settle = (started: boolean): void => {
         clearTimeout(timer)
-        resolve(output.readableLength > 0)
+        resolve(started)
       }
-      output.once('readable', () => {
-        if (output.readableLength === 0) output.resume()
-        settle()
-      })
-      void this.gone.then(settle)
+      // The pipe flows from here on, so that the death of a spare is seen.
+      output.once('data', () => settle(true))
+      void this.gone.then(() => settle(false))
     })
   }
 
@@ -79,7 +77,6 @@ export class SandboxProcess {
   /** Lets an idle sandbox leave by itself, so that each process is reaped by its parent. */
   close(): void {
     this.input.end()
-    this.output.resume()
     this.after(GRACE_MS, () => this.kill())
   }
 

@@ -2,8 +2,9 @@
 import { jsonShape } from '../contract/json.js'
 import { type Limits, SIZES } from '../contract/limits.js'
 import type { RunError } from '../contract/outcome.js'
-import { count, printableLine } from '../contract/text.js'
+import { count } from '../contract/text.js'
 import { NoteAllowance } from './allowance.js'
+import { causeOfDeath } from './death.js'
 import { LineSplitter } from './lines.js'
 import {
   type CallMessage,
@@ -14,7 +15,7 @@ import {
   sandboxMessage,
 } from './protocol.js'
 import type { SandboxProcess } from './sandbox-process.js'
-import { outOfMemory, Watchdog } from './watchdog.js'
+import { Watchdog } from './watchdog.js'
 
 /** What the script did between one event and the next, in order. */
 export interface Step {
@@ -30,8 +31,6 @@ export interface SessionListener {
 
 type Verdict = { problem?: string } | undefined
 
-const OUT_OF_MEMORY =
-  /out of memory|\boom\b|is_heap_oom|allocation failed|bad_alloc|invalid (array |table )?(size|length)/i
 /** A line this short cannot be costly to parse. */
 const SHORT_LINE = 4096
 
@@ -42,7 +41,6 @@ export class SandboxSession {
   private readonly allowance = new NoteAllowance()
   private readonly watchdog: Watchdog
   private step: Step = { acts: [] }
-  private greeted = false
   private calls = 0
   private compiled = 0
   private overflowNoted = false
@@ -58,15 +56,8 @@ export class SandboxSession {
     private readonly listener: SessionListener,
   ) {
     this.watchdog = new Watchdog(sandbox.pid, limits, (error) => this.fail(error))
-    sandbox.output.on('data', (chunk: Buffer) => this.receive(chunk)).resume()
-    void sandbox.gone.then(({ stderr, status }) => {
-      if (OUT_OF_MEMORY.test(stderr)) this.fail(outOfMemory(limits.memoryMb))
-      else
-        this.fail({
-          code: 'sandbox-lost',
-          message: `The sandbox process ended with status ${status}. ${printableLine(stderr)}`.trim(),
-        })
-    })
+    sandbox.output.on('data', (chunk: Buffer) => this.receive(chunk))
+    void sandbox.gone.then((exit) => this.fail(causeOfDeath(exit, sandbox.layers, limits.memoryMb)))
   }
 
   /** Queues `start` or `settle` for the next `flush`. Each is answered with a step. */
@@ -133,11 +124,6 @@ export class SandboxSession {
   }
 
   private accept(message: SandboxMessage): boolean {
-    if (message.type === 'ready' || !this.greeted) {
-      const first = message.type === 'ready' && !this.greeted
-      this.greeted = true
-      return first
-    }
     const [next] = this.expected
     if (message.type === 'verdict') {
       if (typeof next !== 'function') return false
@@ -148,7 +134,7 @@ export class SandboxSession {
     return next === 'step' && this.extendStep(message)
   }
 
-  private extendStep(message: Exclude<SandboxMessage, { type: 'ready' | 'verdict' }>): boolean {
+  private extendStep(message: Exclude<SandboxMessage, { type: 'verdict' }>): boolean {
     const { step } = this
     switch (message.type) {
       case 'idle':

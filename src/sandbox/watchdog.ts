@@ -1,6 +1,7 @@
 // Some built-ins ignore the isolate's own timeout, so the script's CPU is watched from the host.
 import type { Limits } from '../contract/limits.js'
 import type { RunError } from '../contract/outcome.js'
+import { outOfMemory } from './death.js'
 import { cpuMsOf, memoryMbOf } from './meter.js'
 
 const TICK_MS = 100
@@ -9,13 +10,6 @@ const SLICES_OF_PATIENCE = 6
 const LEAST_PATIENCE_MS = 20_000
 /** A script that grows for ever spends its time collecting garbage. Once it has grown by this share of its heap, memory is the cause. */
 const NEARLY_FULL = 0.6
-
-export function outOfMemory(memoryMb: number): RunError {
-  return {
-    code: 'memory-limit',
-    message: `The script used up its ${memoryMb} MB of memory. Look for something that grows without end, or keep less of each answer.`,
-  }
-}
 
 /** Counts in ticks, never by the clock, so that a laptop's sleep or a stall in the host is not held against the script. */
 export class Watchdog {

@@ -32,7 +32,7 @@ describe('CPU', () => {
 
   it.each([
     ['a slow pattern', { type: 'string', pattern: '^(a+)+$' }, `"${'a'.repeat(64)}b"`],
-    ['a slow pattern on keys', { patternProperties: { '^(a+)+$': true } }, `{"${'a'.repeat(64)}b":1}`],
+    ['a slow pattern on keys', { patternProperties: { '^(a+)+$': { type: 'number' } } }, `{"${'a'.repeat(64)}b":1}`],
     ['uniqueItems on many objects', { uniqueItems: true }, JSON.stringify([...Array(60_000).keys()].map((n) => [n]))],
     ['references that double at each level', doubling(60), '1'],
   ])('ends %s in a schema with cpu-limit', async (_, schema, text) => {
@@ -66,7 +66,7 @@ describe('memory', () => {
     'const all = []; for (;;) all.push(new Uint8Array(1 << 20).fill(1))',
     'new ArrayBuffer(8).transfer(2 ** 30)',
     "const all = []; for (;;) try { all.push('x'.repeat(1 << 20).toUpperCase()) } catch {}",
-    "let text = 'x'.repeat(1 << 20); while (text.length < 2 ** 28) text += text; return /y/.test(text)",
+    "let text = 'x'.repeat(1 << 20); while (text.length < 2 ** 28) text += text; return /y/.test(text + '\\u1234')",
     "let tree = ['x'.repeat(1000)]; for (let n = 0; n < 18; n++) tree = [tree, tree]; return tree",
     // ICU's objects live outside the heap, where only the cap on the process counts them.
     "const all = []; const text = 'x'.repeat(1 << 22); for (;;) all.push(new Intl.Segmenter().segment(text))",

@@ -86,7 +86,7 @@ function serveOrReport(message: HostMessage): SandboxMessage {
 Error.stackTraceLimit = 0
 const splitter = new LineSplitter()
 const input = Buffer.alloc(CHUNK)
-send({ type: 'ready' })
+writeSync(1, '\n')
 for (let size = readSync(0, input); size > 0; size = readSync(0, input)) {
   for (const line of splitter.push(Buffer.from(input.subarray(0, size)))) {
     send(serveOrReport(hostMessage.parse(JSON.parse(line))))
