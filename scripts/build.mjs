@@ -1,24 +1,25 @@
-import { execFileSync } from 'node:child_process'
-import { existsSync, rmSync } from 'node:fs'
+import { rmSync, writeFileSync } from 'node:fs'
+import { basename } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { build } from 'esbuild'
+import { buildTypes } from './build-types.mjs'
+import { ENTRY_POINTS } from './entry-points.mjs'
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)))
 rmSync('dist', { recursive: true, force: true })
 
 const common = { bundle: true, logLevel: 'warning', outdir: 'dist' }
-const present = (entries) => Object.fromEntries(Object.entries(entries).filter(([, file]) => existsSync(file)))
 
 await Promise.all([
   build({
     ...common,
-    entryPoints: present({
-      index: 'src/index.ts',
+    entryPoints: {
+      ...Object.fromEntries(Object.entries(ENTRY_POINTS).map(([name, module]) => [name, `src/${module}.ts`])),
       cordon: 'src/cli/main.ts',
       'temporal-workflow': 'src/backends/temporal/workflow.ts',
       'conformance-adapter': 'src/conformance/cordon-adapter.ts',
       'search-worker': 'src/backends/api/tools/search-worker.ts',
-    }),
+    },
     platform: 'node',
     format: 'esm',
     target: 'node20',
@@ -29,25 +30,26 @@ await Promise.all([
   // The sandbox may read only its own folder, so each of its three programs is one self-contained file.
   build({
     ...common,
-    entryPoints: present({ 'sandbox/process': 'src/sandbox/process/main.ts' }),
+    entryPoints: { 'sandbox/process': 'src/sandbox/process/main.ts' },
     outExtension: { '.js': '.cjs' },
     platform: 'node',
     target: 'node24',
   }),
   build({
     ...common,
-    entryPoints: present({
+    entryPoints: {
       'sandbox/guest': 'src/host-bindings/guest/main.ts',
       'sandbox/validator': 'src/host-bindings/schema/main.ts',
-    }),
+    },
     format: 'iife',
     globalName: 'entry',
     target: 'node24',
   }),
 ])
 
-// Without checking, so that the build needs no isolated-vm types: `npm run typecheck` checks. `--no-types` is quicker.
-if (!process.argv.includes('--no-types')) {
-  const tsc = ['node_modules/typescript/bin/tsc', '--emitDeclarationOnly', '--noCheck']
-  execFileSync(process.execPath, tsc, { stdio: ['ignore', 2, 2] })
+// `require` gets the very module that `import` does, so a host that uses both has one copy of each class.
+for (const name of Object.keys(ENTRY_POINTS)) {
+  writeFileSync(`dist/${name}.cjs`, `module.exports = require('./${basename(name)}.js')\n`)
 }
+
+if (!process.argv.includes('--no-types')) buildTypes()

@@ -1,0 +1,1 @@
+export { rehearsalBackend } from '../../backends/rehearsal/index.js'
