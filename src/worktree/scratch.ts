@@ -2,9 +2,9 @@ import { createHash } from 'node:crypto'
 import { readlinkSync } from 'node:fs'
 import { chmod, mkdir, mkdtemp, readdir, realpath, rm } from 'node:fs/promises'
 import { hostname } from 'node:os'
-import { join } from 'node:path'
-import envPaths from 'env-paths'
+import { dirname, join } from 'node:path'
 import { CordonError, messageOf } from '../contract/errors.js'
+import { RUNTIME } from '../sandbox/runtime.js'
 
 const sweeps = new Map<string, Promise<void>>()
 
@@ -13,7 +13,7 @@ const sweeps = new Map<string, Promise<void>>()
  * not the temporary folder, to which agents' own sandboxes commonly let them write.
  */
 export async function makeScratch(): Promise<string> {
-  const parent = join(envPaths('cordon', { suffix: '' }).cache, 'worktrees')
+  const parent = join(dirname(RUNTIME.cacheDir()), 'worktrees')
   try {
     await mkdir(parent, { recursive: true, mode: 0o700 })
     if (!sweeps.has(parent)) sweeps.set(parent, sweep(parent))

@@ -1,10 +1,9 @@
-import { appendFileSync, existsSync, readFileSync } from 'node:fs'
-import { join, relative, resolve, sep } from 'node:path'
+import { existsSync, readFileSync } from 'node:fs'
+import { join, resolve } from 'node:path'
 import { z } from 'zod'
 import { type PathGuard, pathGuard } from '../../backends/shared/path-guard.js'
 import { CordonError } from '../../contract/errors.js'
 import { count, printableLine } from '../../contract/text.js'
-import { PRIVATE_FILE } from '../../journal/folder.js'
 import { projectRoot, realPath } from '../../workspace/folders.js'
 import { parseJson } from '../../workspace/json-file.js'
 import { replaceFile } from '../../workspace/replace-file.js'
@@ -13,6 +12,7 @@ import { Ledger } from '../../worktree/ledger.js'
 import { EXIT } from '../exit.js'
 import { print, printJson } from '../output.js'
 import { agentName } from '../render/figures.js'
+import { noteApplied } from './applied.js'
 import { openPatches } from './open.js'
 import type { PatchChoice, StoredPatch } from './stored.js'
 
@@ -57,12 +57,12 @@ export async function landPatches(run: string, flags: ApplyFlags): Promise<void>
 
   const resultOf = new Map(wanted.map((patch, at) => [patch, results[at]]))
   const rows = patches.map((patch): Row => ({ patch, ...(resultOf.get(patch) ?? skipped(patch)) }))
-  const landed = rows.filter(({ status }) => ['applied', 'present', 'marked'].includes(status))
+  const landed = rows
+    .filter(({ status }) => ['applied', 'present', 'marked'].includes(status))
+    .map(({ patch }) => patch)
   if (!flags.dryRun && landed.length > 0) {
     replaceFile(ledgerFile, JSON.stringify(ledger))
-    // `prune` keeps a run until all its patches are on this list.
-    const paths = landed.map(({ patch }) => `${relative(runDir, patch.file).replaceAll(sep, '/')}\n`)
-    appendFileSync(join(runDir, 'patches', 'applied'), paths.join(''), { mode: PRIVATE_FILE })
+    noteApplied(runDir, landed)
   }
   if (rows.some(({ status }) => ['marked', 'conflict', 'refused'].includes(status))) process.exitCode = EXIT.failed
   if (flags.json) {

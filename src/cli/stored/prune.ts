@@ -6,6 +6,7 @@ import { findRun, listRuns, type StoredRun } from '../../journal/runs.js'
 import { stateDirs } from '../../workspace/folders.js'
 import { confirm } from '../ask.js'
 import { hasTerminal, print, printJson, tell } from '../output.js'
+import { hasUnapplied } from '../patches/applied.js'
 import { findAddress, releaseAddress } from '../remote/address.js'
 import { renderRuns, summarise } from './runs.js'
 
@@ -22,7 +23,7 @@ const DEFAULT_AGE_MS = 30 * 24 * 3_600_000
 
 export async function pruneRuns(names: string[], flags: PruneFlags): Promise<void> {
   const runsDir = stateDirs().runs
-  const runs = names.length > 0 ? named(runsDir, names, flags) : old(runsDir, flags)
+  const runs = names.length > 0 ? named(runsDir, names, flags) : await withoutUnapplied(old(runsDir, flags))
   const summaries = await summarise(runs)
   if (!flags.json && runs.length > 0) print(renderRuns(summaries))
   if (!flags.dryRun) {
@@ -55,6 +56,15 @@ function old(runsDir: string, { keep, olderThan = keep === undefined ? DEFAULT_A
   return listRuns(runsDir)
     .slice(keep)
     .filter(({ runDir, changedAt }) => changedAt > 0 && changedAt <= before && !liveOwner(runDir))
+}
+
+async function withoutUnapplied(runs: StoredRun[]): Promise<StoredRun[]> {
+  const spent: StoredRun[] = []
+  for (const run of runs) {
+    if (!(await hasUnapplied(run.runDir))) spent.push(run)
+    else tell(`Run ${run.runId} stays, for a patch that was never applied. To delete it: cordon prune ${run.runId}`)
+  }
+  return spent
 }
 
 async function seekConsent(runs: number): Promise<void> {

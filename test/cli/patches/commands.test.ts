@@ -128,3 +128,14 @@ test('apply takes another checkout, and says what is wrong with a bad choice', a
   await run([{ write: {} }])
   expect(await cordon('apply last')).toMatchObject({ status: 0, stderr: expect.stringContaining('no patches') })
 })
+
+test('prune spares a run until every patch of a successful agent has landed', async () => {
+  const { run, cordon } = project()
+  const { runId } = await run([{ write: { one: '' } }, { write: { two: '' } }, { write: { half: '' }, fail: true }])
+  const prune = async () => (await cordon('prune --keep 0 --yes')).stderr
+  await cordon('apply last --dry-run')
+  await cordon('apply last --agent 0')
+  expect(await prune()).toContain(`To delete it: cordon prune ${runId}\nDeleted 0 runs.`)
+  await cordon('apply last')
+  expect(await prune()).toBe('Deleted 1 run.\n')
+})

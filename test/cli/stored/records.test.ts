@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs'
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, it } from 'vitest'
 import { findRun, listRuns } from '../../../src/journal/runs.js'
@@ -92,7 +92,8 @@ it('verifies a run, and exits with 1 for one that was changed', async () => {
 })
 
 it('prunes only what it was asked to, and only with consent', async () => {
-  const { runsDir, run, json } = worldWith({ a: 0, b: 2, c: 8, d: 20, e: 40 })
+  const { runs, runsDir, run, json } = worldWith({ a: 0, b: 2, c: 8, d: 20, e: 40 })
+  for (const runId of 'acde') rmSync(join(runs[runId].runDir, 'patches'), { recursive: true })
   const left = () => readdirSync(runsDir).sort().join('')
   const [unasked, dry, badAge, halfKnown] = await Promise.all([
     run(['prune']),
