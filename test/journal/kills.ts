@@ -40,7 +40,7 @@ function lastDescendant(pid) {
 }
 
 /** Starts or resumes a run in another process, kills it, and returns what the script had seen. */
-async function killedAttempt({ target, reuse, afterAnswers, delayMs }, options) {
+async function killedAttempt({ target, reuse, afterAnswers, afterSeen, delayMs }, options) {
   const given = JSON.stringify({ source, answers: ANSWERS_AN_ATTEMPT, reuse, ...options })
   const host = spawn(process.execPath, [HOST, given], { stdio: ['ignore', 'pipe', 'inherit'] })
   onTestFinished(() => void host.kill('SIGKILL'))
@@ -52,7 +52,7 @@ async function killedAttempt({ target, reuse, afterAnswers, delayMs }, options) 
     const [kind, text] = line.split(' ')
     said[kind].push(text)
     victim ??= target === 'host' ? host.pid : lastDescendant(host.pid)
-    if (kind !== 'ended' && said.answered.length >= afterAnswers)
+    if (kind !== 'ended' && said.answered.length >= afterAnswers && said.seen.length >= afterSeen)
       timer ??= setTimeout(() => process.kill(victim, 'SIGKILL'), delayMs)
   }
   clearTimeout(timer)
@@ -75,7 +75,8 @@ export function testKills(kills: number) {
       const options = { runsDir: tempDir(), cwd: tempDir(), resume: undefined }
       const seen = new Set()
       for (const each of plan) {
-        const attempt = await killedAttempt(each, options)
+        // Five early kills would leave nothing to lose, and so test nothing.
+        const attempt = await killedAttempt({ ...each, afterSeen: each === plan.at(-1) ? 1 : 0 }, options)
         options.resume = attempt.runId
         for (const answer of attempt.seen) seen.add(answer)
         const { lastTime } = await readHistory(join(options.runsDir, attempt.runId))
