@@ -1,4 +1,4 @@
-// How throughput grows from one worker to four when agents only wait, and how soon a dead worker's call moves on.
+// How throughput grows from one worker to four when agents only wait, and how soon a lost worker's call moves on.
 import { execFile } from 'node:child_process'
 import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { availableParallelism, cpus, homedir, loadavg, tmpdir } from 'node:os'
@@ -55,39 +55,50 @@ async function throughput() {
   return rows.map((row) => ({ ...row, speedUp: rows[0].seconds / row.seconds }))
 }
 
-/** From the SIGKILL of a worker to the answer of another that answers at once. */
-async function takeover() {
-  console.error("Timing the takeover of a killed worker's call")
-  const doomed = await addWorker('takeover', 'touch begun; sleep 600')
-  const run = fanOut('takeover', 1)
-  while (!existsSync(join(folder, 'begun'))) await Promise.race([run, sleep(50)])
-  await addWorker('takeover', 'echo done')
-  await doomed.end('SIGKILL')
-  const killedAt = performance.now()
+/**
+ * From the loss of a worker with free slots to the start of its call on another. SIGKILL closes its connections, as
+ * a crash does. SIGSTOP leaves them open, as a machine does that drops off the network.
+ */
+async function takeover(signal) {
+  console.error(`Timing the takeover of a call after ${signal}`)
+  const doomed = await addWorker(signal, `touch ${signal}-begun; sleep 600`)
+  const run = fanOut(signal, 1)
+  const appears = async (name) => {
+    while (!existsSync(join(folder, name))) await Promise.race([run, sleep(50)])
+  }
+  await appears(`${signal}-begun`)
+  await addWorker(signal, `touch ${signal}-moved; echo done`)
+  process.kill(doomed.pid, signal)
+  const lostAt = performance.now()
+  await appears(`${signal}-moved`)
+  const seconds = (performance.now() - lostAt) / 1000
   await run
-  return (performance.now() - killedAt) / 1000
+  await doomed.end('SIGKILL')
+  return seconds
 }
 
 try {
   const rows = await throughput()
-  const takeoverSeconds = await takeover()
+  const [killed, frozen] = [await takeover('SIGKILL'), await takeover('SIGSTOP')]
   console.log('| Workers | Seconds | Calls a second | Against one worker |\n|--:|--:|--:|--:|')
   for (const { size, seconds, speedUp } of rows) {
     console.log(`| ${size} | ${seconds.toFixed(1)} | ${(CALLS / seconds).toFixed(2)} | ${speedUp.toFixed(2)}× |`)
   }
-  console.log(`\nA killed worker's call was answered by another after ${takeoverSeconds.toFixed(1)} s.`)
+  console.log(
+    `\nA worker's call began on another ${killed.toFixed(1)} s after it was killed, and ${frozen.toFixed(1)} s after it was frozen.`,
+  )
   console.log(
     `\nMethod: \`npm run bench:fleet\`, one run a row. ${CALLS} calls in one fan-out, 32 at once, to agents that wait ${WAIT_SECONDS} s; ${SLOTS} agents to a worker.`,
     `The run, the workers and Temporal's development server (SQLite on disk) share one machine: ${availableParallelism()} cores of ${cpus()[0].model.trim()}, Node.js ${process.versions.node}, load ${load.toFixed(1)} at the start.`,
   )
-  if (rows.at(-1).speedUp < TARGETS.speedUp || takeoverSeconds > TARGETS.takeoverSeconds) {
+  if (rows.at(-1).speedUp < TARGETS.speedUp || Math.max(killed, frozen) > TARGETS.takeoverSeconds) {
     console.error(
       `Missed a target: ${TARGETS.speedUp}× on four workers, and a takeover in ${TARGETS.takeoverSeconds} s.`,
     )
     process.exitCode = 1
   }
 } finally {
-  await Promise.all(workers.map((worker) => worker.end()))
+  await Promise.all(workers.map((worker) => worker.end('SIGKILL')))
   await server.end()
   rmSync(folder, { recursive: true, force: true })
 }
