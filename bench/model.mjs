@@ -1,0 +1,35 @@
+// An instant model on loopback that speaks the Messages API, and the environment that leads Claude Code to it.
+import { dirname } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { respond, serve } from '../fixtures/conformance/adapters/claude-code-model.mjs'
+import { scratch } from './scratch.mjs'
+import { answerTo } from './scripts.mjs'
+
+export const CLAUDE = fileURLToPath(new URL('../test/tools/node_modules/.bin/claude', import.meta.url))
+
+/** With `workflow`, the first request of the main conversation gets a call of the Workflow tool with that script. */
+export async function withModel(work, workflow) {
+  let launch = workflow && { type: 'tool_use', name: 'Workflow', input: { script: workflow } }
+  const server = await serve(({ agentId, body, response }) => {
+    const isMain = workflow && agentId === undefined
+    const text = isMain ? 'Done.' : answerTo(/Task \d+/.exec(JSON.stringify(body.messages))?.[0])
+    respond(response, body, (isMain && launch) || { type: 'text', text })
+    launch = undefined
+  })
+  const { folder, env } = scratch()
+  Object.assign(env, {
+    PATH: `${dirname(CLAUDE)}:${env.PATH}`,
+    TMPDIR: folder,
+    ANTHROPIC_BASE_URL: `http://127.0.0.1:${server.address().port}`,
+    ANTHROPIC_API_KEY: 'dummy-key',
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+    CLAUDE_CODE_WORKFLOW_PREFIX_STAGGER_MS: '0',
+    DISABLE_AUTOUPDATER: '1',
+  })
+  try {
+    return await work({ folder: scratch().folder, env })
+  } finally {
+    server.close()
+    server.closeAllConnections()
+  }
+}
