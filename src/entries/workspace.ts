@@ -5,16 +5,16 @@ import { existingRunDir } from '../journal/folder.js'
 import { nothingRecorded } from '../journal/history.js'
 import { readScript } from '../journal/read.js'
 import { latestState } from '../run/run-summary.js'
-import * as definitions from '../workspace/agent-types.js'
+import { loadAgentTypes as loadDefinitions } from '../workspace/agent-types.js'
 import { findChild } from '../workspace/children.js'
-import * as saved from '../workspace/workflows.js'
+import { listWorkflows as listSaved, type SavedWorkflow } from '../workspace/workflows.js'
 
 /**
  * The workflows of the project at `cwd`, the user's own and Cordon's examples, nearest first.
  * Never rejects: a broken one is listed with its `problem`.
  */
-export function listWorkflows(cwd: string): Promise<saved.SavedWorkflow[]> {
-  return saved.listWorkflows(cwd)
+export function listWorkflows(cwd: string): Promise<SavedWorkflow[]> {
+  return listSaved(cwd)
 }
 
 /**
@@ -38,5 +38,5 @@ export async function findStoredScript(runId: string, runsDir: string): Promise<
  * Never rejects: a file that cannot be read is passed over, and told in `problems`.
  */
 export function loadAgentTypes(cwd: string): Promise<{ agentTypes: AgentDefinition[]; problems: string[] }> {
-  return definitions.loadAgentTypes(cwd)
+  return loadDefinitions(cwd)
 }

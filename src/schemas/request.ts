@@ -1,0 +1,32 @@
+import * as z from 'zod/mini'
+import type { AgentRequest } from '../contract/backend.js'
+import { agentDefinitionSchema, policySchema } from '../contract/event-schema.js'
+import { TOOL_NAMES } from '../contract/policy.js'
+
+const { optional } = z
+const text = z.string()
+const tools = z.array(z.enum(TOOL_NAMES))
+
+export const requestSchema = z.object({
+  prompt: text,
+  schema: optional(z.record(text, z.any())),
+  model: optional(text),
+  effort: optional(text),
+  label: optional(text),
+  phase: optional(text),
+  agentType: optional(text),
+  definition: optional(agentDefinitionSchema),
+  tools,
+  askableTools: tools,
+  policy: policySchema,
+  cwd: text,
+  isolation: optional(z.literal('worktree')),
+  head: optional(text),
+  protectedFolders: optional(z.array(text)),
+  promptCacheTtl: optional(z.enum(['5m', '1h'])),
+  runId: text,
+  agentId: z.int().check(z.nonnegative()),
+  try: z.int().check(z.positive()),
+  tryId: text,
+  followUp: optional(z.object({ conversation: z.any(), message: text })),
+} satisfies Record<keyof AgentRequest, unknown>) satisfies z.ZodMiniType<AgentRequest>
