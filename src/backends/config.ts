@@ -30,10 +30,6 @@ const api = z.strictObject({
 
 const acp = z.strictObject({ command: text.optional(), authMethod: text.optional() })
 
-const claude = z.strictObject({})
-
-const codex = z.strictObject({})
-
 const rehearsal = z.strictObject({ seed: z.int().optional() })
 
 const temporal = z.strictObject({ taskQueue: text.optional() })
@@ -49,7 +45,7 @@ const route = z.strictObject({
   acp: acp.optional(),
 })
 
-const mapForEachBackend = z.partialRecord(z.enum(BACKEND_NAMES), z.record(text, text))
+const mapForEachBackend = z.partialRecord(routable, z.record(text, text))
 
 /** What the operator's settings may say about back ends. */
 export const backendSettingsSchema = z.strictObject({
@@ -71,8 +67,6 @@ export const backendSettingsSchema = z.strictObject({
   waiveEnforcement: z.boolean().optional(),
   api: api.optional(),
   acp: acp.optional(),
-  claude: claude.optional(),
-  codex: codex.optional(),
   rehearsal: rehearsal.optional(),
   temporal: temporal.optional(),
 })

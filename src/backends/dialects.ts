@@ -1,7 +1,3 @@
-import { acpCommand, isGemini } from './acp/command.js'
-import { chooseProvider } from './api/endpoint.js'
-import type { BackendConfig } from './config.js'
-
 /** The names that scripts use for models, from the lightest to the strongest. */
 export const TIERS = ['haiku', 'sonnet', 'opus', 'fable'] as const
 
@@ -29,7 +25,7 @@ const ANTHROPIC = {
 
 const OPENAI = { haiku: 'gpt-6-luna', sonnet: 'gpt-6.1-terra', opus: 'gpt-6.1-sol', fable: 'gpt-6-astra' }
 
-const DIALECTS = {
+export const DIALECTS = {
   claude: { tiers: 'own', efforts: EFFORTS },
   codex: { tiers: OPENAI, lacksClaude: true, efforts: EFFORTS },
   acp: { tiers: 'own', efforts: EFFORTS },
@@ -43,11 +39,3 @@ const DIALECTS = {
   // Some servers refuse an effort for a model that does not reason, so only settings send one.
   compatible: { tiers: {}, efforts: [] },
 } satisfies Record<string, Dialect>
-
-/** `undefined` for a back end that takes the script's words as data and reads them itself. */
-export function dialectOf(config: BackendConfig): Dialect | undefined {
-  const { name, api } = config
-  if (name === 'acp' && isGemini(acpCommand(config))) return DIALECTS.gemini
-  if (name === 'api') return DIALECTS[chooseProvider(api ?? {}, process.env)]
-  return name === 'claude' || name === 'codex' || name === 'acp' ? DIALECTS[name] : undefined
-}

@@ -2,13 +2,15 @@ import type { Backend } from '../contract/backend.js'
 import { printableLine } from '../contract/text.js'
 import { type Dialect, TIERS, type Tier } from './dialects.js'
 
-/** How one back end's models and efforts are named. The maps are the operator's, and are trusted. */
-export interface ModelNames {
-  name: string
-  dialect?: Dialect
+/** The operator's own names for a back end's models and efforts. */
+export interface ModelMaps {
+  /** The model that a script's name stands for, such as `{ sonnet: 'my-model' }`. `default` is for calls that name none. */
   models?: Record<string, string>
+  /** The same for efforts. */
   efforts?: Record<string, string>
 }
+
+type ModelNames = ModelMaps & { name?: string; dialect?: Dialect }
 
 interface Choice {
   value?: string
@@ -18,8 +20,16 @@ interface Choice {
 // A script's name ends up in an argument list or a URL: it must be no option, and climb no path.
 const MODEL_ID = /^(?!.*\.\.)[A-Za-z0-9][\w.:/@+[\]-]{0,199}$/
 
-/** Gives `backend` each request with the model and effort in its own words, and reports what it cannot honour. */
-export function withModelNames(backend: Backend, names: ModelNames): Backend {
+/**
+ * Gives `backend` each request with the model and effort in its own words, and reports what it cannot honour.
+ * One with no `dialect` takes the script's words as data.
+ */
+export function withModelNames(
+  backend: Backend,
+  dialect: Dialect | undefined,
+  { models, efforts }: ModelMaps,
+): Backend {
+  const names = { name: backend.traits?.name, dialect, models, efforts }
   const named: Backend = ({ model: askedModel, effort: askedEffort, ...request }, context) => {
     const model = chooseModel(askedModel, names)
     const effort = chooseEffort(askedEffort, names)
@@ -38,7 +48,7 @@ export function withModelNames(backend: Backend, names: ModelNames): Backend {
 }
 
 /** The tier that a name such as `Opus`, `sonnet[1m]` or `claude-3-5-haiku-latest` belongs to. */
-export function tierOf(model: string): Tier | undefined {
+function tierOf(model: string): Tier | undefined {
   const words = model.toLowerCase().split(/[^a-z]+/)
   return TIERS.find((tier) => (words[0] === 'claude' ? words.includes(tier) : words[0] === tier))
 }

@@ -5,8 +5,7 @@ import { printableLine } from '../contract/text.js'
 import { acpCommand } from './acp/command.js'
 import { providerVariables } from './api/endpoint.js'
 import type { BackendConfig, RouteSettings } from './config.js'
-import { dialectOf } from './dialects.js'
-import { withModelNames } from './models.js'
+import type { ModelMaps } from './models.js'
 import { BACKEND_NAMES, type BackendName } from './names.js'
 import { type Route, routedBackend } from './router.js'
 
@@ -14,19 +13,21 @@ export type { BackendConfig }
 export { BACKEND_NAMES, type BackendName }
 
 // Each import is dynamic, so that a run pays only for the back ends that it chose.
-const LOADERS: Partial<Record<BackendName, (config: BackendConfig) => Promise<Backend>>> = {
-  claude: async ({ agentEnv }) => (await import('./claude/index.js')).claudeBackend({ passEnv: agentEnv }),
-  codex: async ({ agentEnv }) => (await import('./codex/index.js')).codexBackend({ passEnv: agentEnv }),
-  api: async ({ api }) => (await import('./api/index.js')).apiBackend(api),
-  acp: async (config) =>
+const LOADERS: Record<BackendName, (config: BackendConfig, maps: ModelMaps) => Promise<Backend>> = {
+  claude: async ({ agentEnv }, maps) =>
+    (await import('./claude/index.js')).claudeBackend({ passEnv: agentEnv, ...maps }),
+  codex: async ({ agentEnv }, maps) => (await import('./codex/index.js')).codexBackend({ passEnv: agentEnv, ...maps }),
+  api: async ({ api }, maps) => (await import('./api/index.js')).apiBackend({ ...api, ...maps }),
+  acp: async (config, maps) =>
     (await import('./acp/index.js')).acpBackend({
       command: acpCommand(config),
       authMethod: config.acp?.authMethod,
       passEnv: config.agentEnv,
       waive: config.waiveEnforcement,
+      ...maps,
     }),
-  command: async ({ command = '', commandJson }) =>
-    (await import('./command/index.js')).commandBackend({ command, json: commandJson }),
+  command: async ({ command = '', commandJson }, maps) =>
+    (await import('./command/index.js')).commandBackend({ command, json: commandJson, ...maps }),
   rehearsal: async ({ rehearsal }) => (await import('./rehearsal/index.js')).rehearsalBackend(rehearsal),
   temporal: async ({ temporal }) => (await import('./temporal/index.js')).temporalBackend(temporal),
 }
@@ -63,9 +64,8 @@ async function loadOne(config: BackendConfig): Promise<Backend> {
     const message = `There is no back end named "${printableLine(config.name)}". Choose one of: ${BACKEND_NAMES.join(', ')}.`
     throw new CordonError('unknown-backend', message)
   }
-  const backend = await load(config)
-  const maps = { models: config.models?.[config.name], efforts: config.efforts?.[config.name] }
-  return withModelNames(backend, { name: config.name, dialect: dialectOf(config), ...maps })
+  const name = config.name as RouteSettings['backend']
+  return load(config, { models: config.models?.[name], efforts: config.efforts?.[name] })
 }
 
 function routeConfig(config: BackendConfig, { backend, ...own }: Omit<RouteSettings, 'model'>): BackendConfig {

@@ -35,7 +35,7 @@ export interface AgentRequest {
   try: number
   /** Names this try. A resume gives the same id to a try that was cut short, and a new one to a rerun. */
   tryId: string
-  /** On a schema retry, when the last reply had a `conversation`: send `message` there in place of `prompt`. */
+  /** When the last reply or error had a `conversation`: send `message` there in place of `prompt`. */
   followUp?: { conversation: Json; message: string }
 }
 

@@ -1,3 +1,4 @@
+import type { Json } from './json.js'
 import type { Usage } from './usage.js'
 
 export const AGENT_ERROR_KINDS = [
@@ -34,6 +35,8 @@ export class AgentError extends Error {
   readonly usage?: Usage
   /** From a back end with `ownWorktrees`: the changes that the failed agent left, as in a reply. */
   patch?: string
+  /** With a kind that is tried again: the next try is a `followUp` in this conversation, and does not start from nothing. */
+  conversation?: Json
 
   constructor(kind: AgentErrorKind, message: string, details: { retryAfterMs?: number; usage?: Usage } = {}) {
     super(message)

@@ -13,6 +13,7 @@ import { Conversation } from './conversation.js'
 const STALLED_TRIES = 6
 const SERVER_ERROR_TRIES = 3
 const SERVER_ERROR_WAIT_MS = 500
+const CARRY_ON = 'The connection to the model broke off; nobody asked you to stop. Carry on from where you were.'
 
 const STOPS_THE_RUN = {
   auth: { code: 'provider-auth', lead: 'The provider refused the key or login', mend: 'Mend that, and then resume.' },
@@ -164,7 +165,7 @@ export class AgentCall {
   }
 
   private async takeFault(
-    { status, message, retryAfterMs }: Exclude<TryResult, { status: 'ok' }>,
+    { status, message, retryAfterMs, conversation }: Exclude<TryResult, { status: 'ok' }>,
     round: number,
   ): Promise<Answer | undefined> {
     const { gate } = this.run
@@ -196,7 +197,11 @@ export class AgentCall {
       default:
         return failed(status, message)
     }
-    // A schema retry goes on where it was. Any other try starts from nothing.
+    if (conversation !== undefined) {
+      const { prompt } = this.retry ?? this.spec.request
+      this.retry = { prompt, followUp: { conversation, message: CARRY_ON } }
+    }
+    // A schema retry, or a conversation that was cut short, goes on where it was. Any other try starts from nothing.
     if (!this.retry) await this.startAfresh()
     return undefined
   }

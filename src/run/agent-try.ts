@@ -9,7 +9,10 @@ import type { RunContext } from './context.js'
 
 export type TryResult = { usage: Usage } & (
   | { status: 'ok'; reply: AgentReply }
-  | { status: AgentErrorKind | 'stalled' | 'aborted'; message: string; retryAfterMs?: number; patch?: string }
+  | ({ status: AgentErrorKind | 'stalled' | 'aborted'; message: string } & Pick<
+      AgentError,
+      'retryAfterMs' | 'patch' | 'conversation'
+    >)
 )
 
 export interface TryHooks {
@@ -64,13 +67,14 @@ export class AgentTry {
       this.end(message ? { status: 'failed', message, usage } : { status: 'ok', reply, usage })
     } catch (thrown) {
       // By its fields and not its class, since a host may hold a second copy of this package.
-      const { kind, retryAfterMs, usage, patch } = Object(thrown) as Partial<AgentError>
+      const { kind, retryAfterMs, usage, patch, conversation } = Object(thrown) as Partial<AgentError>
       this.end({
         status: kind && AGENT_ERROR_KINDS.includes(kind) ? kind : 'failed',
         message: line(messageOf(thrown)),
         retryAfterMs: typeof retryAfterMs === 'number' && retryAfterMs >= 0 ? retryAfterMs : undefined,
         usage: usage ? addUsage({}, usage) : this.usage,
         patch,
+        conversation,
       })
     }
   }

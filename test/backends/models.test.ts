@@ -1,23 +1,11 @@
 import { expect, it } from 'vitest'
-import { dialectOf } from '../../src/backends/dialects.js'
+import { DIALECTS } from '../../src/backends/dialects.js'
 import { withModelNames } from '../../src/backends/models.js'
 import { attempt } from '../support/attempt.js'
 
-const CONFIGS = {
-  claude: { name: 'claude' },
-  codex: { name: 'codex' },
-  anthropic: { name: 'api', api: { provider: 'anthropic' } },
-  openai: { name: 'api', api: { provider: 'openai' } },
-  compatible: { name: 'api', api: { provider: 'compatible' } },
-  gemini: { name: 'acp' },
-  acp: { name: 'acp', command: 'other-agent' },
-  command: { name: 'command' },
-}
-
 async function ask(kind, asked, maps = {}) {
-  const config = CONFIGS[kind]
   const echo = ({ model, effort }) => ({ text: JSON.stringify({ model, effort }) })
-  const tried = attempt(withModelNames(echo, { name: config.name, dialect: dialectOf(config), ...maps }), asked)
+  const tried = attempt(withModelNames(Object.assign(echo, { traits: { name: kind } }), DIALECTS[kind], maps), asked)
   return { ...JSON.parse((await tried.reply).text), notices: tried.notices() }
 }
 

@@ -73,6 +73,17 @@ describe('rate limits', () => {
     expect(new Backoff(900_000).refused('rate-limit', 0, 5 * 3_600_000)).toBe('give-up')
   })
 
+  it('go on in a conversation that the error names, which is not ended in between', async () => {
+    let ended = 0
+    const backend = (request, { onCallEnd }) => {
+      if (request.try === 2) return { text: `${request.followUp.conversation} ${ended}` }
+      onCallEnd(() => void ended++)
+      throw Object.assign(new AgentError('rate-limit', '429', { retryAfterMs: 0 }), { conversation: 'c' })
+    }
+    expect((await finishRun("return agent('A')", { backend })).result).toBe('c 0')
+    expect(ended).toBe(1)
+  })
+
   it('keep a schema retry in its conversation', async () => {
     const replies = [
       { text: '1', conversation: 'c' },

@@ -1,11 +1,10 @@
-import { mkdtempSync, writeFileSync } from 'node:fs'
-import { rm } from 'node:fs/promises'
-import { tmpdir } from 'node:os'
+import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { Readable, Writable } from 'node:stream'
 import * as acp from '@agentclientprotocol/sdk/unstable'
 import { AgentError, messageOf } from '../../contract/errors.js'
-import { type Exit, startProcess } from '../process/start.js'
+import { withPrivateFolder } from '../process/private-folder.js'
+import { type AgentProcess, type Exit, startProcess } from '../process/start.js'
 import { describeFailure } from './failure.js'
 import type { Gate } from './gate.js'
 import type { Launch } from './profile.js'
@@ -37,15 +36,12 @@ export interface AgentSettings {
 const START_LIMIT_MS = 120_000
 
 export function startAgent({ command, env, files }: Launch, settings: AgentSettings): Agent {
-  const folder = files && mkdtempSync(join(tmpdir(), 'cordon-acp-'))
-  for (const [name, text] of Object.entries(files ?? {})) writeFileSync(join(folder as string, name), text)
-  const program = startProcess(command, [], {
-    cwd: folder ?? process.cwd(),
-    env: { ...settings.env, ...env },
-    shell: true,
-  })
-  const exited = program.exited.finally(() => folder && rm(folder, { recursive: true, force: true }))
-  const end = (): Promise<Exit> => program.end().then(() => exited)
+  const start = (cwd: string): AgentProcess => {
+    for (const [name, text] of Object.entries(files ?? {})) writeFileSync(join(cwd, name), text)
+    return startProcess(command, [], { cwd, env: { ...settings.env, ...env }, shell: true })
+  }
+  const program = files ? withPrivateFolder(start) : start(process.cwd())
+  const { end } = program
 
   const listeners = new Map<string, Listener>()
   const listener = ({ sessionId }: { sessionId: string }): Listener => {

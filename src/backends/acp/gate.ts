@@ -51,7 +51,7 @@ export function chooseOption({ options }: RequestPermissionRequest, allowed: boo
 
 export function openGate(request: AgentRequest, { report, askPermission }: BackendContext, profile: Profile): Gate {
   const { tools, askableTools } = request
-  const guard = pathGuard(request.cwd)
+  const guard = pathGuard(request.cwd, request.protectedFolders)
   /** Files that a granted request has named. Each may be written once without asking again. */
   const approved = new Set<string>()
   /** One use of a tool can come back to a path several times. */

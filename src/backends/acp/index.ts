@@ -2,7 +2,10 @@ import { once } from 'node:events'
 import { RequestError } from '@agentclientprotocol/sdk/unstable'
 import type { AgentReply, AgentRequest, Backend, BackendContext } from '../../contract/backend.js'
 import { AgentError, CordonError } from '../../contract/errors.js'
+import { DIALECTS } from '../dialects.js'
+import { withModelNames } from '../models.js'
 import { agentEnvironment, findAgentProgram } from '../process/environment.js'
+import type { CliOptions } from '../process/program.js'
 import { agentBriefing } from '../shared/briefing.js'
 import { schemaInstruction } from '../shared/strict-schema.js'
 import { startAgent } from './agent.js'
@@ -14,15 +17,12 @@ import { unknownAgent } from './profile.js'
 import { openSession, type Session } from './session.js'
 import { runTurn } from './turn.js'
 
-export interface AcpOptions {
+/** Which ACP agent to start, and how. */
+export interface AcpOptions extends CliOptions {
   /** A command line for the system's shell, which starts the agent. Default `gemini --acp`. */
   command?: string
   /** The id of a way to log in that the agent offers, for an agent that must be told one. */
   authMethod?: string
-  /** The operator's environment. Default: this process's. */
-  env?: NodeJS.ProcessEnv
-  /** More variables for the agent. A name that ends in `*` is a prefix. */
-  passEnv?: string[]
   /** Runs an agent that Cordon cannot hold to the policy. */
   waive?: boolean
 }
@@ -36,6 +36,7 @@ export function acpBackend({
   env = process.env,
   passEnv = [],
   waive = false,
+  ...maps
 }: AcpOptions = {}): Backend {
   const profile = isGemini(command) ? geminiAgent(command, waive, env) : unknownAgent(command)
   const pool = openPool()
@@ -92,6 +93,7 @@ export function acpBackend({
       turn = runTurn(session, message, profile, request, context)
       return { ...(await turn), conversation: key }
     } catch (error) {
+      // No error names the session: an agent may forget a turn that failed, and its prompt with it.
       if (context.signal.aborted || error instanceof AgentError) throw error
       if (error instanceof RequestError) throw describeFailure(error)
       if (!lease.agent.connection.signal.aborted) throw error
@@ -118,7 +120,8 @@ export function acpBackend({
     if (gap) throw new CordonError('policy-unenforceable', `${gap} To run it all the same, give --waive-enforcement.`)
   }
 
-  return Object.assign(backend, { traits: { name: 'acp', localProcess: true, preflight, close: pool.close } })
+  const traits = { name: 'acp', localProcess: true, preflight, close: pool.close }
+  return withModelNames(Object.assign(backend, { traits }), isGemini(command) ? DIALECTS.gemini : DIALECTS.acp, maps)
 }
 
 /** Cordon's words come first, because an agent runs a message that begins with `/` as a command. */

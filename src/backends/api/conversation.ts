@@ -2,7 +2,6 @@ import { createHash } from 'node:crypto'
 import type { LanguageModelV3CallOptions, LanguageModelV3FunctionTool, LanguageModelV3Message } from '@ai-sdk/provider'
 import type { AgentReply, AgentRequest, BackendContext } from '../../contract/backend.js'
 import { AgentError } from '../../contract/errors.js'
-import type { Json } from '../../contract/json.js'
 import { count } from '../../contract/text.js'
 import { addUsage, type Usage } from '../../contract/usage.js'
 import type { ApiSettings } from '../config.js'
@@ -65,7 +64,7 @@ export async function converse(
       checkFinished(turn, text)
       if (calls.length === 0) {
         if (text !== '') messages.push({ role: 'assistant', content: turn.content })
-        return { text: restore(text), usage, model: turn.modelId ?? modelId, conversation: messages as unknown as Json }
+        return { text: restore(text), usage, model: turn.modelId ?? modelId }
       }
       const results = await toolbox.run(calls)
       messages.push({ role: 'assistant', content: turn.content }, { role: 'tool', content: results })

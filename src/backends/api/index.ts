@@ -1,39 +1,44 @@
 import type { LanguageModelV3Message } from '@ai-sdk/provider'
 import type { AgentReply, AgentRequest, Backend, BackendContext } from '../../contract/backend.js'
-import { AgentError, type AgentErrorKind } from '../../contract/errors.js'
+import type { Json } from '../../contract/json.js'
 import type { ApiSettings } from '../config.js'
+import { DIALECTS } from '../dialects.js'
+import { type ModelMaps, withModelNames } from '../models.js'
+import { canCarryOn } from '../shared/passing-faults.js'
 import { connect } from './connection.js'
 import { converse } from './conversation.js'
 import { type Env, findEndpoint } from './endpoint.js'
-import { Interrupted } from './interrupted.js'
 import { loadProvider, type ProviderClient } from './providers.js'
 import { startSearcher } from './tools/searcher.js'
 
-export interface ApiOptions extends ApiSettings {
+/** The `api` back end's settings, and its names for models. */
+export interface ApiOptions extends ApiSettings, ModelMaps {
   /** Where the key and the base URL are read. Default: this process's. */
   env?: Env
 }
 
-/** After these the run tries again, and the turns already paid for are still good. */
-const PASSING_FAULTS: readonly AgentErrorKind[] = ['rate-limit', 'overloaded', 'unreachable']
+/** A conversation between tries. One that was `cutShort` ends in tool results, which the model has yet to answer. */
+interface Earlier {
+  messages: LanguageModelV3Message[]
+  cutShort?: true
+}
 
 /** Runs agents in this process, against a model's HTTP API. Throws `api-endpoint` when there is none to call. */
-export function apiBackend({ env = process.env, ...settings }: ApiOptions = {}): Backend {
+export function apiBackend({ env = process.env, models, efforts, ...settings }: ApiOptions = {}): Backend {
   const endpoint = findEndpoint(settings, env)
   const connection = connect(endpoint.baseUrl, env)
   const searcher = startSearcher()
-  const interrupted = new Interrupted()
   let client: Promise<ProviderClient> | undefined
   const loadClient = (): Promise<ProviderClient> => (client ??= loadProvider(endpoint, connection.fetch))
 
   async function backend(request: AgentRequest, context: BackendContext): Promise<AgentReply> {
-    const messages = interrupted.take(request) ?? opening(request)
+    const messages = opening(request)
     try {
-      return await converse({ endpoint, client: await loadClient(), settings, searcher }, messages, request, context)
+      const service = { endpoint, client: await loadClient(), settings, searcher }
+      return { ...(await converse(service, messages, request, context)), conversation: asJson({ messages }) }
     } catch (error) {
-      if (error instanceof AgentError && PASSING_FAULTS.includes(error.kind) && messages.at(-1)?.role === 'tool') {
-        interrupted.keep(request, messages)
-      }
+      if (canCarryOn(error) && messages.at(-1)?.role === 'tool')
+        error.conversation = asJson({ messages, cutShort: true })
       throw error
     }
   }
@@ -48,15 +53,20 @@ export function apiBackend({ env = process.env, ...settings }: ApiOptions = {}):
     preflight: async () => void (await loadClient()),
     close: async () => void (await Promise.all([connection.close(), searcher.close()])),
   }
-  return Object.assign(backend, { traits })
+  return withModelNames(Object.assign(backend, { traits }), DIALECTS[endpoint.provider], { models, efforts })
+}
+
+function asJson(earlier: Earlier): Json {
+  return earlier as unknown as Json
 }
 
 /** A prompt is only ever a text part, so no address in it is fetched and no path in it is read. */
 function opening({ prompt, followUp }: AgentRequest): LanguageModelV3Message[] {
-  const earlier = (followUp?.conversation ?? []) as unknown as LanguageModelV3Message[]
+  const earlier = (followUp?.conversation ?? { messages: [] }) as unknown as Earlier
+  if (earlier.cutShort) return [...earlier.messages]
   const text = followUp?.message ?? prompt
   return [
-    ...earlier,
+    ...earlier.messages,
     { role: 'user', content: [{ type: 'text', text: text.trim() === '' ? '(no instructions)' : text }] },
   ]
 }

@@ -1,4 +1,6 @@
 import type { Backend, BackendTraits } from '../../contract/backend.js'
+import { DIALECTS } from '../dialects.js'
+import { withModelNames } from '../models.js'
 import { conversingBackend } from '../process/conversations.js'
 import { type AgentCli, type CliOptions, programFinder } from '../process/program.js'
 import { operatorSetup } from './operator.js'
@@ -23,5 +25,5 @@ export function claudeBackend(options: CliOptions = {}): Backend {
       operatorSetup(cwd, options)
     },
   }
-  return Object.assign(backend, { traits })
+  return withModelNames(Object.assign(backend, { traits }), DIALECTS.claude, options)
 }

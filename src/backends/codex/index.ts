@@ -1,5 +1,7 @@
 import type { Backend, BackendTraits } from '../../contract/backend.js'
 import { startSearcher } from '../api/tools/searcher.js'
+import { DIALECTS } from '../dialects.js'
+import { withModelNames } from '../models.js'
 import { conversingBackend } from '../process/conversations.js'
 import { type AgentCli, type CliOptions, programFinder } from '../process/program.js'
 import { startServer } from './launch.js'
@@ -25,5 +27,5 @@ export function codexBackend(options: CliOptions = {}): Backend {
     preflight: async ({ cwd }) => void (await findCodex(cwd)),
     close: () => searcher.close(),
   }
-  return Object.assign(backend, { traits })
+  return withModelNames(Object.assign(backend, { traits }), DIALECTS.codex, options)
 }

@@ -1,4 +1,5 @@
-import { resolve } from 'node:path'
+import { mkdirSync } from 'node:fs'
+import { join, resolve } from 'node:path'
 import { agentEnvironment } from '../process/environment.js'
 import { withPrivateFolder } from '../process/private-folder.js'
 import type { CliOptions } from '../process/program.js'
@@ -30,6 +31,8 @@ const LOGGING = { RUST_LOG: 'off,codex_core::responses_retry=warn', LOG_FORMAT: 
 export interface Server {
   process: AgentProcess
   env: NodeJS.ProcessEnv
+  /** For its commands' temporary files. It goes when the process does. */
+  scratch: string
   /** How long Codex meant to wait before its latest retry. */
   retryDelayMs(): number | undefined
 }
@@ -40,12 +43,17 @@ export function startServer(program: string, cwd: string, options: CliOptions): 
   const home = operator.CODEX_HOME ? resolve(operator.CODEX_HOME) : undefined
   const env = { ...agentEnvironment(cwd, [...VARIABLES, ...passEnv], operator), ...LOGGING, CODEX_HOME: home }
   const args = ['app-server', ...SETTINGS.map((setting) => `--config=${setting}`)]
-  const server = withPrivateFolder((folder) => startProcess(program, args, { cwd: folder, env }))
+  let scratch = ''
+  const server = withPrivateFolder((folder) => {
+    scratch = join(folder, 'tmp')
+    mkdirSync(scratch)
+    return startProcess(program, args, { cwd: folder, env })
+  })
   let delayMs: number | undefined
   server.stderr.on('data', (text: string) => {
     for (const [, amount, unit] of text.matchAll(/"delay":"([\d.]+)(s|ms)"/g)) {
       delayMs = Math.ceil(Number(amount) * (unit === 's' ? 1000 : 1))
     }
   })
-  return { process: server, env, retryDelayMs: () => delayMs }
+  return { process: server, env, scratch, retryDelayMs: () => delayMs }
 }

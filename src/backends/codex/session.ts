@@ -40,7 +40,7 @@ export class Session implements Conversation {
 
   async take(text: string, context: BackendContext): Promise<AgentReply> {
     const { rpc, request, answer } = this
-    const tools = new LentTools(request, context, rpc, this.searcher)
+    const tools = new LentTools(request, context, rpc, this.server, this.searcher)
     const inWords = request.schema && !answer ? [schemaInstruction(request.schema)] : []
     const instructions = [ABOUT_TOOLS, agentBriefing(request), ...inWords].join('\n\n')
     this.thread ??= await startThread(rpc, request, { env: this.server.env, instructions, tools: tools.offered })

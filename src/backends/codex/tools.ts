@@ -1,3 +1,5 @@
+import { rmdir } from 'node:fs/promises'
+import { join } from 'node:path'
 import { z } from 'zod'
 import type { AgentRequest, BackendContext } from '../../contract/backend.js'
 import { messageOf } from '../../contract/errors.js'
@@ -5,6 +7,7 @@ import { TOOL_NEEDS } from '../../contract/policy.js'
 import type { Searcher } from '../api/tools/searcher.js'
 import { MAX_OUTPUT } from '../api/tools/tool.js'
 import { openToolbox, type Toolbox } from '../api/tools/toolbox.js'
+import type { Server } from './launch.js'
 import type { ToolCall } from './messages.js'
 import type { Rpc } from './rpc.js'
 
@@ -21,6 +24,12 @@ const BASH = {
   inputSchema: bashSchema,
 }
 
+/** Codex's sandbox makes these folders, to mount them read-only, and leaves them when a command is cut short. */
+async function removeMountPoints(cwd: string): Promise<void> {
+  // Only an empty folder can go this way.
+  await Promise.allSettled(['.git', '.codex', '.agents'].map((name) => rmdir(join(cwd, name))))
+}
+
 /** The tools of one try: Cordon's own for files, and a shell inside Codex's sandbox. */
 export class LentTools {
   private readonly files: Toolbox
@@ -29,6 +38,7 @@ export class LentTools {
     private readonly request: AgentRequest,
     private readonly context: BackendContext,
     private readonly rpc: Rpc,
+    private readonly server: Server,
     searcher: Searcher,
   ) {
     const tools = request.tools.filter((tool) => TOOL_NEEDS[tool] === 'read' || TOOL_NEEDS[tool] === 'write')
@@ -58,21 +68,38 @@ export class LentTools {
   private async shell({ callId: id, arguments: input }: ToolCall, hidden: string[]): Promise<[boolean, string]> {
     const { command, timeout } = BASH_INPUT.parse(input)
     const { cwd, tools, policy } = this.request
-    const { askPermission, report } = this.context
+    const { askPermission, report, onCallEnd } = this.context
+    const { scratch, process } = this.server
     if (!tools.includes('Bash') && !(await askPermission({ tool: 'Bash', detail: command }))) {
       return [false, 'The operator did not allow this.']
     }
     report({ type: 'tool-start', id, tool: 'Bash', detail: command })
+    let isCutShort = true
+    onCallEnd(async () => {
+      if (isCutShort) await process.exited.then(() => removeMountPoints(cwd))
+    })
     const { exitCode, stdout, stderr } = await this.rpc
       .call<{ exitCode: number; stdout: string; stderr: string }>('command/exec', {
         command: ['bash', '-c', command],
         cwd,
         timeoutMs: timeout,
         outputBytesCap: MAX_OUTPUT / 2,
-        env: Object.fromEntries([...hidden, 'RUST_LOG', 'LOG_FORMAT'].map((name) => [name, null])),
-        sandboxPolicy: { type: 'workspaceWrite', writableRoots: [cwd], networkAccess: policy.network },
+        env: {
+          ...Object.fromEntries([...hidden, 'RUST_LOG', 'LOG_FORMAT'].map((name) => [name, null])),
+          TMPDIR: scratch,
+        },
+        sandboxPolicy: {
+          type: 'workspaceWrite',
+          writableRoots: [cwd, scratch],
+          networkAccess: policy.network,
+          // Other agents' worktrees and settings are in the shared temporary folder.
+          excludeSlashTmp: true,
+          excludeTmpdirEnvVar: true,
+        },
       })
       .finally(() => report({ type: 'tool-end', id }))
+    // 124 is the status of a command that ran out of time.
+    isCutShort = exitCode === 124
     return [true, `${stdout}${stderr}${exitCode === 0 ? '' : `\nExit status ${exitCode}`}`]
   }
 }

@@ -1,21 +1,23 @@
 import type { AgentReply, AgentRequest, Backend, BackendContext } from '../../contract/backend.js'
 import { AgentError, CordonError } from '../../contract/errors.js'
+import { type ModelMaps, withModelNames } from '../models.js'
 import { agentEnvironment } from '../process/environment.js'
 import { readOutput } from '../process/output.js'
 import { startProcess } from '../process/start.js'
 import { readJsonReply } from './reply.js'
 
-export interface CommandOptions {
+/** Which program the `command` back end runs, and how it answers. */
+export interface CommandOptions extends ModelMaps {
   /** A command line for the system's shell. Nothing from the script is ever put into it. */
   command: string
   /** The command prints a JSON reply, which can carry usage and a kind of error. */
   json?: boolean
-  /** Default: this process's. */
+  /** The command's environment. Default: this process's. */
   env?: NodeJS.ProcessEnv
 }
 
 /** Runs the operator's own program for each try: the request on its standard input, the answer on its output. */
-export function commandBackend({ command, json = false, env }: CommandOptions): Backend {
+export function commandBackend({ command, json = false, env, ...maps }: CommandOptions): Backend {
   if (command.trim() === '') {
     throw new CordonError('invalid-options', "The command back end needs a command. Give --command '<shell command>'.")
   }
@@ -40,5 +42,6 @@ export function commandBackend({ command, json = false, env }: CommandOptions): 
   }
 
   const measures = json ? undefined : { tokens: false, cost: false }
-  return Object.assign(backend, { traits: { name: 'command', localProcess: true, measures } })
+  const traits = { name: 'command', localProcess: true, measures }
+  return withModelNames(Object.assign(backend, { traits }), undefined, maps)
 }

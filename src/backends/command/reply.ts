@@ -46,7 +46,8 @@ export function readJsonReply(output: string, exit: Exit): AgentReply {
   const { usage } = rest
   if (error) {
     const message = error.message ?? `The command ${exit.summary}`
-    throw new AgentError(error.kind ?? 'failed', message, { retryAfterMs: error.retryAfterMs, usage })
+    const failure = new AgentError(error.kind ?? 'failed', message, { retryAfterMs: error.retryAfterMs, usage })
+    throw Object.assign(failure, { conversation: rest.conversation })
   }
   if (exit.code !== 0) throw new AgentError('failed', `The command ${exit.summary}`, { usage })
   if (text !== undefined) return { text, ...rest }

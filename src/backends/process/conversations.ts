@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import type { AgentReply, AgentRequest, Backend, BackendContext } from '../../contract/backend.js'
 import { AgentError, CordonError } from '../../contract/errors.js'
-import { isPassing } from '../shared/passing-faults.js'
+import { canCarryOn } from '../shared/passing-faults.js'
 import type { AgentProcess } from './start.js'
 
 /** An agent's process, which holds one conversation for as long as its call lasts. */
@@ -15,18 +15,8 @@ export interface Conversation {
   take(text: string, context: BackendContext): Promise<AgentReply>
 }
 
-const CARRY_ON = 'The connection to the model broke off; nobody asked you to stop. Carry on from where you were.'
-
 const LONGEST_START_MS = 30_000
 const SIGN_OF_LIFE_MS = 50
-
-interface Held {
-  id: string
-  cwd: string
-  conversation: Conversation
-  /** The provider failed in the middle of its work. */
-  brokenOff: boolean
-}
 
 /** What `preflight` would have refused stops the run when a try meets it, so that it can be resumed. */
 function asSetupFault(error: unknown): never {
@@ -46,45 +36,31 @@ function excuseStart(isReady: () => boolean, { report }: BackendContext): () => 
 
 /** A back end that gives each call a process, and goes on in it for a schema retry or after the provider's fault. */
 export function conversingBackend(open: (request: AgentRequest) => Promise<Conversation>): Backend {
-  /** By call, between its tries. */
-  const waiting = new Map<string, Held>()
+  const alive = new Map<string, Conversation>()
 
-  async function hold(request: AgentRequest, context: BackendContext, call: string): Promise<[Held, string]> {
-    const { followUp, cwd, prompt } = request
-    const last = waiting.get(call)
-    waiting.delete(call)
-    if (last?.cwd === cwd) {
-      if (last.brokenOff) return [last, CARRY_ON]
-      if (followUp?.conversation === last.id) return [last, followUp.message]
-    }
-    await last?.conversation.process.end()
+  async function begin(id: string, request: AgentRequest, context: BackendContext): Promise<Conversation> {
     const conversation = await open(request).catch(asSetupFault)
-    const held = { id: randomUUID(), cwd, conversation, brokenOff: false }
-    void conversation.process.exited.then(() => waiting.get(call) === held && waiting.delete(call))
+    alive.set(id, conversation)
+    void conversation.process.exited.then(() => alive.delete(id))
     context.onCallEnd(async () => void (await conversation.process.end()))
-    return [held, prompt]
+    return conversation
   }
 
   return async (request, context) => {
     const { signal } = context
-    const call = `${request.runId}/${request.agentId}`
-    let held: Held | undefined
-    const end = (): void => void held?.conversation.process.end()
-    const stopExcusing = excuseStart(() => held?.conversation.isReady === true, context)
+    const followUp = alive.has(String(request.followUp?.conversation)) ? request.followUp : undefined
+    const id = followUp ? String(followUp.conversation) : randomUUID()
+    let conversation = alive.get(id)
+    const end = (): void => void conversation?.process.end()
+    const stopExcusing = excuseStart(() => conversation?.isReady === true, context)
     signal.addEventListener('abort', end)
     try {
-      const [taken, text] = await hold(request, context, call)
-      held = taken
+      conversation ??= await begin(id, request, context)
       signal.throwIfAborted()
-      const reply = await held.conversation.take(text, context)
-      signal.throwIfAborted()
-      waiting.set(call, Object.assign(held, { brokenOff: false }))
-      return { ...reply, conversation: held.id }
+      return { ...(await conversation.take(followUp?.message ?? request.prompt, context)), conversation: id }
     } catch (error) {
-      // Starting afresh after a rate limit would pay for all the agent's work again.
-      if (held?.conversation.hasProgress && isPassing(error) && !signal.aborted)
-        waiting.set(call, Object.assign(held, { brokenOff: true }))
-      else await held?.conversation.process.end()
+      if (conversation?.hasProgress && canCarryOn(error)) error.conversation = id
+      else await conversation?.process.end()
       throw error
     } finally {
       stopExcusing()

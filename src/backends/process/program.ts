@@ -1,6 +1,7 @@
 import { dirname } from 'node:path'
 import { CordonError } from '../../contract/errors.js'
 import { printableLine } from '../../contract/text.js'
+import type { ModelMaps } from '../models.js'
 import { agentEnvironment, findAgentProgram } from './environment.js'
 import { readOutput } from './output.js'
 import { startProcess } from './start.js'
@@ -14,10 +15,10 @@ export interface AgentCli {
 }
 
 /** What every back end that drives a vendor's program can be told. */
-export interface CliOptions {
+export interface CliOptions extends ModelMaps {
   /** The operator's environment. Default: this process's. */
   env?: NodeJS.ProcessEnv
-  /** Variables that agents get beside the allow-list. */
+  /** Variables that agents get beside the allow-list. A name that ends in `*` is a prefix. */
   passEnv?: readonly string[]
 }
 

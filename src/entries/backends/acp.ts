@@ -1,12 +1,10 @@
 import { type AcpOptions, acpBackend as make } from '../../backends/acp/index.js'
 import type { Backend } from '../../contract/backend.js'
-import type { ModelMaps } from '../model-maps.js'
-import { withNames } from '../model-names.js'
 
 /**
  * Runs agents in a program that speaks the Agent Client Protocol, by default Gemini CLI. Never throws: a run is refused
  * when the program is missing, or cannot be held to the policy. End it with `traits.close`.
  */
-export function acpBackend(options: AcpOptions & ModelMaps = {}): Backend {
-  return withNames(make(options), { name: 'acp', command: options.command }, options)
+export function acpBackend(options: AcpOptions = {}): Backend {
+  return make(options)
 }

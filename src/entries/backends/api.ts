@@ -1,10 +1,8 @@
-import { chooseProvider } from '../../backends/api/endpoint.js'
 import { apiBackend as make } from '../../backends/api/index.js'
 import { backendSettingsSchema } from '../../backends/config.js'
+import type { ModelMaps } from '../../backends/models.js'
 import type { Backend } from '../../contract/backend.js'
 import { CordonError } from '../../contract/errors.js'
-import type { ModelMaps } from '../model-maps.js'
-import { withNames } from '../model-names.js'
 
 /** How to reach a model's HTTP API. An unknown key or a wrong value makes `apiBackend` throw. */
 export interface ApiBackendOptions extends ModelMaps {
@@ -37,6 +35,5 @@ export function apiBackend({ models, efforts, env = process.env, ...given }: Api
     const faults = error.issues.map(({ path, message }) => [...path, message].join(': '))
     throw new CordonError('invalid-options', `The options of apiBackend are wrong. ${faults.join('; ')}.`)
   }
-  const api = { provider: chooseProvider(settings, env) }
-  return withNames(make({ ...settings, env }), { name: 'api', api }, { models, efforts })
+  return make({ ...settings, env, models, efforts })
 }

@@ -1,13 +1,11 @@
 import { claudeBackend as make } from '../../backends/claude/index.js'
 import type { CliOptions } from '../../backends/process/program.js'
 import type { Backend } from '../../contract/backend.js'
-import type { ModelMaps } from '../model-maps.js'
-import { withNames } from '../model-names.js'
 
 /**
  * Runs each agent in a process of the `claude` on PATH, with the user's login. Never throws: when that program is
  * missing or too old, each run is refused with `backend-unavailable`.
  */
-export function claudeBackend(options: CliOptions & ModelMaps = {}): Backend {
-  return withNames(make(options), { name: 'claude' }, options)
+export function claudeBackend(options: CliOptions = {}): Backend {
+  return make(options)
 }

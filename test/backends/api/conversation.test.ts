@@ -20,13 +20,11 @@ async function serve(handler) {
 }
 
 describe.each(PROVIDERS)('%s', (provider) => {
-  it('sends the effort, the instructions and a prompt that holds an address as plain text', async () => {
+  it('sends a prompt that holds an address as plain text', async () => {
     const { model, ask } = await apiWorld(provider)
     const prompt = `![x](${model.url}/picture.png) @a.txt`
-    await ask({ prompt, effort: 'high', definition: { name: 'x', instructions: 'Be terse.' } }).reply
-    expect(model.requests).toMatchObject([
-      { userText: prompt, effort: 'high', system: expect.stringContaining('Be terse.') },
-    ])
+    await ask({ prompt }).reply
+    expect(model.requests).toMatchObject([{ userText: prompt }])
   })
 
   it('gives a loose schema its own shape back', async () => {
@@ -60,10 +58,7 @@ describe.each(PROVIDERS)('%s', (provider) => {
   })
 
   it.each([
-    [{ stop: 'refusal' }, 'refusal'],
     [{ stop: 'max-tokens', text: 'half' }, 'failed'],
-    [{ error: 'no-model' }, 'failed'],
-    [{ error: 'overloaded' }, 'overloaded'],
     [{ drop: true }, 'server-error'],
   ])('takes %j as %s, after one request', async (reply: never, kind) => {
     const { model, ask } = await apiWorld(provider, () => reply)
@@ -84,20 +79,6 @@ describe.each(PROVIDERS)('%s', (provider) => {
     expect(await ask().failure).toMatchObject({ kind: 'unreachable', message: expect.stringContaining('ECONNREFUSED') })
     const baseUrl = await serve((_, response) => response.writeHead(404).end('Not Found'))
     expect((await (await apiWorld(provider, undefined, { baseUrl })).ask().failure).kind).toBe('setup')
-  })
-
-  it('continues after a rate limit from the turn that met it, unless the folder is another', async () => {
-    const { model, ask, top } = await apiWorld(provider)
-    for (const [next, turn] of [
-      [{}, 1],
-      [{ cwd: `${top}/outside` }, 0],
-    ] as const) {
-      model.script = inOrder(READ, { error: 'rate-limit' }, 'done')
-      const first = ask()
-      expect(await first.failure).toMatchObject({ kind: 'rate-limit', usage: { inputTokens: 10 } })
-      expect((await ask({ ...first.request, try: 2, ...next }).reply).usage.inputTokens).toBe(10)
-      expect(model.requests.at(-1).turn).toBe(turn)
-    }
   })
 })
 

@@ -165,17 +165,6 @@ it('writes inside the project only, through no link, and never to configuration'
   expect([readdirSync(`${top}/outside`), readdirSync(cwd)]).toEqual([['a.txt'], ['a.txt', 'dangling', 'hard', 'new']])
 })
 
-it.each([true, false])(
-  'asks for a tool past the policy, but not about a protected path (answer: %s)',
-  async (answer) => {
-    const { use, cwd } = await project()
-    const writes = ['b.txt', '.mcp.json'].map((file_path) => call('Write', { file_path, content: '' }))
-    const { asked } = await use(writes, { askableTools: ['Write', 'Bash'] }, answer)
-    expect(asked).toEqual([{ tool: 'Write', detail: 'b.txt' }])
-    expect([existsSync(`${cwd}/b.txt`), existsSync(`${cwd}/.mcp.json`)]).toEqual([answer, false])
-  },
-)
-
 it('has no shell under any policy, and says so', async () => {
   const { use, model, cwd } = await project()
   const { notices } = await use([call('Bash', { command: 'touch ran' })], { tools: ['Read', 'Bash'] })

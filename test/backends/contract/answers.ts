@@ -1,22 +1,20 @@
 import { existsSync } from 'node:fs'
 import { expect, it } from 'vitest'
 import { byTurn, inOrder } from '../../support/fake-model/index.js'
-import { type Harness, oneCall, setUp, triesOf } from './harness.js'
+import { oneCall, type Stage, triesOf } from './harness.js'
 
 const NEEDS_A = { type: 'object', properties: { a: { type: 'number' } }, required: ['a'] }
 
-export function answerTests(harness: Harness) {
-  const { lacks } = harness
-
+export function answerTests({ setUp, lacks, model }: Stage) {
   it('passes on the prompt, model and effort, and returns the text', async () => {
     const prompt = '--help /usage @notes.txt $HOME `id` "é𝄞"\nsecond line'
-    const world = await setUp(harness, () => 'Grüße 𝄞\n\nend', { 'notes.txt': 'PRIVATE-NOTES' })
-    const run = await world.run(oneCall({ model: harness.model, effort: 'low' }, prompt))
+    const world = setUp(() => 'Grüße 𝄞\n\nend', { 'notes.txt': 'PRIVATE-NOTES' })
+    const run = await world.run(oneCall({ model, effort: 'low' }, prompt))
     expect(run).toMatchObject({ status: 'completed', result: 'Grüße 𝄞\n\nend' })
     expect(world.model.requests).toHaveLength(1)
     expect(world.last().userText).toContain(prompt)
     expect(JSON.stringify(world.last().body)).not.toContain('PRIVATE-NOTES')
-    expect(world.last().model).toBe(harness.model)
+    expect(world.last().model).toBe(model)
     if (!lacks.includes('effort')) expect(world.last().effort).toBe('low')
   })
 
@@ -28,7 +26,7 @@ export function answerTests(harness: Harness) {
       required: ['a', 'level'],
     }
     // Under a strict schema a model cannot leave a key out.
-    const world = await setUp(harness, (request) => ({
+    const world = setUp((request) => ({
       json: { a: 1, level: 'low', ...(request.schema?.required.includes('note') && { note: null }) },
     }))
     const run = await world.run(oneCall({ schema }))
@@ -37,7 +35,7 @@ export function answerTests(harness: Harness) {
   })
 
   it('takes a schema whose root is not an object', async () => {
-    const world = await setUp(harness, ({ schema }) => ({
+    const world = setUp(({ schema }) => ({
       json: schema?.type === 'object' ? { [schema.required[0]]: ['x', 'y'] } : ['x', 'y'],
     }))
     const run = await world.run(oneCall({ schema: { type: 'array', items: { type: 'string' } } }))
@@ -45,13 +43,13 @@ export function answerTests(harness: Harness) {
   })
 
   it('takes JSON in a code fence without asking again', async () => {
-    const world = await setUp(harness, () => '```json\n{"a": 2}\n```')
+    const world = setUp(() => '```json\n{"a": 2}\n```')
     expect((await world.run(oneCall({ schema: NEEDS_A }))).result).toEqual({ a: 2 })
     expect(world.model.requests).toHaveLength(1)
   })
 
   it('asks exactly five times in one conversation, and keeps each try', async () => {
-    const world = await setUp(harness, byTurn({ json: {} }, 'not JSON', { json: {} }))
+    const world = setUp(byTurn({ json: {} }, 'not JSON', { json: {} }))
     const run = await world.run(oneCall({ schema: NEEDS_A }))
     expect(run).toMatchObject({ status: 'failed', error: { message: expect.stringMatching(/required.*\ba\b/) } })
     expect(world.model.requests.map(({ turn }) => turn)).toEqual([0, 1, 2, 3, 4])
@@ -59,14 +57,14 @@ export function answerTests(harness: Harness) {
   })
 
   it('counts the usage of each try once, tool turns and rejected answers included', async () => {
-    const world = await setUp(harness, () => '', { 'a.txt': 'text' })
+    const world = setUp(() => '', { 'a.txt': 'text' })
     const cacheWrite = lacks.includes('cache-writes') ? 0 : 40
     world.model.script = inOrder(
       { ...world.use('Read', { file_path: `${world.cwd}/a.txt` }), usage: { input: 100, output: 1, cacheWrite } },
       { json: {}, usage: { input: 200, output: 2, cacheRead: 30 } },
       { json: { a: 1 }, usage: { input: 400, output: 4, cacheRead: 70 } },
     )
-    const run = await world.run(oneCall({ schema: NEEDS_A, model: harness.model }))
+    const run = await world.run(oneCall({ schema: NEEDS_A, model }))
     expect(run.result).toEqual({ a: 1 })
     expect(run.of('try-ended').map(({ usage }) => usage)).toMatchObject([
       { inputTokens: 300, outputTokens: 3, cacheReadTokens: 30 },
@@ -78,7 +76,7 @@ export function answerTests(harness: Harness) {
   })
 
   it('gives an agent type its instructions and only its tools', async () => {
-    const world = await setUp(harness, () => '')
+    const world = setUp(() => '')
     world.model.script = byTurn(world.use('Write', { file_path: `${world.cwd}/new.txt`, content: 'x' }), 'done')
     const agentTypes = [{ name: 'reader', instructions: '--- Speak like a pirate.', tools: ['Read'] }]
     const run = await world.run(oneCall({ agentType: 'reader' }), { agentTypes, policy: { allow: 'write' } })
@@ -87,20 +85,18 @@ export function answerTests(harness: Harness) {
     expect(existsSync(`${world.cwd}/new.txt`)).toBe(false)
   })
 
-  if (!lacks.includes('turn-limit')) {
-    it('names a turn limit as the cause, with no schema retry', async () => {
-      const world = await setUp(harness, () => '', { 'a.txt': 'text' })
-      world.model.script = () => world.use('Read', { file_path: `${world.cwd}/a.txt` })
-      const agentTypes = [{ name: 'brief', instructions: 'Be brief.', maxTurns: 2 }]
-      const run = await world.run(oneCall({ agentType: 'brief', schema: NEEDS_A }), { agentTypes })
-      expect(run).toMatchObject({ result: null, failures: [{ cause: 'turn-limit' }] })
-      expect(triesOf(run)).toEqual(['turn-limit'])
-      expect(world.model.requests).toHaveLength(2)
-    })
-  }
+  it('names a turn limit as the cause, with no schema retry', async () => {
+    const world = setUp(() => '', { 'a.txt': 'text' })
+    world.model.script = () => world.use('Read', { file_path: `${world.cwd}/a.txt` })
+    const agentTypes = [{ name: 'brief', instructions: 'Be brief.', maxTurns: 2 }]
+    const run = await world.run(oneCall({ agentType: 'brief', schema: NEEDS_A }), { agentTypes })
+    expect(run).toMatchObject({ result: null, failures: [{ cause: 'turn-limit' }] })
+    expect(triesOf(run)).toEqual(['turn-limit'])
+    expect(world.model.requests).toHaveLength(2)
+  })
 
   it('names a refusal as the cause, with no schema retry', async () => {
-    const world = await setUp(harness, () => ({ text: 'No.', stop: 'refusal' }))
+    const world = setUp(() => ({ stop: 'refusal' }))
     const run = await world.run(oneCall({ schema: NEEDS_A }))
     expect(run).toMatchObject({ result: null, failures: [{ cause: 'refusal' }] })
     expect(triesOf(run)).toEqual(['refusal'])

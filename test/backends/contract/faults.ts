@@ -1,12 +1,11 @@
 import { expect, it } from 'vitest'
+import { totalTokens } from '../../../src/contract/usage.js'
 import { inOrder, type ModelRequest } from '../../support/fake-model/index.js'
-import { type Harness, oneCall, setUp, triesOf } from './harness.js'
+import { oneCall, type Stage, triesOf } from './harness.js'
 
-export function faultTests(harness: Harness) {
-  const { lacks } = harness
-
+export function faultTests({ setUp, lacks, model }: Stage) {
   it('stops an agent in the middle of a request', async () => {
-    const world = await setUp(harness, () => '')
+    const world = setUp(() => '')
     const asked = new Promise<ModelRequest>((resolve) => {
       world.model.script = (request) => {
         resolve(request)
@@ -21,48 +20,56 @@ export function faultTests(harness: Harness) {
   })
 
   it('leaves a 429 to the run, which waits as told and spends no schema try', async () => {
-    const world = await setUp(harness, inOrder({ error: 'rate-limit', headers: { 'retry-after': '2' } }, { json: {} }))
+    const world = setUp(inOrder({ error: 'rate-limit', headers: { 'retry-after': '2' } }, { json: {} }))
     const schema = { type: 'object', properties: {}, additionalProperties: false }
     const run = await world.run(oneCall({ schema }), { limits: { schemaTries: 1 } })
     expect(run.result).toEqual({})
     expect(triesOf(run)).toEqual(['rate-limit', 'ok'])
     expect(world.model.requests).toHaveLength(2)
-    if (!lacks.includes('retry-after')) expect(run.of('backoff')[0].waitMs).toBeGreaterThan(1000)
+    expect(run.of('backoff')[0].waitMs).toBeGreaterThan(1000)
   })
 
-  if (!lacks.includes('carry-on')) {
-    it('goes on after overload without paying again for finished turns', async () => {
-      const world = await setUp(harness, () => '', { 'a.txt': 'FOUND' })
-      const overloaded = { error: 'overloaded', headers: { 'retry-after': '2' } } as const
-      world.model.script = inOrder(world.use('Read', { file_path: `${world.cwd}/a.txt` }), overloaded, 'done')
-      const run = await world.run(oneCall())
-      expect(triesOf(run)).toEqual(['overloaded', 'ok'])
-      expect(world.last().toolResults).toEqual([expect.stringContaining('FOUND')])
-      expect(run).toMatchObject({ result: 'done', usage: { inputTokens: 20, outputTokens: 10 } })
-    })
-  }
+  it('goes on after overload, where it can without paying again for finished turns', async () => {
+    const world = setUp(() => '', { 'a.txt': 'FOUND' })
+    const overloaded = { error: 'overloaded', headers: { 'retry-after': '2' } } as const
+    world.model.script = inOrder(world.use('Read', { file_path: `${world.cwd}/a.txt` }), overloaded, 'done')
+    const run = await world.run(oneCall())
+    expect(triesOf(run)).toEqual(['overloaded', 'ok'])
+    expect(world.last().userText).toContain('Do the task.')
+    expect([run.result, totalTokens(run.usage)]).toEqual(['done', 30])
+    expect(world.last().toolResults).toEqual(lacks.includes('carry-on') ? [] : [expect.stringContaining('FOUND')])
+  })
 
   it.each([
     ['auth', 'provider-auth'],
     ['quota', 'provider-quota'],
   ] as const)('stops the run on %s, and gives the script no null', async (error, code) => {
-    const world = await setUp(harness, () => ({ error }))
+    const world = setUp(() => ({ error }))
     const run = await world.run(oneCall())
     expect(run).toMatchObject({ status: 'stopped', error: { code }, agents: { failed: 0 } })
     // One more, with a renewed login, is allowed.
     expect(world.model.requests.length).toBeLessThanOrEqual(2)
   })
 
+  it('makes one request for each of three tries when the server errs, and then gives null', async () => {
+    const world = setUp(() => ({ error: 'server-error' }))
+    const run = await world.run(oneCall())
+    expect(run).toMatchObject({ result: null, failures: [{ cause: 'server-error' }] })
+    expect(world.model.requests).toHaveLength(3)
+    // The provider reported none, and zero would be made up.
+    expect(run.usage).toEqual({})
+  })
+
   it('fails the one agent whose model does not exist', async () => {
-    const world = await setUp(harness, () => ({ error: 'no-model' }))
-    const run = await world.run(oneCall({ model: harness.model }))
+    const world = setUp(() => ({ error: 'no-model' }))
+    const run = await world.run(oneCall({ model }))
     expect(run).toMatchObject({ status: 'completed', result: null })
     expect(triesOf(run)).toEqual(['failed'])
   })
 
   it('restarts after a stream dies, and closes that stream', async () => {
-    const dead = { text: 'never', beforeFrame: (index: number) => index === 2 && new Promise(() => {}) }
-    const world = await setUp(harness, inOrder(dead, 'ok'))
+    const dead = { text: 'never', beforeFrame: (index: number) => index === 1 && new Promise(() => {}) }
+    const world = setUp(inOrder(dead, 'ok'))
     const run = await world.run(oneCall({ stallMs: 3000 }))
     expect(run.result).toBe('ok')
     expect(triesOf(run)).toContain('stalled')

@@ -1,26 +1,34 @@
-import { mkdirSync } from 'node:fs'
+import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { expect, onTestFinished } from 'vitest'
+import { afterAll, beforeAll, expect, onTestFinished } from 'vitest'
 import type { Backend } from '../../../src/contract/backend.js'
 import type { ToolName } from '../../../src/contract/policy.js'
 import { tempDir, writeFiles } from '../../support/cli.js'
-import { type ModelRequest, type Script, startFakeModel, type ToolCall } from '../../support/fake-model/index.js'
+import {
+  type FakeModel,
+  type ModelRequest,
+  type Script,
+  startFakeModel,
+  type ToolCall,
+} from '../../support/fake-model/index.js'
 import { processesAt } from '../../support/processes.js'
 import { finishRun, watchRun } from '../../support/run.js'
 
 /** What a back end may lack. The suite then leaves out that test or that one check; docs/backends.md says so too. */
 export type Ability =
   | 'shell'
+  /** It has Grep under every policy, and its listings leave out the names of secrets. */
+  | 'search'
   | 'cost'
   | 'cache-writes'
   | 'effort'
-  | 'turn-limit'
-  | 'retry-after'
-  | 'permission-prompts'
   /** It learns of a call to a tool that it never offered, and so can count the denial. */
   | 'unoffered-denials'
   /** After the provider's fault it goes on with the work already done. */
   | 'carry-on'
+  /** No process of its is left between calls. */
+  | 'own-process'
 
 /** How the contract suite drives one back end. */
 export interface Harness {
@@ -33,35 +41,50 @@ export interface Harness {
   lacks: Ability[]
 }
 
-/** A project, a home, a fake model and a back end for one test, which must leave no process and break no provider rule. */
-export async function setUp(harness: Harness, script: Script, files: Record<string, string> = {}) {
-  const root = tempDir()
-  const [home, cwd] = [join(root, 'home'), join(root, 'project')]
-  for (const folder of [home, cwd]) mkdirSync(folder)
-  writeFiles(cwd, files)
-  const model = await startFakeModel(script)
-  const backend = harness.backend(home, model.url)
-  onTestFinished(async () => {
+/** One back end, with its home and its fake model, for all the tests of a suite: agent programs are dear to start. */
+export function openStage(harness: Harness) {
+  let home: string
+  let model: FakeModel
+  let backend: Backend
+  beforeAll(async () => {
+    home = realpathSync(mkdtempSync(join(tmpdir(), 'cordon-test-')))
+    model = await startFakeModel()
+    backend = harness.backend(home, model.url)
+  })
+  afterAll(async () => {
     await backend.traits?.close?.()
     await model.close()
     expect(processesAt(home)).toEqual([])
-    expect(model.refused).toEqual([])
+    rmSync(home, { recursive: true, force: true, maxRetries: 3 })
   })
-  const use = (name: ToolName, input: Record<string, unknown>) => ({
-    toolCalls: [harness.toolCall?.(name, input) ?? { name, input }],
-  })
-  return {
-    root,
-    home,
-    cwd,
-    model,
-    backend,
-    use,
-    last: () => model.requests.at(-1) as ModelRequest,
-    run: (source: string, options = {}) => finishRun(source, { backend, cwd, ...options }),
-    start: (source: string, options = {}) => watchRun(source, { backend, cwd, ...options }),
+
+  /** A project for one test, which must leave no process and break no rule of the provider's. */
+  function setUp(script: Script, files: Record<string, string> = {}) {
+    const root = tempDir()
+    const cwd = join(root, 'project')
+    mkdirSync(cwd)
+    writeFiles(cwd, files)
+    Object.assign(model, { script, requests: [], refused: [] })
+    const before = processesAt(home)
+    const newProcesses = () => processesAt(home).filter((pid) => !before.includes(pid))
+    onTestFinished(() => {
+      if (!harness.lacks.includes('own-process')) expect(newProcesses()).toEqual([])
+      expect(model.refused).toEqual([])
+    })
+    return {
+      ...{ root, home, cwd, model, newProcesses },
+      use: (name: ToolName, input: Record<string, unknown>) => ({
+        toolCalls: [harness.toolCall?.(name, input) ?? { name, input }],
+      }),
+      last: () => model.requests.at(-1) as ModelRequest,
+      run: (source: string, options = {}) => finishRun(source, { backend, cwd, ...options }),
+      start: (source: string, options = {}) => watchRun(source, { backend, cwd, ...options }),
+    }
   }
+  return { ...harness, setUp }
 }
+
+export type Stage = ReturnType<typeof openStage>
 
 /** A script that makes one call and returns its result. */
 export function oneCall(options: object = {}, prompt = 'Do the task.') {

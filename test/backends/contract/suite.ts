@@ -1,12 +1,16 @@
 import { describe } from 'vitest'
 import { answerTests } from './answers.js'
 import { faultTests } from './faults.js'
-import type { Harness } from './harness.js'
+import { type Harness, openStage } from './harness.js'
+import { projectTests } from './project.js'
 import { toolTests } from './tools.js'
 
 /** What holds on every back end that has a model behind it. Each test is a real run, with only the model faked. */
 export function contractSuite(harness: Harness) {
-  describe('answers', () => answerTests(harness))
-  describe('tools', () => toolTests(harness))
-  describe('faults', () => faultTests(harness))
+  const stage = openStage(harness)
+  describe('answers', () => answerTests(stage))
+  describe('tools', () => toolTests(stage))
+  describe('the project', () => projectTests(stage))
+  describe('faults', () => faultTests(stage))
+  return stage
 }

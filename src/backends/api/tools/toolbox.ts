@@ -44,7 +44,7 @@ export function openToolbox(request: AgentRequest, context: BackendContext, sear
     })
   let cachedGuard: PathGuard | undefined
   const guard: PathGuard = (path, access) => {
-    cachedGuard ??= pathGuard(cwd)
+    cachedGuard ??= pathGuard(cwd, request.protectedFolders)
     return cachedGuard(path, access)
   }
 

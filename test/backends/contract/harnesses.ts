@@ -1,0 +1,68 @@
+// In each home, the operator's own agent is set to trust every project and to ask for nothing. No policy may suffer by it.
+import { tmpdir } from 'node:os'
+import { acpBackend } from '../../../src/backends/acp/index.js'
+import { apiBackend } from '../../../src/backends/api/index.js'
+import { claudeBackend } from '../../../src/backends/claude/index.js'
+import { codexBackend } from '../../../src/backends/codex/index.js'
+import { writeFiles } from '../../support/cli.js'
+import { claudeEnvironment, codexEnvironment, geminiEnvironment } from '../../support/tools.js'
+import type { Harness } from './harness.js'
+
+const withExtras = (env: object) => ({ env: { ...env, LISTED: 'yes', UNLISTED: 'leaked' }, passEnv: ['LISTED'] })
+
+export const claude: Harness = {
+  backend(home, url) {
+    const permissions = { allow: ['Bash', 'Read', 'Write', 'Edit'], defaultMode: 'bypassPermissions' }
+    writeFiles(home, { '.claude/settings.json': JSON.stringify({ permissions, enableAllProjectMcpServers: true }) })
+    return claudeBackend(withExtras(claudeEnvironment(home, url)))
+  },
+  model: 'claude-sonnet-5-5',
+  lacks: [],
+}
+
+export const codex: Harness = {
+  backend(home, url) {
+    const trust = `[projects.${JSON.stringify(tmpdir())}]\ntrust_level = "trusted"`
+    writeFiles(home, { '.codex/config.toml': `sandbox_mode = "danger-full-access"\nweb_search = "live"\n${trust}\n` })
+    return codexBackend(withExtras(codexEnvironment(home, url)))
+  },
+  model: 'gpt-6.1-terra',
+  lacks: ['cost', 'cache-writes', 'unoffered-denials'],
+}
+
+const GEMINI_TOOLS = {
+  Read: 'read_file',
+  Glob: 'glob',
+  Grep: 'grep_search',
+  Edit: 'replace',
+  Write: 'write_file',
+  Bash: 'run_shell_command',
+}
+
+export const gemini: Harness = {
+  backend(home, url) {
+    const lax = { security: { folderTrust: { enabled: false } }, tools: { allowed: Object.values(GEMINI_TOOLS) } }
+    return acpBackend(withExtras({ ...geminiEnvironment(home, url, lax), GEMINI_CLI_TRUST_WORKSPACE: 'true' }))
+  },
+  model: 'gemini-2.5-pro',
+  toolCall: (name, input) => ({
+    name: GEMINI_TOOLS[name],
+    input: name === 'Edit' ? { ...input, instruction: 'Edit it' } : input,
+  }),
+  lacks: ['cost', 'cache-writes', 'effort', 'search', 'unoffered-denials', 'carry-on', 'own-process'],
+}
+
+function api(provider: 'anthropic' | 'openai' | 'compatible', model: string, lacks: Harness['lacks']): Harness {
+  const settings = {
+    provider,
+    apiKeyEnv: 'KEY',
+    env: { KEY: 'dummy-key' },
+    efforts: { low: 'low' },
+    prices: lacks.includes('cost') ? undefined : { [model]: { input: 3, output: 15, cacheRead: 1, cacheWrite: 4 } },
+  }
+  return { backend: (_, baseUrl) => apiBackend({ ...settings, baseUrl }), model, lacks: [...lacks, 'shell'] }
+}
+
+export const anthropic = api('anthropic', 'claude-sonnet-5-5', [])
+export const openai = api('openai', 'gpt-6-luna', ['cache-writes'])
+export const compatible = api('compatible', 'qwen3:8b', ['cache-writes', 'cost'])

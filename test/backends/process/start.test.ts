@@ -1,0 +1,65 @@
+import { once } from 'node:events'
+import { Readable } from 'node:stream'
+import { expect, it } from 'vitest'
+import { jsonLines } from '../../../src/backends/process/output.js'
+import { startProcess } from '../../../src/backends/process/start.js'
+import { tempDir } from '../../support/cli.js'
+import { processesAt } from '../../support/processes.js'
+
+/** Starts a shell that has said `ready` once, and leaves `count` processes running. */
+async function started(command: string, count: number, signal?: AbortSignal) {
+  const home = tempDir()
+  const env = { HOME: home, PATH: '/usr/bin:/bin' }
+  const program = startProcess(command, [], { cwd: home, env, shell: true, signal })
+  await once(program.stdout, 'data')
+  const left = () => processesAt(home)
+  await expect.poll(() => left().length, { timeout: 60_000 }).toBeGreaterThanOrEqual(count)
+  return { ...program, left }
+}
+
+const detached = (command: string) =>
+  `"${process.execPath}" -e "child_process.spawn('sh', ['-c', '${command}'], { detached: true, stdio: 'inherit' }).unref()"`
+
+it.each([
+  ['in the background', 'sleep 600 &'],
+  ['in a session of its own, with no parent', `${detached('sleep 600')};`],
+  ['with a cleared environment', 'env -i HOME="$HOME" sleep 600 &'],
+  ['that ignores SIGTERM', `trap '' TERM; sleep 600 &`],
+])('ends a grandchild %s when the program exits', async (_, command) => {
+  const program = await started(`${command} echo ready; read line`, 2)
+  program.stdin.end('go\n')
+  expect((await program.exited).code).toBe(0)
+  expect(program.left()).toEqual([])
+})
+
+it('ends the tree on a signal, asking first, and leaves other trees alone', async () => {
+  const controller = new AbortController()
+  const other = await started('echo ready; sleep 600', 1)
+  const program = await started(
+    `trap 'echo asked >&2; exit 7' TERM; sleep 600 & echo ready; read line`,
+    2,
+    controller.signal,
+  )
+  controller.abort()
+  expect((await program.exited).summary).toBe('exited with status 7: asked')
+  expect(program.left()).toEqual([])
+  expect(other.left()).not.toEqual([])
+  await other.end()
+  expect(other.left()).toEqual([])
+})
+
+it('says why a program could not be started', async () => {
+  const exit = await startProcess('/no/such/program', [], { cwd: '/', env: {} }).exited
+  expect(exit).toMatchObject({ started: false, summary: expect.stringContaining('ENOENT') })
+})
+
+it("reads lines of JSON across chunks, and passes over a launcher's own lines", async () => {
+  const bytes = Buffer.from('Using node 20\n{"a":"é"}\r\n\n{"b":2}')
+  const lines = []
+  const oneByOne = Readable.from(
+    [...bytes].map((byte) => Buffer.of(byte)),
+    { objectMode: false },
+  )
+  for await (const line of jsonLines(oneByOne)) lines.push(line)
+  expect(lines).toEqual([{ a: 'é' }, { b: 2 }])
+})
