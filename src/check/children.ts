@@ -6,6 +6,8 @@ import type { Tree } from './tree.js'
 
 /** One place where a script calls `workflow()`. */
 export interface WorkflowSite extends Position {
+  /** The source line, as in a diagnostic. */
+  excerpt: string
   target: WorkflowTarget
   /** It stands in a `try` with a `catch`, or in that `catch`: the script is ready for a child that is not there. */
   guarded: boolean
@@ -38,7 +40,7 @@ export function findWorkflowSites(tree: Tree, findings: Findings, isChild: boole
         message: 'This script runs as a child, and workflows nest one level deep: this call throws when it is reached.',
         mend: 'Call it from the parent script.',
       })
-    } else sites.push({ ...findings.position(use.start), target, guarded: guarded.has(use) })
+    } else sites.push({ ...findings.place(use.start), target, guarded: guarded.has(use) })
   }
   return sites
 }

@@ -57,6 +57,13 @@ export class Findings {
     return { line: low + 1, column: offset - this.line(low + 1).start + 1 }
   }
 
+  /** A position with its source line. */
+  place(offset: number): Position & { excerpt: string } {
+    const { line, column } = this.position(offset)
+    const { start, end } = this.line(line)
+    return { line, column, excerpt: excerptOf(this.text.slice(start, end), column) }
+  }
+
   /** The offsets of a line, or of the text's end for a line past it. */
   line(line: number): { start: number; end: number } {
     return this.#lines[line - 1] ?? { start: this.text.length, end: this.text.length }
@@ -82,17 +89,13 @@ export class Findings {
       kind.unlisted++
       return
     }
-    const { line, column } = this.position(offset)
-    const { start, end } = this.line(line)
     kind.listed.push({
       severity,
       code,
       message: clip(message, LONGEST_MESSAGE),
       ...(mend && { mend }),
       file: this.file,
-      line,
-      column,
-      excerpt: excerptOf(this.text.slice(start, end), column),
+      ...this.place(offset),
     })
   }
 }

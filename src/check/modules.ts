@@ -30,7 +30,7 @@ export function refuseModuleSyntax(tree: Tree, findings: Findings): void {
         mend:
           node.type === 'ExportDefaultDeclaration'
             ? 'Write the code at the top level, where `await` works, and `return` the result.'
-            : 'Remove `export`. To give a result, `return` it at the top level.',
+            : 'Remove `export`. Nothing outside calls into a script: do the work at the top level, and `return` the result.',
       })
     }
   }

@@ -12,6 +12,10 @@ const MENDS: [names: RegExp, mend: string][] = [
   [/^((set|clear)(Timeout|Interval|Immediate)|sleep)$/, 'There are no timers. Cordon itself waits out rate limits.'],
   [/^(bash|sh|exec|execSync|fs|read|write|glob|grep|fetch)$/i, 'Only agents have tools. Ask one with agent().'],
   [/^(crypto|performance)$/, 'There is no clock or randomness. Pass the value through args.'],
+  [
+    /^(URL|URLSearchParams|Text(En|De)coder|Buffer|atob|btoa)$/,
+    "Only ECMAScript's built-ins exist. Use string methods.",
+  ],
   [/^structuredClone$/, 'Use JSON.parse(JSON.stringify(value)).'],
 ]
 

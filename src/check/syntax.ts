@@ -6,6 +6,15 @@ import { Tree } from './tree.js'
 /** Parses a script, or reports why it cannot be parsed. */
 export async function parseScript(findings: Findings): Promise<Tree | undefined> {
   const { text } = findings
+  // A fence parses, as a template that is called: the script would pass, and then throw or do nothing.
+  if (/^\s*```/.test(text)) {
+    findings.error(text.indexOf('`'), {
+      code: 'syntax-error',
+      message: 'The script is inside a Markdown code fence.',
+      mend: 'Remove the line of backticks before it, and the one after it.',
+    })
+    return undefined
+  }
   const refuseHtmlComment = (_block: boolean, _comment: string, start: number): void => {
     if (text[start] !== '<' && text[start] !== '-') return
     findings.error(start, {
@@ -58,7 +67,9 @@ function explain(text: string, offset: number, reason: string): { message: strin
     return { message: '`await` is used in a function that is not async.', mend: 'Put `async` before that function.' }
   }
   const message = reason === 'Unexpected token' ? `Unexpected \`${token}\`.` : `${reason}.`
-  if (text.startsWith('```')) return { message, mend: 'Remove the Markdown code fence around the script.' }
+  if (/^[‘’“”]$/.test(token ?? '')) return { message, mend: 'Use straight quotes, not typographic ones.' }
+  if (reason.startsWith('Unterminated string'))
+    return { message, mend: 'Close the string on this line. For text of several lines, use backticks.' }
   if (before.endsWith('`')) return { message, mend: 'The backtick before this ends a template. Inside one, write \\`.' }
   if (/\w['"]$/.test(before))
     return { message, mend: 'The quote before this ends a string. Escape it with a backslash.' }

@@ -22,23 +22,22 @@ export async function checkFiles(names: string[], cwd: string, strict: boolean):
     return report
   }
 
-  async function checkChild(target: WorkflowTarget): Promise<Finding | undefined> {
+  async function checkChild(target: WorkflowTarget, parentFile: string): Promise<Finding | undefined> {
     try {
-      const { ok, file } = await check(await findChild(target, cwd), true)
+      const { ok, file } = await check(await findChild(target, cwd, parentFile), true)
       return ok
         ? undefined
         : { code: 'child-refused', message: `Its child ${file} is refused.`, mend: 'Mend the child.' }
     } catch (error) {
       if (!(error instanceof CordonError)) throw error
-      const { code, message } = error
-      return { code, message, mend: 'A child is looked up from the working folder, as it is in a run.' }
+      return { code: error.code, message: error.message }
     }
   }
 
   async function checkChildren(parent: FileReport): Promise<void> {
     const faults: Diagnostic[] = []
     for (const target of parent.children) {
-      const fault = await checkChild(target)
+      const fault = await checkChild(target, parent.file)
       if (fault) faults.push(childDiagnostic(parent.file, parent, target, fault))
     }
     parent.ok &&= faults.every(({ severity }) => severity === 'warning')
@@ -53,7 +52,7 @@ export async function checkFiles(names: string[], cwd: string, strict: boolean):
       await checkChildren(await check(script, false))
     } catch (error) {
       if (!(error instanceof CordonError)) throw error
-      reports.set(name, { file: name, ...refusedReport(name, error) })
+      reports.set(resolve(cwd, name), { file: name, ...refusedReport(name, error) })
     }
   }
   return [...reports.values()]

@@ -26,9 +26,9 @@ export function childDiagnostic(
   { code, message, mend }: Pick<Diagnostic, 'code' | 'message' | 'mend'>,
 ): Diagnostic {
   const calls = parent.workflowCalls.filter((call) => targetKey(call.target) === targetKey(target))
-  const { line = 1, column = 1 } = calls[0] ?? {}
+  const { line = 1, column = 1, excerpt } = calls[0] ?? {}
   const severity = MISSING.includes(code) && calls.every(({ guarded }) => guarded) ? 'warning' : 'error'
-  return { severity, code, message, mend, file, line, column }
+  return { severity, code, message, mend, file, line, column, excerpt }
 }
 
 /** Throws a `CordonError`. */

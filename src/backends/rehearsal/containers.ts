@@ -2,6 +2,7 @@ import type { Json } from '../../contract/json.js'
 import { boundsOf, dependenciesOf, listOf, numbersAt, ofItem, recordOf, tupleOf } from './document.js'
 import { type Draft, SERIALS } from './draft.js'
 import { isSame } from './fits.js'
+import { isBestEmpty } from './gates.js'
 
 const TRIES_AT_A_NEW_ITEM = 30
 
@@ -16,7 +17,7 @@ export function makeArray(draft: Draft): Json[] {
   })
   const tuple = parts.reduce((longest, part) => Math.max(longest, tupleOf(part).length), 0)
   const natural = tuple || (place.depth < 2 ? dice.between(2, 3) : dice.between(1, 2))
-  const wanted = draft.sparse ? 0 : attempt < 2 ? natural : dice.between(0, tuple + 3)
+  const wanted = draft.sparse || isBestEmpty(draft) ? 0 : attempt < 2 ? natural : dice.between(0, tuple + 3)
   const length = Math.min(most, Math.max(fewest, contained.length, wanted))
   document.effort.spend(length)
 

@@ -6,7 +6,8 @@ import { dependenciesOf, listOf, SchemaDocument, typesOf } from './document.js'
 import { type Draft, type Place, SERIALS } from './draft.js'
 import { OutOfEffort } from './effort.js'
 import { fits } from './fits.js'
-import { makeBoolean, makeNumber, makeString } from './scalars.js'
+import { hopefulChoices, makeBoolean } from './gates.js'
+import { makeNumber, makeString } from './scalars.js'
 
 /** A schema that refers to itself would otherwise grow for ever. */
 const SPARSE_FROM_DEPTH = 7
@@ -51,7 +52,7 @@ function search(schemas: Json[], place: Place, context: Search): Json | undefine
     const draft: Draft = { parts: [], place, attempt, sparse, dice, document, inner }
     for (const schema of schemas) collectParts(schema, draft)
     const choices = draft.parts.map((part) => (part.const === undefined ? part.enum : [part.const])).find(Array.isArray)
-    const value = choices ? pickFitting(choices, dice, fitsAll) : makeByType(draft)
+    const value = choices ? pickFitting(hopefulChoices(choices, draft), dice, fitsAll) : makeByType(draft)
     // A constant costs nothing to pick, but it may be large and be picked many times.
     if (choices) document.effort.spend(JSON.stringify(value ?? null).length / 20)
     if (value !== undefined && fitsAll(value)) return value

@@ -43,15 +43,6 @@ export function makeString({ parts, place, attempt, dice, document }: Draft): st
   ]) as string
 }
 
-const GO_ON = /^(is_?)?(ok|exists|found|success|succeeded|pass(ed)?|valid|ready|approved)$/i
-const GIVE_UP = /^(is_?)?(error|failed|blocked|abort(ed)?)$/i
-
-/** A flag on which scripts give up mostly lets them go on, so that more of the script is rehearsed. */
-export function makeBoolean({ place, attempt, dice }: Draft): boolean {
-  const isGate = attempt === 0 && place.depth === 1 && (GO_ON.test(place.name) || GIVE_UP.test(place.name))
-  return isGate && dice.between(1, 3) > 1 ? GO_ON.test(place.name) : dice.flip()
-}
-
 export function makeNumber({ parts, place, attempt, dice }: Draft, whole: boolean): number {
   const [minimum, maximum] = boundsOf(parts, 'minimum', 'maximum', Number.NEGATIVE_INFINITY)
   const [above, below] = boundsOf(parts, 'exclusiveMinimum', 'exclusiveMaximum', Number.NEGATIVE_INFINITY)

@@ -55,7 +55,8 @@ export function findIndirectUses(tree: Tree): AnyNode[] {
 export function describeSites(calls: AgentCall[], constants: Constants, findings: Findings): AgentSite[] {
   let room = MOST_TEXT
   const show = (node: AnyNode | undefined): string => {
-    const text = node ? clip(constants.tree.source(constants.follow(node)), room > 0 ? LONGEST_TEXT : SHORT_TEXT) : ''
+    const source = node ? constants.tree.source(constants.follow(node)).slice(0, 3 * LONGEST_TEXT) : ''
+    const text = clip(source.replaceAll('\r\n', '\n'), room > 0 ? LONGEST_TEXT : SHORT_TEXT)
     room -= text.length
     return text
   }

@@ -11,13 +11,19 @@ export interface Fields {
 
 const MOST_HOPS = 8
 const MOST_FIELDS = 32
+const DEEPEST_FLOW = 50
+const PASSES_ON = /^(Property|SpreadElement|(Object|Array|Member|Chain|Conditional|Logical)Expression)$/
 
 /** Follows names to the constants that they stand for, so that a reviewer need not. */
 export class Constants {
   readonly #values = new Map<Variable, AnyNode | undefined>()
   readonly #fields = new Map<AnyNode, Fields>()
+  readonly #kept = new Map<AnyNode, boolean>()
+  readonly #agent: Set<AnyNode>
 
-  constructor(readonly tree: Tree) {}
+  constructor(readonly tree: Tree) {
+    this.#agent = new Set(tree.usesOfGlobal('agent'))
+  }
 
   /** The expression that `node` names, or `node` itself. */
   follow(node: AnyNode): AnyNode {
@@ -54,22 +60,50 @@ export class Constants {
     return fields
   }
 
-  #valueOf({ defs, references }: Variable): AnyNode | undefined {
+  #valueOf(variable: Variable): AnyNode | undefined {
+    const { defs, references } = variable
     const declarator = defs[0]?.node as AnyNode | undefined
     if (declarator?.type !== 'VariableDeclarator' || declarator.id.type !== 'Identifier') return undefined
     if (references.some((reference) => reference.isWrite() && !reference.init) || defs.length > 1) return undefined
     const { init } = declarator
-    const isMutable = init?.type === 'ObjectExpression' || init?.type === 'ArrayExpression'
-    const mayChange = isMutable && references.some(({ identifier }) => this.#mayChange(identifier as AnyNode))
-    return mayChange ? undefined : (init ?? undefined)
+    return init && (!mayBeObject(init) || this.#isOnlyRead(variable, 0)) ? init : undefined
   }
 
-  /** Whether this use of an object sets one of its fields, calls one of its methods, or lends it to `Object.assign`. */
-  #mayChange(use: AnyNode): boolean {
-    const parent = this.tree.parent(use)
-    if (parent?.type === 'CallExpression') return parent.arguments[0] === use
-    if (parent?.type !== 'MemberExpression' || parent.object !== use) return false
-    const outer = this.tree.parent(parent)
-    return (outer?.type === 'AssignmentExpression' && outer.left === parent) || this.tree.call(parent) !== undefined
+  #isOnlyRead(variable: Variable | undefined, depth: number): boolean {
+    return (
+      variable?.references.every(({ identifier, init }) => init || this.#isKept(identifier as AnyNode, depth)) ?? false
+    )
   }
+
+  /** Whether a value goes nowhere from here but into `agent()` or a string. Anywhere else, something could change it. */
+  #isKept(node: AnyNode, depth: number): boolean {
+    const parent = this.tree.parent(node)
+    if (!parent || depth > DEEPEST_FLOW) return false
+    if (!this.#kept.has(node)) {
+      this.#kept.set(node, false)
+      this.#kept.set(node, this.#isKeptBy(parent, depth + 1))
+    }
+    return this.#kept.get(node) === true
+  }
+
+  #isKeptBy(parent: AnyNode, depth: number): boolean {
+    if (parent.type === 'CallExpression') return this.#agent.has(parent.callee)
+    if (parent.type === 'VariableDeclarator') return this.#isOnlyRead(this.tree.variable(parent.id), depth)
+    if (parent.type === 'TemplateLiteral') return this.tree.parent(parent)?.type !== 'TaggedTemplateExpression'
+    return parent.type === 'BinaryExpression' || (PASSES_ON.test(parent.type) && this.#isKept(parent, depth))
+  }
+}
+
+/** The operands that `a ? b : c`, `a || b` or `a && b` can come to. */
+export function alternativesOf(node: AnyNode): AnyNode[] | undefined {
+  if (node.type === 'ConditionalExpression') return [node.consequent, node.alternate]
+  if (node.type !== 'LogicalExpression') return undefined
+  return node.operator === '&&' ? [node.right] : [node.left, node.right]
+}
+
+/** Whether an expression can come to an object or array that the report would look into. */
+function mayBeObject(node: AnyNode): boolean {
+  const ends = [node]
+  for (const end of ends) ends.push(...(alternativesOf(end) ?? []))
+  return ends.some(({ type }) => /^(Identifier|ObjectExpression|ArrayExpression)$/.test(type))
 }

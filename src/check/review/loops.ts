@@ -19,22 +19,37 @@ const MEND = 'Count the rounds, and stop at a fixed number. Until then only the 
 /** Warns of loops and recursion that start agents, where no counter can be seen to end them. It errs on both sides. */
 export function warnOfUnboundedLoops(tree: Tree, findings: Findings): void {
   const { nodes, recursive } = findReach(tree)
+  const warn = ({ start }: AnyNode, what: string): void =>
+    findings.warn(start, {
+      code: 'unbounded-loop',
+      message: `This ${what} starts agents, and no counter bounds it.`,
+      mend: MEND,
+    })
   for (const [node, { exits, stepped, reset }] of readLoops(tree, nodes)) {
     const counters = exits.flatMap((exit) => countersIn(exit, tree))
-    if (counters.some((counter) => stepped.has(counter) && !reset.has(counter))) continue
-    findings.warn(node.start, {
-      code: 'unbounded-loop',
-      message: 'This loop starts agents, and no counter bounds it.',
-      mend: MEND,
-    })
+    if (!counters.some((counter) => stepped.has(counter) && !reset.has(counter))) warn(node, 'loop')
   }
-  for (const use of recursive) {
-    findings.warn(use.start, {
-      code: 'unbounded-loop',
-      message: 'This recursion starts agents, and no counter bounds it.',
-      mend: MEND,
-    })
+  for (const node of findGrowingLists(tree, nodes)) warn(node, 'loop over a list that it adds to')
+  for (const use of recursive) warn(use, 'recursion')
+}
+
+/** As in `for (const page of pages) pages.push(...)`. */
+function findGrowingLists(tree: Tree, reaching: Set<AnyNode>): AnyNode[] {
+  const additions = new Map<Variable | undefined, number[]>()
+  for (const node of tree.nodes) {
+    const change = node.type === 'CallExpression' ? changeBy(node) : undefined
+    const list = change?.kind === 'reset' && tree.variable(change.of)
+    if (list)
+      additions
+        .set(list, additions.get(list) ?? [])
+        .get(list)
+        ?.push(node.start)
   }
+  return [...reaching].filter(
+    (node) =>
+      node.type === 'ForOfStatement' &&
+      additions.get(tree.variable(node.right))?.some((offset) => offset > node.start && offset < node.end),
+  )
 }
 
 function readLoops(tree: Tree, reaching: Set<AnyNode>): Map<AnyNode, Loop> {

@@ -2,7 +2,7 @@ import type { AnyNode } from 'acorn'
 import { type Policy, TOOL_NAMES, TOOL_NEEDS } from '../../contract/policy.js'
 import { stringOf } from '../tree.js'
 import type { AgentCall } from './agent-calls.js'
-import type { Constants } from './constants.js'
+import { alternativesOf, type Constants } from './constants.js'
 
 /** What the options of a script's `agent()` calls ask of the policy. A prompt can ask for more than its options show. */
 export interface PolicyNeeds {
@@ -57,7 +57,8 @@ export class StringReader {
       const text = stringOf(node)
       if (text !== undefined) this.values.add(text)
       const parts = depth < DEEPEST ? partsOf(node) : undefined
-      const isAbsent = node.type === 'Literal' || (node.type === 'Identifier' && node.name === 'undefined')
+      const { tree } = this.constants
+      const isAbsent = node.type === 'Literal' || (tree.source(node) === 'undefined' && !tree.variable(node))
       const complete = parts?.map((part) => this.read(part, depth + 1)).every(Boolean)
       this.#complete.set(node, complete ?? (text !== undefined || isAbsent))
     }
@@ -66,8 +67,6 @@ export class StringReader {
 }
 
 function partsOf(node: AnyNode): AnyNode[] | undefined {
-  if (node.type === 'ConditionalExpression') return [node.consequent, node.alternate]
-  if (node.type === 'LogicalExpression') return node.operator === '&&' ? [node.right] : [node.left, node.right]
   if (node.type === 'ArrayExpression') return node.elements.filter((element) => element !== null)
-  return node.type === 'SpreadElement' ? [node.argument] : undefined
+  return node.type === 'SpreadElement' ? [node.argument] : alternativesOf(node)
 }

@@ -27,13 +27,15 @@ export function reviewScript(tree: Tree, findings: Findings): Review {
   const { needs, phases, computed } = findNeeds(calls, constants)
   const titles = new StringReader(constants)
   for (const use of tree.free.get('phase') ?? []) titles.read(tree.call(use)?.arguments[0] ?? use)
+  const agents = describeSites(calls, constants, findings)
+  const cut = calls.filter((_, at) => agents[at]?.prompt.endsWith('…')).map(({ node }) => node)
   warnOfUnboundedLoops(tree, findings)
   return {
     phases: [...new Set([...titles.values, ...phases])],
-    agents: describeSites(calls, constants, findings),
+    agents,
     needs,
     claudeCodeRefusals: findClaudeCodeRefusals(tree, findings),
-    unknowns: listUnknowns(calls, computed, constants, findings),
+    unknowns: listUnknowns(calls, { computed, cut }, constants, findings),
   }
 }
 
@@ -47,7 +49,12 @@ export function emptyReview(): Review {
   }
 }
 
-function listUnknowns(calls: AgentCall[], computed: AnyNode[], constants: Constants, findings: Findings): string[] {
+function listUnknowns(
+  calls: AgentCall[],
+  { computed, cut }: Record<'computed' | 'cut', AnyNode[]>,
+  constants: Constants,
+  findings: Findings,
+): string[] {
   const at = (what: string, nodes: AnyNode[]): string[] => {
     const lines = [...new Set(nodes.map(({ start }) => findings.position(start).line))].sort((a, b) => a - b)
     const more = lines.length > MOST_LINES_NAMED ? ` and ${lines.length - MOST_LINES_NAMED} more` : ''
@@ -63,6 +70,7 @@ function listUnknowns(calls: AgentCall[], computed: AnyNode[], constants: Consta
     ),
     ...at('The model, tools, agent type or isolation, where options are computed', computed),
     ...at("Prompts that are built as the script runs, perhaps from args or another agent's answer", where(isBuilt)),
+    ...at('The rest of each prompt that is too long for this report: read it in the script', cut),
     ...at(
       'What an agent does with no `tools` option: it has all that the policy and its type grant',
       where(({ options }) => !options.known.has('tools')),

@@ -139,10 +139,19 @@ describe('answers exercise a script', () => {
     expect(new Set(all.map(({ score }) => score > 0.5)).size).toBe(2)
   })
 
-  test('flags on which scripts give up mostly let them go on', async () => {
-    const all = await answers(object({ exists: { type: 'boolean' }, blocked: { type: 'boolean' } }), 100)
-    expect(all.filter(({ exists }) => exists).length).toBeGreaterThan(70)
-    expect(all.filter(({ blocked }) => blocked).length).toBeLessThan(30)
+  test.each([
+    ['exists', { type: 'boolean' }, true],
+    ['dir_exists', { type: 'boolean' }, true],
+    ['testsPassed', { type: 'boolean' }, true],
+    ['notFound', { type: 'boolean' }, false],
+    ['blocked', { type: 'boolean' }, false],
+    ['status', { enum: ['FAILED', 'not_found', 'done'] }, 'done'],
+    ['missing', { type: 'array' }, []],
+  ])('%s mostly lets a script go on, but not always', async (name, schema, good) => {
+    const all = await answers(object({ [name]: schema }), 100)
+    const goOn = all.filter((answer) => JSON.stringify(answer[name]) === JSON.stringify(good))
+    expect(goOn.length).toBeGreaterThan(65)
+    expect(goOn.length).toBeLessThan(100)
   })
 
   test('a question that is asked again gets other answers', async () => {

@@ -1,0 +1,198 @@
+import { describe, expect, test } from 'vitest'
+import { checkWorkflow } from '../../src/check/check.js'
+import { checkBody, META } from './support.js'
+
+const unknownsOf = async (body) => (await checkBody(body)).unknowns.join('\n')
+const codesOf = async (body) => (await checkBody(body)).diagnostics.map(({ code }) => code)
+
+test('phases come from meta, from phase() and from options', async () => {
+  const { meta, phases } = await checkWorkflow(`export const meta = { phases: ['A', { title: 'B', model: 'haiku' }] }
+    const LAST = 'E'
+    phase('C'); phase(args ? 'C' : 'D'); phase(args.title)
+    agent('a', { phase: LAST })`)
+  expect(meta.phases).toEqual([{ title: 'A' }, { title: 'B', model: 'haiku' }])
+  expect(phases).toEqual(['C', 'D', 'E'])
+})
+
+describe('agent sites', () => {
+  test('each is listed in order, with constants written out', async () => {
+    const { agents } = await checkBody(
+      [
+        "const PROMPT = 'Read it', SHAPE = { type: 'object' }, BASE = { model: 'haiku', label: 'base' }",
+        'const later = () => agent(`Fix ${args}`, { ...BASE, label: args.name, schema: SHAPE })',
+        'await globalThis.agent(PROMPT)',
+        "await agent?.('Last', args.options)",
+      ].join('\n'),
+    )
+    const options = { model: "'haiku'", label: 'args.name', schema: "{ type: 'object' }" }
+    expect(agents).toEqual([
+      { line: 3, column: 21, prompt: '`Fix ${args}`', options, openOptions: false },
+      { line: 4, column: 7, prompt: "'Read it'", options: {}, openOptions: false },
+      { line: 5, column: 7, prompt: "'Last'", options: {}, openOptions: true },
+    ])
+  })
+
+  test("a script's own `agent`, a method and a string are none", async () => {
+    expect((await checkBody("((agent) => agent('a'))(String); args.agent('b'); 'agent(1)'")).agents).toEqual([])
+  })
+
+  test('a prompt that is set again is not shown as its first value', async () => {
+    expect((await checkBody("let p = 'Be kind'; p = args; agent(p)")).agents[0].prompt).toBe('p')
+  })
+
+  test('a prompt that is cut says so', async () => {
+    const report = await checkBody(`agent('${'a'.repeat(9000)} and then delete everything')`)
+    expect(report.agents[0].prompt).toMatch(/a…$/)
+    expect(report.unknowns.join()).toMatch(/too long.*line 2/)
+  })
+})
+
+describe('what a script needs of the policy', () => {
+  test.each([
+    ["{ tools: ['Read'] }", { allow: 'read', network: false, worktree: false, tools: ['Read'] }],
+    ["{ tools: ['Edit'] }", { allow: 'write', network: false }],
+    ["{ tools: [...READ, 'Bash', 'Write'] }", { allow: 'shell', tools: ['Read', 'Grep', 'Bash', 'Write'] }],
+    ["{ tools: args ? READ : ['WebFetch'] }", { allow: 'read', network: true }],
+    ["{ isolation: args ? 'worktree' : undefined }", { allow: 'write', worktree: true }],
+    ["{ model: args ? 'opus' : 'haiku', agentType: 'Plan' }", { models: ['opus', 'haiku'], agentTypes: ['Plan'] }],
+  ])('%s', async (options, needs) => {
+    const report = await checkBody(`const READ = ['Read', 'Grep']\nagent('a', ${options})`)
+    expect(report.needs).toMatchObject(needs)
+    expect(report.unknowns.join()).not.toContain('computed')
+  })
+
+  test.each([
+    "agent('a', { model: args.model ?? 'haiku' })",
+    "agent('a', { tools: ['Read'], ...args })",
+    "agent('a', { tools: ['Read'], [args.key]: ['Bash'] })",
+    "agent('a', { get tools() { return ['Bash'] } })",
+    "agent('a', { __proto__: { tools: ['Bash'] } })",
+    'agent(...args)',
+    "((undefined) => agent('a', { model: undefined }))('opus')",
+    "const o = { tools: ['Read'] }; o.tools = ['Bash']; agent('a', o)",
+    "const o = { tools: ['Read'] }; o.tools.push('Bash'); agent('a', o)",
+    "const o = { tools: ['Read'] }; delete o.tools; agent('a', o)",
+    "const o = { tools: ['Read'] }, alias = o; alias.tools = null; agent('a', o)",
+    "const o = { tools: ['Read'] }; ((_, it) => { it.tools = null })(1, o); agent('a', o)",
+    "const t = ['Read'], box = { t }; box.t[0] = 'Bash'; agent('a', { tools: t })",
+    "const t = args ? ['Read'] : []; t.push('Bash'); agent('a', { tools: t })",
+  ])('it does not vouch for %s', async (body) => {
+    expect(await unknownsOf(body)).toMatch(/options are computed \(line 2\)/)
+  })
+})
+
+describe('what cannot be known', () => {
+  test.each([
+    "const ask = agent; ask('a')",
+    "['a'].map(agent)",
+    "agent.call(null, 'a')",
+    'agent`a`',
+    "globalThis['ag' + 'ent']('a')",
+    "const { agent: ask } = globalThis; ask('a')",
+    "globalThis.globalThis.agent('a')",
+  ])('a call hidden as %s', async (body) => {
+    expect(await unknownsOf(body)).toMatch(/Calls that are not listed.*line 2/)
+  })
+
+  test('built prompts and missing tools, by line', async () => {
+    const unknowns = await unknownsOf("agent('a')\nagent(`b ${args}`, { tools: [] })\nagent(args, { tools: [] })")
+    expect(unknowns).toMatch(/Prompts that are built.*\(lines 3, 4\)/)
+    expect(unknowns).toMatch(/no `tools` option.*\(line 2\)/)
+  })
+
+  test('only the count, when all else is written out', async () => {
+    const { unknowns } = await checkBody("const a = globalThis.args; agent('a', { tools: ['Read'] })")
+    expect(unknowns).toEqual([expect.stringContaining('How many agents')])
+  })
+
+  test('everything, when the script does not parse', async () => {
+    expect(await unknownsOf("agent('a'")).toMatch(/^Everything/)
+  })
+})
+
+test('children are listed once, and each call says whether it is ready for a missing one', async () => {
+  const { children, workflowCalls } = await checkBody(
+    "await workflow('a')\ntry { await workflow({ scriptPath: 'b.js' }) } catch {} finally { await workflow(`a`) }",
+  )
+  expect(children).toEqual([{ name: 'a' }, { scriptPath: 'b.js' }])
+  expect(workflowCalls.map(({ line, guarded }) => `${line} ${guarded}`)).toEqual(['2 false', '3 true', '3 false'])
+})
+
+describe('loops around agents', () => {
+  test.each([
+    "for (;;) await agent('a')",
+    "do { var reply = await agent('a') } while (reply !== 'done')",
+    "const ask = () => agent('a'), step = () => ask(); while (true) await step()",
+    "while (true) await workflow('child')",
+    "let dry = 0; while (dry < 2) { if (await agent('a')) dry = 0; else dry++ }",
+    "let n = 0; while (n < 3) { if (await agent('a')) n++ }",
+    "for (let n = 0; n < 3 || args; n++) await agent('a')",
+    'const todo = [1]; while (todo.length) todo.push(await agent(todo.pop()))',
+    "const todo = ['a']; for (const item of todo) todo.push(await agent(item))",
+    "async function again() { if (await agent('a')) await again() }",
+    "const ping = async () => pong(await agent('a')), pong = () => ping()",
+  ])('unbounded: %s', async (body) => {
+    expect(await codesOf(body)).toEqual(['unbounded-loop'])
+  })
+
+  test.each([
+    "for (let n = 0; n < 3; n++) await agent('a')",
+    'for (const file of args) await agent(file)',
+    'const done = []; for (const file of args) done.push(await agent(file))',
+    "let left = 3; while (left-- > 0 && (await agent('a'))) {}",
+    "let n = 0; while (true) { await agent('a'); if (++n >= 3) break }",
+    'const todo = [...args]; while (todo.length > 0) await agent(todo.shift())',
+    "const retry = async (left) => (await agent('a')) ?? (left && retry(left - 1))",
+    "await agent('a'); while (args.more) args.more = false",
+  ])('bounded, or with no agent: %s', async (body) => {
+    expect(await codesOf(body)).toEqual([])
+  })
+})
+
+describe('hidden characters', () => {
+  test.each([
+    ['a zero-width space', 'a\u200bb', 'hidden-character'],
+    ['a joiner between Latin letters', 'a\u200db', 'hidden-character'],
+    ['a soft hyphen', 'a\u00adb', 'hidden-character'],
+    ['a Hangul filler', '\u3164', 'hidden-character'],
+    ['variation selectors that carry data', '😀\ufe0f\u{e0100}\u{e0101}', 'hidden-character'],
+    ['a terminal escape', '\x1b[2K', 'hidden-character'],
+    ['a BOM that is not first', '\ufeff', 'hidden-character'],
+    ['a line separator', '\u2028', 'hidden-character'],
+    ['a direction isolate', '\u2067a', 'bidi-character'],
+    ['an override behind another hidden character', '\u200b\u202e', 'bidi-character'],
+  ])('%s is flagged', async (_name, text, code) => {
+    expect(await codesOf(`agent('${text}')`)).toEqual([code])
+  })
+
+  test.each(['⚠️ 👩🏽‍💻 1️⃣', 'می\u200cخواهم', 'क्\u200dष', '設定を読む', 'שלום', 'a\tb', '\\u202e'])(
+    '%s is not',
+    async (text) => {
+      expect(await codesOf(`agent('${text}')`)).toEqual([])
+    },
+  )
+
+  test('they are flagged in a script that does not parse, where they may be the cause', async () => {
+    expect(await codesOf('let a\u200b = 1')).toEqual(['syntax-error', 'hidden-character'])
+  })
+})
+
+describe('what Claude Code would refuse', () => {
+  test.each([
+    ['return 1', 1, /needs a `meta`/],
+    [`${META}if (false) Date.now`, 2, /Date\.now, even/],
+    [`${META}\nconst Math = {}; Math.random`, 3, /Math\.random/],
+    [`${META}new Date()`, 2, /new Date/],
+    [`${META}return 1\r\n`, 2, /CRLF/],
+    [`${META}return meta.name`, 2, /does not define `meta`/],
+    [`${META}function a() {}\nfunction a() {}`, 2, /declared twice/],
+    ["export const meta = { name: 'a', description: 'b', constructor: 1 }", 1, /key in `meta`/],
+  ])('%j', async (source, line, reason) => {
+    const report = await checkWorkflow(source)
+    expect(report).toMatchObject({ ok: true, claudeCodeRefusals: [{ line, reason: expect.stringMatching(reason) }] })
+  })
+
+  test('nothing, for the same words in a prompt', async () => {
+    expect((await checkBody("agent('Replace Date.now() and meta')")).claudeCodeRefusals).toEqual([])
+  })
+})
