@@ -17,7 +17,7 @@ const ERRORS = [
   ['export-forbidden', `${META}§export * from 'fs'`, /only export/, /Remove `export`/],
   ['meta-not-first', `const a = 1\n§${META}`, /first statement/, /Move it/],
   ['meta-not-literal', "export const meta = {\n  name: §'a' + 'b' }", /an operator/, /in full/],
-  ['meta-not-literal', 'export const meta = { phases: [{ title: §TITLE }] }', /a name/, /in full/],
+  ['meta-not-literal', 'export const meta = { phases: [{ title: §args }] }', /a name/, /in full/],
   ['meta-not-literal', 'export const meta = { §__proto__: {} }', /special key/, /in full/],
   ['meta-not-literal', "export const meta = §'audit'", /not an object/, /in full/],
   ['workflow-target-not-literal', `${META}await workflow(§args.next)`, /must be a literal/, /one call for each/],
@@ -43,7 +43,7 @@ const ERRORS = [
   ['syntax-error', `${META}await agent(§'one\ntwo')`, /Unterminated string/, /backticks/],
   ['syntax-error', `${META}await agent(§“Review”)`, /“/, /straight quotes/],
   ['syntax-error', `${META}let a\nlet §a`, /already been declared/, /Correct/],
-  ['syntax-error', `${META}const é = '😀', b = §/(/`, /regular expression/, /Correct/],
+  ['syntax-error', `${META}const é = '😀', b = /§(/`, /regular expression/, /Correct/],
   ['syntax-error', `§\`\`\`js\n${META}return 1\n\`\`\`\n`, /Markdown/, /Remove the/],
   ['syntax-error', `§\`\`\`js\n${META}await agent(\`Read \${args}\`)\n\`\`\`\n`, /Markdown/, /Remove the/],
 ] as const

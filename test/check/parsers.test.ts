@@ -10,7 +10,7 @@ test.each([
   ['that a bundler would search the disk for', 'import(`./${args}.js`)', 'import-forbidden 2:1'],
   ['in a default value', "function f(a = import('a')) {}", 'import-forbidden 2:16'],
   ['in a class', "class A { static { import('a') } }", 'import-forbidden 2:20'],
-  ['in a template', "`${import/**/('a')}`", 'import-forbidden 2:4'],
+  ['in a template', ";`${import/**/('a')}`", 'import-forbidden 2:5'],
   ['between two divisions', "args /import('a')/ 1", 'import-forbidden 2:7'],
   ['after a comment that U+2028 ends', "// note\u2028import('a')", 'import-forbidden 3:1'],
   ['after a comment that a lone CR ends', "// note\rimport('a')", 'import-forbidden 3:1'],

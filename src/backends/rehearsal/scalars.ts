@@ -48,9 +48,11 @@ export function makeNumber({ parts, place, attempt, dice }: Draft, whole: boolea
   const [above, below] = boundsOf(parts, 'exclusiveMinimum', 'exclusiveMaximum', Number.NEGATIVE_INFINITY)
   const [low, high] = [Math.max(minimum, above), Math.min(maximum, below)]
   const multiples = [...new Set(numbersAt(parts, 'multipleOf'))]
-  const fractional = !whole && multiples.length === 0 && high - low <= 2
+  const isFree = !whole && multiples.length === 0
+  const fractional = isFree && high - low <= 2
   if (fractional && attempt > 1) return low + (high - low) / dice.between(2, 9)
-  const step = fractional ? 0.01 : stepOf(multiples, whole, attempt)
+  // A `not` or a `oneOf` may rule out whole numbers.
+  const step = fractional ? 0.01 : isFree && attempt > 1 ? 0.25 : stepOf(multiples, whole, attempt)
   const first = Math.ceil(low / step) + (Math.ceil(low / step) * step <= above ? 1 : 0)
   const last = Math.floor(high / step) - (Math.floor(high / step) * step >= below ? 1 : 0)
   const wanted = attempt === 0 ? place.serial : dice.between(-3, 10 * attempt)
