@@ -13,7 +13,7 @@ const FIELDS = [...TOKEN_FIELDS, 'costUsd'] as const
 
 /** The sum of two usages. Anything but a finite, non-negative number counts as not reported. */
 export function addUsage(left: Usage, right: Usage | undefined): Usage {
-  const sum = { ...left }
+  const sum: Usage = Object.assign({}, left)
   for (const field of FIELDS) {
     const amount = right?.[field]
     if (typeof amount === 'number' && Number.isFinite(amount) && amount >= 0) sum[field] = (sum[field] ?? 0) + amount

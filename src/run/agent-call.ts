@@ -70,7 +70,7 @@ export class AgentCall {
     this.run.stagger?.release(this.spec.prefix)
     try {
       const patch = await this.conversation.end(answer !== undefined)
-      return answer && { ...answer, usage: this.usage, patch }
+      return answer && { value: answer.value, failure: answer.failure, usage: this.usage, patch }
     } catch (error) {
       const message = `The agent's changes could not be taken from ${this.conversation.cwd}: ${messageOf(error)}`
       return { ...failed('failed', message), usage: this.usage }
@@ -111,10 +111,11 @@ export class AgentCall {
     const { request, prefix, stallMs } = this.spec
     const { agentId } = request
     const { round } = gate.backoff
-    const id = { try: ++this.tries, tryId: this.conversation.nextTryId() }
-    recorder.emit({ type: 'try-started', agentId, ...id, prompt: this.retry?.followUp?.message ?? this.retry?.prompt })
+    const id = { try: ++this.tries, tryId: this.conversation.nextTryId(), cwd: this.conversation.cwd }
+    const prompt = this.retry?.followUp?.message ?? this.retry?.prompt
+    recorder.emit({ type: 'try-started', agentId, try: id.try, tryId: id.tryId, prompt })
     const hooks = { stallMs, onOutput: () => stagger?.release(prefix), onCallEnd: this.conversation.onEnd }
-    this.current = new AgentTry(this.run, { ...request, ...id, ...this.retry, cwd: this.conversation.cwd }, hooks)
+    this.current = new AgentTry(this.run, Object.assign({ ...request }, id, this.retry), hooks)
     // The back end itself may have used a control before it first yielded.
     if (this.order) this.current.abort('The try was called off as it started.')
     const result = await this.current.result

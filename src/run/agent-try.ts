@@ -56,8 +56,12 @@ export class AgentTry {
   private async callBackend(): Promise<void> {
     const { backend } = this.run.options
     try {
+      const { controller } = this
       const reply = await backend(this.request, {
-        signal: this.controller.signal,
+        // Node makes the signal on first use, and that costs more than all the rest of a try.
+        get signal() {
+          return controller.signal
+        },
         report: (activity) => this.report(activity),
         askPermission: (request) => this.askPermission(request),
         onCallEnd: this.hooks.onCallEnd,

@@ -73,7 +73,9 @@ export class Attempt {
     this.sandbox?.close()
     recorder.journal?.write()
     recorder.emit({ type: 'run-ended', ...(this.journalFault ?? ending) })
-    const [whole] = await Promise.all([recorder.journal?.close(), this.sandbox?.gone])
+    // An idle sandbox leaves by itself. One that had to be killed may hold much memory, and is waited for.
+    const killed = this.sandbox?.alive === false ? this.sandbox.gone : undefined
+    const [whole] = await Promise.all([recorder.journal?.close(), killed])
     if (whole && recorder.journal) keepSummary(recorder.journal.runDir, recorder.state)
     this.unlock?.()
     // A process that is about to exit never gets as far as the timer.

@@ -1,12 +1,12 @@
 // Moves a run along: gives the script one result after another, and sends its calls to the journal's saved results or to agents.
-import type { AgentFinished } from '../contract/events.js'
 import { targetKey } from '../contract/script.js'
-import type { Replay } from '../journal/replay.js'
+import type { Replay, Reuse } from '../journal/replay.js'
 import type { CallMessage } from '../sandbox/protocol.js'
 import type { SandboxProcess } from '../sandbox/sandbox-process.js'
 import { SandboxSession, type Step } from '../sandbox/session.js'
+import type { CallResult } from './agent-call.js'
 import { AgentPool } from './agent-pool.js'
-import { specify } from './call-spec.js'
+import { CallSpecifier } from './call-spec.js'
 import type { RunContext } from './context.js'
 import type { Prepared } from './plan.js'
 import { type Ending, endingOf, eventOf, failure, stoppage } from './script-reports.js'
@@ -22,6 +22,7 @@ export class Conductor {
   readonly pool: AgentPool
   private settle: ((ending: Promise<Ending>) => void) | undefined
   private readonly session: SandboxSession
+  private readonly specifier: CallSpecifier
   /** What the script has been given and has not dealt with yet: its start, a saved result's order, or a fresh result. */
   private readonly given: ('start' | number | undefined)[] = []
   private received = 0
@@ -37,12 +38,13 @@ export class Conductor {
     this.ending = new Promise((resolve) => {
       this.settle = resolve
     })
+    this.specifier = new CallSpecifier(run)
     this.session = new SandboxSession(sandbox, run.settings.limits, {
       step: (step) => this.onStep(step),
       failure: (error) => this.end(failure(error)),
     })
     this.pool = new AgentPool(run, this.session.validate.bind(this.session), (agentId, result) => {
-      if (result) this.deliver({ type: 'agent-finished', agentId, ...result }, undefined)
+      if (result) this.deliver(agentId, result)
       this.advanceSoon()
     })
     this.startScript()
@@ -90,21 +92,7 @@ export class Conductor {
   private advance(): void {
     const { gate, recorder } = this.run
     if (this.given.length === 0) {
-      for (const { agentId, saved, attempt } of this.replay?.take() ?? []) {
-        const { value, failure, usage, patch, order } = saved.finished
-        this.deliver(
-          {
-            type: 'agent-finished',
-            agentId,
-            value,
-            failure,
-            usage,
-            patch,
-            reused: { attempt, agentId: saved.agentId },
-          },
-          order,
-        )
-      }
+      for (const reuse of this.replay?.take() ?? []) this.deliver(reuse.agentId, reuse.saved.finished, reuse)
     }
     // No agent starts until the script has dealt with every result: the next one might end it, or pass its cap.
     if (this.given.length === 0) this.pool.fill()
@@ -118,13 +106,13 @@ export class Conductor {
   }
 
   /** A result that comes as the run ends is still recorded, for a resume. */
-  private deliver(event: AgentFinished, order: number | undefined): void {
-    const { agentId: id, value, failure, usage } = event
+  private deliver(agentId: number, { value, failure, usage, patch }: CallResult, reuse?: Reuse): void {
     const throws = failure?.cause === 'invalid-output' || failure?.cause === 'stalled'
     const json = JSON.stringify(throws ? `agent(): ${failure.message}` : value)
-    this.run.recorder.emit(event)
-    this.session.post({ type: 'settle', id, json, throws, outputTokens: usage.outputTokens ?? 0 })
-    this.given.push(order)
+    const reused = reuse && { attempt: reuse.attempt, agentId: reuse.saved.agentId }
+    this.run.recorder.emit({ type: 'agent-finished', agentId, value, failure, usage, patch, reused })
+    this.session.post({ type: 'settle', id: agentId, json, throws, outputTokens: usage.outputTokens ?? 0 })
+    this.given.push(reuse?.saved.finished.order)
   }
 
   private onStep({ acts, end }: Step): void {
@@ -145,7 +133,7 @@ export class Conductor {
   private onCall(call: CallMessage): void {
     const { runId, attempt, recorder } = this.run
     const agentId = this.calls++
-    const spec = specify(call, agentId, this.run)
+    const spec = this.specifier.specify(call, agentId)
     if (!spec) {
       this.end(
         failure({
@@ -160,8 +148,23 @@ export class Conductor {
     const verdict = this.replay?.match(agentId, key)
     const callId = verdict?.callId ?? `${runId}-${attempt}-${agentId}`
     const rerun = verdict && 'rerun' in verdict ? { reason: verdict.rerun, was: verdict.was?.agentId } : undefined
-    const options = { schema, label, phase, model, effort, agentType, isolation, tools }
-    recorder.emit({ type: 'agent-queued', agentId, key, callId, seen: this.received, prompt, ...options, rerun })
+    recorder.emit({
+      type: 'agent-queued',
+      agentId,
+      key,
+      callId,
+      seen: this.received,
+      prompt,
+      schema,
+      label,
+      phase,
+      model,
+      effort,
+      agentType,
+      isolation,
+      tools,
+      rerun,
+    })
     if (!verdict || rerun) this.pool.add(spec, callId)
   }
 }

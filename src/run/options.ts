@@ -87,7 +87,7 @@ export interface RunPlan {
 /** A run in progress. Once it has ended, its controls do nothing. */
 export interface WorkflowRun {
   readonly runId: string
-  /** Never rejects. It settles once the agents and the sandbox have ended and the journal is on disk. */
+  /** Never rejects. It settles once the agents and the script have ended and the journal is on disk. */
   readonly outcome: Promise<Outcome>
   /** Calls `listener` for each later event, and returns a function that stops that. What it throws is ignored. */
   subscribe(listener: (event: RunEvent) => void): () => void

@@ -24,7 +24,9 @@ export class Recorder {
     if (this.state.ended) return
     // A passing event repeats the last number, so that the journal's have no gaps.
     const passing = body.type === 'try-progress'
-    const event: RunEvent = Object.assign(body, { seq: passing ? this.seq - 1 : this.seq++, at: Date.now() })
+    const event = body as RunEvent
+    event.seq = passing ? this.seq - 1 : this.seq++
+    event.at = Date.now()
     this.state.apply(event)
     if (!passing) this.journal?.append(event)
     // Listeners may use the controls, so they are told only once the engine is between moves.

@@ -112,8 +112,18 @@ export class RunState {
   }
 
   private queue({ agentId, label, phase, model, agentType, tools, at }: AgentQueued & { at: number }): void {
-    const named = { agentId, label, phase, model, agentType, tools }
-    this.agents[agentId] = { ...named, status: 'queued', tries: 0, usage: {}, queuedAt: at }
+    this.agents[agentId] = {
+      agentId,
+      label,
+      phase,
+      model,
+      agentType,
+      tools,
+      status: 'queued',
+      tries: 0,
+      usage: {},
+      queuedAt: at,
+    }
     this.counts.total++
     this.phases.set(phase ?? '', (this.phases.get(phase ?? '') ?? 0) + 1)
   }

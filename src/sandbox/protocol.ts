@@ -1,4 +1,4 @@
-// All that crosses between host and sandbox: one JSON object to a line, parsed by the receiver.
+// All that crosses between host and sandbox: one JSON object to a line.
 // The sandbox writes a line break once it is ready. Then it answers each request in turn: `validate` with `verdict`, and `start` or `settle`
 // with what the script did until it could do no more, closed by `idle`.
 import * as z from 'zod/mini'
@@ -9,30 +9,32 @@ const whole = z.int().check(z.nonnegative())
 const name = z.optional(text(SIZES.name))
 const line = text(SIZES.line)
 
-const start = z.object({
-  type: z.literal('start'),
-  /** The script, and then its children. */
-  scripts: z.array(z.string()),
-  setting: z.object({
-    argsJson: z.optional(z.string()),
-    /** From a `workflow()` target's key to its place in `scripts`. */
-    children: z.record(z.string(), whole),
-    agentTypes: z.array(z.string()),
-    inGit: z.boolean(),
-    /** An unknown agent type, or a worktree outside git, is let through. */
-    rehearsal: z.boolean(),
-    budget: z.optional(z.number()),
-    maxAgents: whole,
-    maxItems: whole,
-  }),
-})
+export interface Setting {
+  argsJson?: string
+  /** From a `workflow()` target's key to its place in `scripts`. */
+  children: Record<string, number>
+  agentTypes: string[]
+  inGit: boolean
+  /** An unknown agent type, or a worktree outside git, is let through. */
+  rehearsal: boolean
+  budget?: number
+  maxAgents: number
+  maxItems: number
+}
 
-export const hostMessage = z.discriminatedUnion('type', [
-  start,
+export interface StartMessage {
+  type: 'start'
+  /** The script, and then its children. */
+  scripts: string[]
+  setting: Setting
+}
+
+/** The sandbox takes these on trust: it has nothing to keep from the host. */
+export type HostMessage =
+  | StartMessage
   /** With `throws`, the call rejects with `json` as the message's text. */
-  z.object({ type: z.literal('settle'), id: whole, json: z.string(), throws: z.boolean(), outputTokens: z.number() }),
-  z.object({ type: z.literal('validate'), schemaJson: z.string(), json: z.string() }),
-])
+  | { type: 'settle'; id: number; json: string; throws: boolean; outputTokens: number }
+  | { type: 'validate'; schemaJson: string; json: string }
 
 const call = z.object({
   type: z.literal('call'),
@@ -84,10 +86,7 @@ export const sandboxMessage = z.discriminatedUnion('type', [
   end,
 ])
 
-export type HostMessage = z.infer<typeof hostMessage>
 export type SandboxMessage = z.infer<typeof sandboxMessage>
-export type StartMessage = z.infer<typeof start>
-export type Setting = StartMessage['setting']
 export type CallMessage = z.infer<typeof call>
 export type NoteMessage = z.infer<typeof note>
 export type EndMessage = z.infer<typeof end>

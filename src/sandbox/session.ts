@@ -186,6 +186,7 @@ export class SandboxSession {
 }
 
 function parseMessage(line: string): SandboxMessage | undefined {
+  if (line === '{"type":"idle"}') return { type: 'idle' }
   // Messages are flat. Parsing millions of tiny objects would stall the host.
   if (line.length > SHORT_LINE && jsonShape(line).values > 2 * SIZES.tools) return undefined
   try {

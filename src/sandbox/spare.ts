@@ -13,11 +13,24 @@ export interface SandboxNeeds {
   memoryMb: number
 }
 
-let spare: { key: string; sandbox: SandboxProcess } | undefined
+let spare: { question: string; spec: SandboxSpec; sandbox: SandboxProcess } | undefined
 /** Specs that start only without bubblewrap. */
 const unwrappable = new Set<string>()
 
+/** All that the search for a runtime depends on, beside the disk. */
+function questionOf({ node, cwd, memoryMb }: SandboxNeeds): string {
+  const { PATH, CORDON_NODE, XDG_CACHE_HOME } = process.env
+  return JSON.stringify([node, cwd, memoryMb, PATH, CORDON_NODE, XDG_CACHE_HOME])
+}
+
+function spareFor(spec: SandboxSpec): SandboxProcess | undefined {
+  return spare?.sandbox.alive && JSON.stringify(spare.spec) === JSON.stringify(spec) ? spare.sandbox : undefined
+}
+
 function specFor(needs: SandboxNeeds): SandboxSpec {
+  // The search was made when the spare was launched.
+  const known = spare?.sandbox.alive && spare.question === questionOf(needs) ? spare.spec : undefined
+  if (known && !unwrappable.has(JSON.stringify(known))) return known
   const bubblewrap = process.platform === 'linux' ? findPrograms('bwrap', needs.cwd)[0] : undefined
   const spec = { ...findRuntime(needs), memoryMb: needs.memoryMb, bubblewrap }
   return unwrappable.has(JSON.stringify(spec)) ? { ...spec, bubblewrap: undefined } : spec
@@ -27,10 +40,9 @@ function specFor(needs: SandboxNeeds): SandboxSpec {
 export function prestartSandbox(needs: SandboxNeeds = { cwd: process.cwd(), memoryMb: DEFAULT_LIMITS.memoryMb }): void {
   try {
     const spec = specFor(needs)
-    const key = JSON.stringify(spec)
-    if (spare?.key === key && spare.sandbox.alive) return
+    if (spareFor(spec)) return
     spare?.sandbox.close()
-    spare = { key, sandbox: new SandboxProcess(spec) }
+    spare = { question: questionOf(needs), spec, sandbox: new SandboxProcess(spec) }
     spare.sandbox.hold(false)
   } catch {
     // The run that needs a sandbox meets the same fault, and reports it.
@@ -38,10 +50,10 @@ export function prestartSandbox(needs: SandboxNeeds = { cwd: process.cwd(), memo
 }
 
 function claim(spec: SandboxSpec): SandboxProcess {
-  const waiting = spare?.key === JSON.stringify(spec) ? spare.sandbox : undefined
+  const waiting = spareFor(spec)
   if (waiting) spare = undefined
   try {
-    const sandbox = waiting?.alive ? waiting : new SandboxProcess(spec)
+    const sandbox = waiting ?? new SandboxProcess(spec)
     sandbox.hold(true)
     return sandbox
   } catch (error) {

@@ -15,6 +15,13 @@ function host(code, env = process.env) {
   return spawn(process.execPath, ['--input-type=module', '-e', source], { env, stdio: ['pipe', 'pipe', 'inherit'] })
 }
 
+/** The spare's keeper, bubblewrap's two processes and Node.js, once the last run's have gone. */
+async function onlySandbox(root?) {
+  await setTimeout(200)
+  await expect.poll(() => sandboxPids(root).length, patiently).toBe(4)
+  return sandboxPids(root)
+}
+
 describe.each([
   ['with bubblewrap', process.env],
   ['without it', { ...process.env, PATH: '' }],
@@ -43,13 +50,12 @@ describe.each([
 
 it('leaves no process when asked for no spare', async () => {
   await finishRun('return 1', { sandbox: { spare: false } })
-  expect(sandboxPids()).toEqual([])
+  await expect.poll(() => sandboxPids(), patiently).toEqual([])
 })
 
 it('has a spare that serves one run, and carries nothing over', async () => {
   await finishRun('globalThis.mark = Array.prototype.mark = 1')
-  await expect.poll(() => sandboxPids().length, patiently).toBeGreaterThan(0)
-  const [spare] = sandboxPids()
+  const [spare] = await onlySandbox()
   const { backend, answer } = heldBackend()
   const run = watchRun("await agent('A'); return [typeof mark, typeof [].mark]", { backend })
   await run.until('try-started')
@@ -62,8 +68,7 @@ it('has a spare that serves one run, and carries nothing over', async () => {
 
 it('passes over a spare that has died', async () => {
   await finishRun('return 1')
-  await expect.poll(() => sandboxPids().length, patiently).toBeGreaterThan(1)
-  const pids = sandboxPids()
+  const pids = await onlySandbox()
   process.kill(-pids[0], 'SIGKILL')
   await expect.poll(() => pids.filter(isRunning), patiently).toEqual([])
   await setTimeout(10)
@@ -73,8 +78,7 @@ it('passes over a spare that has died', async () => {
 it('lets a host with a spare exit, and takes the spare along', async () => {
   const child = host("await runWorkflow('return 1', { backend() {} }); console.log('done'); process.stdin.resume()")
   await once(child.stdout, 'data')
-  await expect.poll(() => sandboxPids(child.pid).length, patiently).toBeGreaterThan(1)
-  const pids = sandboxPids(child.pid)
+  const pids = await onlySandbox(child.pid)
   child.stdin.end()
   expect(await once(child, 'exit')).toEqual([0, null])
   await expect.poll(() => pids.filter(isRunning), patiently).toEqual([])

@@ -7,7 +7,7 @@ import { shieldRejections } from '../../sandbox/guards/unhandled-rejections.js'
 import type { GuestApi } from '../../sandbox/process/programs.js'
 import * as calls from './agent.js'
 import { argsFrom } from './args.js'
-import { end } from './outbox.js'
+import * as outbox from './outbox.js'
 import { parallel } from './parallel.js'
 import { pipeline } from './pipeline.js'
 import { state } from './state.js'
@@ -19,7 +19,7 @@ const OUT_OF_MEMORY = `RangeError: ${ALLOCATION_FAILED}`
 function fail(error: unknown, lead = ''): void {
   const message = cut(lead + describe(error))
   const code = sliceText(message, 0, OUT_OF_MEMORY.length) === OUT_OF_MEMORY ? 'memory-limit' : 'script-error'
-  end({ type: 'threw', code, message, stack: framesOf(error) })
+  outbox.end({ type: 'threw', code, message, stack: framesOf(error) })
 }
 
 function finish(result: unknown): void {
@@ -30,9 +30,9 @@ function finish(result: unknown): void {
     fail(error, 'The script returned a value that is not JSON. ')
     return
   }
-  if (json.length <= SIZES.result) end({ type: 'returned', json })
+  if (json.length <= SIZES.result) outbox.end({ type: 'returned', json })
   else
-    end({
+    outbox.end({
       type: 'threw',
       code: 'size-limit',
       message: `The result is longer than ${SIZES.result} characters of JSON. Return less.`,
@@ -65,6 +65,8 @@ export const start: GuestApi['start'] = (settingJson) => {
 }
 
 export const settle: GuestApi['settle'] = (id, json, throws, outputTokens) => {
+  // The end may not have left yet, and nothing must keep it back.
+  if (outbox.hasEnded()) return
   shieldRejections()
   calls.settle(id, json, throws, outputTokens)
 }
@@ -74,5 +76,6 @@ export const judgeSchema: GuestApi['judgeSchema'] = (schemaJson, problem) => {
   calls.judgeSchema(schemaJson, problem)
 }
 
+export const take: GuestApi['take'] = () => (calls.uncheckedSchema() === undefined ? outbox.take() : undefined)
+
 export { uncheckedSchema } from './agent.js'
-export { take } from './outbox.js'

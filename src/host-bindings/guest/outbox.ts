@@ -1,6 +1,7 @@
 // What the script has to tell the host. Nothing here can run script code, whatever the script has replaced.
 import { NoteAllowance } from '../../sandbox/allowance.js'
-import { bareList, bareRecord, keys, stringify } from '../../sandbox/guards/intrinsics.js'
+import { bareList, bareRecord, setPrototypeOf, stringify } from '../../sandbox/guards/intrinsics.js'
+import { IDLE_LINE } from '../../sandbox/process/programs.js'
 import type { CallMessage, EndMessage, NoteMessage } from '../../sandbox/protocol.js'
 import { cut } from './text.js'
 
@@ -12,7 +13,7 @@ export interface Parcel {
   taken: (() => void) | undefined
 }
 
-const CHUNK = 256 * 1024
+const CHUNK = 16 * 1024
 const allowance = new NoteAllowance()
 const warned = bareRecord<true>()
 const unlisted = { thunks: 0, items: 0 }
@@ -20,15 +21,9 @@ let parcels = bareList<Parcel | undefined>()
 let next = 0
 let ended = false
 
-// `stringify` is given only primitives and bare lists, since it would ask an object for `toJSON`.
+// A message holds only primitives and bare lists. Once it is bare too, `stringify` finds no `toJSON` of the script's.
 function encode(message: Message): string {
-  const names = keys(message)
-  let fields = ''
-  for (let at = 0; at < names.length; at++) {
-    const value = message[names[at] as keyof Message]
-    if (value !== undefined) fields += `${fields === '' ? '' : ','}"${names[at]}":${stringify(value)}`
-  }
-  return `{${fields}}\n`
+  return `${stringify(setPrototypeOf(message, null))}\n`
 }
 
 export function post(message: Message, taken?: () => void): Parcel {
@@ -72,11 +67,11 @@ export function take(): string {
     if (taken) taken()
   }
   if (next < parcels.length) return lines
-  parcels = bareList()
+  if (next > 0) parcels = bareList()
   next = 0
   if (unlisted.thunks + unlisted.items > 0) {
     lines += encode({ type: 'dropped-more', thunks: unlisted.thunks, items: unlisted.items })
     unlisted.thunks = unlisted.items = 0
   }
-  return lines
+  return lines + IDLE_LINE
 }

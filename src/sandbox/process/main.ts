@@ -4,19 +4,21 @@ import { messageOf } from '../../contract/errors.js'
 import { SIZES } from '../../contract/limits.js'
 import { clip } from '../../contract/text.js'
 import { LineSplitter } from '../lines.js'
-import { type HostMessage, hostMessage, type SandboxMessage, type StartMessage } from '../protocol.js'
+import type { HostMessage, SandboxMessage, StartMessage } from '../protocol.js'
 import { scriptName } from '../script-names.js'
 import { IsolatedProgram, loadIsolatedVm } from './isolate.js'
-import type { GuestApi, ValidatorApi } from './programs.js'
+import { type GuestApi, IDLE_LINE, type ValidatorApi } from './programs.js'
 
 const VALIDATOR_MEMORY_MB = 128
 const CHUNK = 64 * 1024
+const BATCH = 16 * 1024
 
 const [isolatedVmFolder = '', memoryMb] = process.argv.slice(2)
 const ivm = loadIsolatedVm(isolatedVmFolder)
 const guest = new IsolatedProgram<GuestApi>(ivm, 'guest', Number(memoryMb))
 let loadedValidator: IsolatedProgram<ValidatorApi> | undefined
 let unsent = ''
+let flushedAt = 0
 
 function validator(): IsolatedProgram<ValidatorApi> {
   loadedValidator ??= new IsolatedProgram(ivm, 'validator', VALIDATOR_MEMORY_MB)
@@ -27,6 +29,13 @@ function flush(): void {
   const bytes = Buffer.from(unsent)
   unsent = ''
   for (let sent = 0; sent < bytes.length; ) sent += writeSync(1, bytes, sent)
+  flushedAt = Date.now()
+}
+
+/** Lines go in batches, but soon enough that the watchdog takes no two steps for one. */
+function sendLines(lines: string): void {
+  unsent += lines
+  if (unsent.length > BATCH || Date.now() !== flushedAt) flush()
 }
 
 function send(message: SandboxMessage): void {
@@ -43,15 +52,19 @@ function runScript(name: 'start' | 'settle' | 'judgeSchema', ...args: unknown[])
   }
 }
 
+function judgeNextSchema(): void {
+  const schema = guest.call('uncheckedSchema')
+  const problem = validator().call('checkSchema', schema)
+  if (problem === undefined) send({ type: 'compiled' })
+  runScript('judgeSchema', schema, problem)
+}
+
 function finishStep(): void {
-  for (let schema = guest.call('uncheckedSchema'); schema !== undefined; schema = guest.call('uncheckedSchema')) {
-    const problem = validator().call('checkSchema', schema)
-    if (problem === undefined) send({ type: 'compiled' })
-    runScript('judgeSchema', schema, problem)
-  }
-  for (let lines = guest.call('take'); lines !== ''; lines = guest.call('take')) {
-    unsent += lines
-    if (unsent.length > CHUNK) flush()
+  for (;;) {
+    const lines = guest.call('take')
+    if (lines === undefined) judgeNextSchema()
+    else sendLines(lines)
+    if (lines?.endsWith(IDLE_LINE)) return
   }
 }
 
@@ -60,25 +73,25 @@ function start({ scripts, setting }: StartMessage): void {
   runScript('start', JSON.stringify(setting))
 }
 
-function serve(message: HostMessage): SandboxMessage {
+function serve(message: HostMessage): void {
   if (message.type === 'validate') {
-    return { type: 'verdict', problem: validator().call('validate', message.schemaJson, message.json) }
+    send({ type: 'verdict', problem: validator().call('validate', message.schemaJson, message.json) })
+    return
   }
   if (message.type === 'start') start(message)
   else runScript('settle', message.id, message.json, message.throws, message.outputTokens)
   finishStep()
-  return { type: 'idle' }
 }
 
-function serveOrReport(message: HostMessage): SandboxMessage {
+function serveOrReport(message: HostMessage): void {
   try {
-    return serve(message)
+    serve(message)
   } catch (error) {
     if (guest.outOfMemory || loadedValidator?.outOfMemory) throw new Error('out of memory')
     if (message.type !== 'start') throw error
     // V8 refused what both parsers took.
     send({ type: 'threw', code: 'syntax-error', message: clip(messageOf(error), SIZES.line), stack: '' })
-    return { type: 'idle' }
+    send({ type: 'idle' })
   }
 }
 
@@ -88,9 +101,9 @@ const splitter = new LineSplitter()
 const input = Buffer.alloc(CHUNK)
 writeSync(1, '\n')
 for (let size = readSync(0, input); size > 0; size = readSync(0, input)) {
-  for (const line of splitter.push(Buffer.from(input.subarray(0, size)))) {
-    send(serveOrReport(hostMessage.parse(JSON.parse(line))))
-  }
+  flushedAt = Date.now()
+  for (const line of splitter.push(Buffer.from(input.subarray(0, size)))) serveOrReport(JSON.parse(line))
+  flush()
 }
 // There is nothing to save, and tearing down an isolate takes time.
 process.kill(process.pid, 'SIGKILL')
