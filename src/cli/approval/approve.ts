@@ -53,7 +53,7 @@ export async function approveRun(
   }
 
   for (;;) {
-    if (plan) tell(renderPlan(plan, backend, await rehearse(plan, options)))
+    if (plan) tell(renderPlan(plan, backend, await rehearse(plan, options), process.stderr.columns))
     const choice = await choose(plan, revision, options.signal)
     if (plan && (choice === 'yes' || choice === 'always')) {
       if (choice === 'always') rememberApproval(plan, backend)

@@ -1,4 +1,5 @@
 import type { BackendConfig } from '../../backends/config.js'
+import type { CheckReport } from '../../check/check.js'
 import type { Limits } from '../../contract/limits.js'
 import type { Outcome } from '../../contract/outcome.js'
 import type { Policy } from '../../contract/policy.js'
@@ -8,6 +9,7 @@ import { renderReportSummary } from '../render/check-report.js'
 import { renderDiagnostics } from '../render/diagnostics.js'
 import { formatCost, formatTokens } from '../render/figures.js'
 import { renderPhases } from '../render/summary.js'
+import { hang } from '../render/wrap.js'
 
 const MAY = {
   read: 'read the project',
@@ -16,20 +18,21 @@ const MAY = {
 } as const
 
 /** All that a person needs to decide on a run. What bounds the harm comes last, beside the question. */
-export function renderPlan(plan: RunPlan, backend: BackendConfig, rehearsal: Outcome): string {
+export function renderPlan(plan: RunPlan, backend: BackendConfig, rehearsal: Outcome, columns?: number): string {
   const { meta, sha256 } = plan.script.report
   const phases = [...new Set([...meta.phases.map(({ title }) => title), ...plan.script.report.phases])]
   const warnings = [plan.script, ...plan.children].flatMap(({ report }) => report.diagnostics)
   const args = plan.args === undefined ? 'none' : printableLine(JSON.stringify(plan.args), 400)
+  const title = `${printableLine(meta.name, 80)}${meta.description ? `: ${printableLine(meta.description)}` : ''}`
   const rows: [string, string[]][] = [
     ['Script', [printableLine(plan.script.filename, 4096)]],
     ['SHA-256', [sha256]],
     ['Phases', phases.length > 0 ? [printableLine(phases.join(', '), 400)] : []],
     ['Args', [args]],
-    ['Check', renderReportSummary(plan.script.report)],
+    ['Check', summaryOf(plan.script.report)],
     ...plan.children.map(({ filename, report }): [string, string[]] => [
       'Child',
-      [printableLine(filename, 4096), report.sha256, ...renderReportSummary(report)],
+      [printableLine(filename, 4096), report.sha256, ...summaryOf(report)],
     ]),
     ['Rehearsal', renderRehearsal(rehearsal, plan.limits.agents)],
     ['Project', [printableLine(plan.cwd, 4096)]],
@@ -39,9 +42,14 @@ export function renderPlan(plan: RunPlan, backend: BackendConfig, rehearsal: Out
   ]
   return [
     ...(warnings.length > 0 ? [renderDiagnostics(warnings)] : []),
-    `Workflow ${printableLine(meta.name, 80)}${meta.description ? `: ${printableLine(meta.description)}` : ''}`,
-    ...rows.flatMap(([name, lines]) => lines.map((line, at) => `  ${(at === 0 ? name : '').padEnd(10)} ${line}`)),
+    hang('Workflow ', title, columns),
+    ...rows.flatMap(([name, lines]) => lines.map((line, at) => hang(`  ${(at === 0 ? name : '').padEnd(10)} `, line, columns))),
   ].join('\n')
+}
+
+/** Less the check's advice to rehearse, which has been done. */
+function summaryOf(report: CheckReport): string[] {
+  return renderReportSummary({ ...report, unknowns: report.unknowns.filter((text) => !text.includes('--backend rehearsal')) })
 }
 
 /** The script and its children with line numbers, and the agent definitions that they mention. Hidden characters are spelt out. */

@@ -12,15 +12,14 @@ export function addListCommand(program: Command): void {
 }
 
 export async function showWorkflows({ json }: { json?: boolean } = {}): Promise<void> {
-  const [{ listWorkflows }, { renderTable }] = await Promise.all([
+  const [{ listWorkflows }, { renderList }] = await Promise.all([
     import('../../workspace/workflows.js'),
     import('../render/table.js'),
   ])
   const workflows = await listWorkflows(process.cwd())
   if (json) return printJson(workflows)
-  print(
-    renderTable(workflows.map((each) => [printableLine(each.name, 60), each.scope, printableLine(remark(each), 400)])),
-  )
+  const rows = workflows.map((each) => [printableLine(each.name, 60), each.scope, printableLine(remark(each), 400)])
+  print(renderList(rows, process.stdout.columns))
 }
 
 function remark({ description = '', problem, hiddenBy }: SavedWorkflow): string {

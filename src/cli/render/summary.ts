@@ -38,7 +38,8 @@ export function renderSummary(outcome: Outcome): string[] {
     outcome.rehearsal &&
       '  This was a rehearsal: every answer is made up. For real agents, use --backend claude, codex, api or acp.',
     error && faultLine(error),
-    (error || agents.failed > 0) && `To go on: cordon resume ${runId}${RAISES[error?.code ?? ''] ?? ''}`,
+    error && `To go on: cordon resume ${runId}${RAISES[error.code] ?? ''}`,
+    !error && agents.failed > 0 && `To try what failed again: cordon resume ${runId}`,
   ].filter((line) => typeof line === 'string')
 }
 

@@ -1,4 +1,5 @@
 import stringWidth from 'string-width'
+import { hang } from './wrap.js'
 
 /** Rows as aligned columns, with wide characters counted. Escape untrusted cells first. `right` lists the columns of figures. */
 export function renderTable(rows: string[][], right: number[] = []): string {
@@ -10,4 +11,10 @@ export function renderTable(rows: string[][], right: number[] = []): string {
     return right.includes(at) ? gap + cell : cell + gap
   }
   return rows.map((row) => row.map(pad).join('  ').trimEnd()).join('\n')
+}
+
+/** A table whose last column is prose, which is wrapped under itself to fit `columns`. */
+export function renderList(rows: string[][], columns?: number): string {
+  const leads = renderTable(rows.map((row) => [...row.slice(0, -1), '.'])).split('\n')
+  return rows.map((row, at) => hang(leads[at]?.slice(0, -1) ?? '', row.at(-1) ?? '', columns).trimEnd()).join('\n')
 }

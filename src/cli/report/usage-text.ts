@@ -18,9 +18,9 @@ const TITLES: Record<Grouping, string> = {
 
 const ADVICE = {
   'long-context': (share: string) =>
-    `Long context: ${share} of the tokens went to tries with over ${formatTokens(LONG_CONTEXT_TOKENS)} of input a turn.\n  Give each agent a smaller piece, and pass on findings in place of whole files.`,
+    `Long context: ${share} of the tokens went to tries with over ${formatTokens(LONG_CONTEXT_TOKENS)} input a turn.\n  Give each agent a smaller piece, and pass on findings in place of whole files.`,
   'cache-misses': (share: string) =>
-    `Cache misses: ${share} of the tokens were input that missed a cache which an earlier agent had filled.\n  Put what agents share first in their prompts; if they start far apart, set subagentPromptCacheTtl=1h.`,
+    `Cache misses: ${share} of the tokens missed a cache that an earlier agent had filled.\n  Put what agents share first in their prompts.\n  If they start far apart: cordon config subagentPromptCacheTtl=1h`,
 }
 
 const percent = (share: number): string => `${Math.round(share * 100)}%`

@@ -39,6 +39,14 @@ interface Call extends Pick<AgentQueued, 'phase' | 'model' | 'agentType'> {
   warm: boolean
 }
 
+interface Attempt {
+  run: RunStarted
+  calls: Call[]
+  prefixes: Set<string>
+  /** The model that answered for each one that was asked for. A failed try does not say. */
+  models: Map<string | undefined, string>
+}
+
 /** Adds up the tries that ended since some time. Rehearsals and saved results spend nothing, and are left out. */
 export class UsageLedger {
   private readonly runs = new Set<string>()
@@ -50,9 +58,9 @@ export class UsageLedger {
   constructor(private readonly since: number) {}
 
   async addRun(events: AsyncIterable<RunEvent> | Iterable<RunEvent>): Promise<void> {
-    let attempt: { run: RunStarted; calls: Call[]; prefixes: Set<string> } | undefined
+    let attempt: Attempt | undefined
     for await (const event of events) {
-      if (event.type === 'run-started') attempt = { run: event, calls: [], prefixes: new Set() }
+      if (event.type === 'run-started') attempt = { run: event, calls: [], prefixes: new Set(), models: new Map() }
       if (!attempt || attempt.run.rehearsal || !('agentId' in event)) continue
       if (event.type === 'agent-queued') attempt.calls[event.agentId] = callOf(event)
       const call = attempt.calls[event.agentId]
@@ -62,7 +70,8 @@ export class UsageLedger {
         attempt.prefixes.add(call.prefix)
       } else if (event.type === 'tool-used') call.tools.push(event.via ?? {})
       else if (event.type === 'try-ended' && event.at >= this.since) {
-        this.addTry(attempt.run, { ...call, model: event.model ?? call.model }, event.usage)
+        if (event.model) attempt.models.set(call.model, event.model)
+        this.addTry(attempt.run, { ...call, model: attempt.models.get(call.model) ?? call.model }, event.usage)
         this.noteHabits(call, event.usage)
       }
     }

@@ -28,19 +28,20 @@ function hintRows(controller: Controller, roomy: boolean): [Hint[] | ReactNode, 
   const { page, agent } = navigation
   const live = !story.state.ended
   const listing = page === 'phases' || page === 'agents'
+  const status = agent?.state.status
   const more = (words: string): string => (roomy ? ` ${words}` : '')
   return [
     [
-      listing ? '↑↓ select' : '↑↓ scroll',
-      listing ? 'enter open' : 'pgup/pgdn page',
+      listing ? roomy && '↑↓ select' : '↑↓ scroll',
+      listing ? 'enter open' : roomy && 'pgup/pgdn page',
       page !== 'phases' && 'esc back',
       listing && 'f filter',
       page !== 'log' && (live ? 'l log' : roomy ? 'l log and result' : 'l result'),
     ],
     [
       live && (story.state.paused ? 'p unpause' : 'p pause'),
-      live && (agent ? `x stop${more('agent')}` : 'x stop run'),
-      live && agent !== undefined && `r restart${more('agent')}`,
+      live && (agent ? (status === 'running' || status === 'queued') && `x stop${more('agent')}` : 'x stop run'),
+      live && status === 'running' && `r restart${more('agent')}`,
       `s save${more('script')}`,
       actions.leave ? (live ? `q leave${more('it running')}` : 'q quit') : agent !== undefined && 'q stop run',
     ],
@@ -61,14 +62,20 @@ function saveRows({ scope, taken }: SaveDialog, name: string): [ReactNode, Hint[
   return [ask(`Save as ${scope} workflow /${name}?`), ['enter save', `tab ${other}`, 'esc cancel']]
 }
 
-function Hints({ hints }: { hints: Hint[] }): ReactNode {
+/** Those that fit whole. */
+function Hints({ hints, columns }: { hints: Hint[]; columns: number }): ReactNode {
+  let used = 0
   return hints.flatMap((hint) => {
     if (!hint) return []
+    const gap = used > 0 ? '  ' : ''
+    if (used + gap.length + hint.length > columns) return []
+    used += gap.length + hint.length
     const space = hint.indexOf(' ')
     return (
       <Text key={hint}>
+        {gap}
         <Text bold>{hint.slice(0, space)}</Text>
-        <Text dimColor>{`${hint.slice(space)}  `}</Text>
+        <Text dimColor>{hint.slice(space)}</Text>
       </Text>
     )
   })
@@ -79,7 +86,7 @@ export function Footer({ controller, columns }: { controller: Controller; column
   const [upper, lower] = hintRows(controller, columns >= ROOMY)
   // A long notice, such as a saved file's path, takes both rows.
   const notice = controller.notice && !controller.question ? wrap(controller.notice, columns) : []
-  const rows = [Array.isArray(upper) ? <Hints key="upper" hints={upper} /> : upper, <Hints key="lower" hints={lower} />]
+  const rows = [Array.isArray(upper) ? <Hints key="upper" hints={upper} columns={columns} /> : upper, <Hints key="lower" hints={lower} columns={columns} />]
   const row = (index: number): ReactNode => (
     <Row>
       <Cell>{notice[index] ? <Text color="cyan">{notice[index]}</Text> : rows[index]}</Cell>
