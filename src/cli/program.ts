@@ -9,9 +9,9 @@ import { addConfigCommand } from './commands/config.js'
 import { addConformanceCommand } from './commands/conformance.js'
 import { addDiffCommand } from './commands/diff.js'
 import { addListCommand } from './commands/list.js'
+import { addMcpCommand } from './commands/mcp.js'
 import { addPruneCommand } from './commands/prune.js'
 import { addResumeCommand } from './commands/resume.js'
-import { addMcpCommand } from './commands/mcp.js'
 import { addRunCommand } from './commands/run.js'
 import { addRunsCommand } from './commands/runs.js'
 import { addSaveCommand } from './commands/save.js'
@@ -29,28 +29,29 @@ import { hasTerminal } from './output.js'
 /** With `--json`, these print one outcome however they end. */
 const PRINTS_AN_OUTCOME = new Set(['run', 'resume', 'write', 'wait'])
 
-/** In the order that help lists them. Each imports what is heavy only inside its action. */
-function addCommands(program: Command): void {
-  addRunCommand(program)
-  addResumeCommand(program)
-  addCheckCommand(program)
-  addRunsCommand(program)
-  addShowCommand(program)
-  addVerifyCommand(program)
-  addPruneCommand(program)
-  addWriteCommand(program)
-  addWatchCommands(program)
-  addSteerCommands(program)
-  addUsageCommand(program)
-  addListCommand(program)
-  addSaveCommand(program)
-  addConfigCommand(program)
-  addDiffCommand(program)
-  addApplyCommand(program)
-  addMcpCommand(program)
-  addWorkerCommand(program)
-  addConformanceCommand(program)
-  addSetupCommand(program)
+/** As help lists them. Each imports what is heavy only inside its action. */
+const COMMANDS = {
+  'Write and run:': [addRunCommand, addCheckCommand, addWriteCommand, addListCommand, addSaveCommand],
+  'Steer a live run:': [addWatchCommands, addSteerCommands],
+  'Use stored runs:': [
+    addResumeCommand,
+    addRunsCommand,
+    addShowCommand,
+    addDiffCommand,
+    addApplyCommand,
+    addVerifyCommand,
+    addUsageCommand,
+    addPruneCommand,
+  ],
+  'Serve other programs:': [addMcpCommand, addWorkerCommand, addConformanceCommand],
+  'Set up:': [addConfigCommand, addSetupCommand],
+}
+
+export function addCommands(program: Command): void {
+  for (const [heading, adders] of Object.entries(COMMANDS)) {
+    program.commandsGroup(heading)
+    for (const add of adders) add(program)
+  }
   program.helpCommand(true)
 }
 
@@ -68,6 +69,8 @@ export async function runProgram(argv: string[]): Promise<never> {
     .description(manifest.description)
     .version(manifest.version)
     .exitOverride()
+    .configureHelp({ subcommandTerm: (command) => command.name() })
+    .addHelpText('after', '\nTry one with no model: cordon run audit --backend rehearsal')
     .hook('preAction', requireWorkingFolder)
     .configureOutput({ outputError: (text, write) => write(`cordon: ${printable(text.replace(/^error: /, ''))}`) })
   addCommands(program)

@@ -43,13 +43,18 @@ export function renderPlan(plan: RunPlan, backend: BackendConfig, rehearsal: Out
   return [
     ...(warnings.length > 0 ? [renderDiagnostics(warnings)] : []),
     hang('Workflow ', title, columns),
-    ...rows.flatMap(([name, lines]) => lines.map((line, at) => hang(`  ${(at === 0 ? name : '').padEnd(10)} `, line, columns))),
+    ...rows.flatMap(([name, lines]) =>
+      lines.map((line, at) => hang(`  ${(at === 0 ? name : '').padEnd(10)} `, line, columns)),
+    ),
   ].join('\n')
 }
 
 /** Less the check's advice to rehearse, which has been done. */
 function summaryOf(report: CheckReport): string[] {
-  return renderReportSummary({ ...report, unknowns: report.unknowns.filter((text) => !text.includes('--backend rehearsal')) })
+  return renderReportSummary({
+    ...report,
+    unknowns: report.unknowns.filter((text) => !text.includes('--backend rehearsal')),
+  })
 }
 
 /** The script and its children with line numbers, and the agent definitions that they mention. Hidden characters are spelt out. */

@@ -86,7 +86,10 @@ export function Footer({ controller, columns }: { controller: Controller; column
   const [upper, lower] = hintRows(controller, columns >= ROOMY)
   // A long notice, such as a saved file's path, takes both rows.
   const notice = controller.notice && !controller.question ? wrap(controller.notice, columns) : []
-  const rows = [Array.isArray(upper) ? <Hints key="upper" hints={upper} columns={columns} /> : upper, <Hints key="lower" hints={lower} columns={columns} />]
+  const rows = [
+    Array.isArray(upper) ? <Hints key="upper" hints={upper} columns={columns} /> : upper,
+    <Hints key="lower" hints={lower} columns={columns} />,
+  ]
   const row = (index: number): ReactNode => (
     <Row>
       <Cell>{notice[index] ? <Text color="cyan">{notice[index]}</Text> : rows[index]}</Cell>
