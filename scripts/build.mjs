@@ -4,29 +4,33 @@ import { fileURLToPath } from 'node:url'
 import { build } from 'esbuild'
 import { buildTypes } from './build-types.mjs'
 import { ENTRY_POINTS } from './entry-points.mjs'
+import { writeLicences } from './licences.mjs'
+import { ONE_FILE } from './one-file.mjs'
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)))
 rmSync('dist', { recursive: true, force: true })
 
-const common = { bundle: true, logLevel: 'warning', outdir: 'dist' }
+const common = { bundle: true, logLevel: 'warning', outdir: 'dist', metafile: true }
+const host = { ...common, platform: 'node', format: 'esm', target: 'node20' }
 
-await Promise.all([
+const builds = await Promise.all([
   build({
-    ...common,
+    ...host,
     entryPoints: {
       ...Object.fromEntries(Object.entries(ENTRY_POINTS).map(([name, module]) => [name, `src/${module}.ts`])),
-      cordon: 'src/cli/main.ts',
       'temporal-workflow': 'src/backends/temporal/workflow.ts',
-      'conformance-adapter': 'src/conformance/cordon-adapter.ts',
       'search-worker': 'src/backends/api/tools/search-worker.ts',
     },
-    platform: 'node',
-    format: 'esm',
-    target: 'node20',
     splitting: true,
     chunkNames: 'chunks/[name]-[hash]',
     packages: 'external',
   }),
+  build({
+    ...host,
+    ...ONE_FILE,
+    entryPoints: { program: 'src/cli/program.ts', 'conformance-adapter': 'src/conformance/cordon-adapter.ts' },
+  }),
+  build({ ...host, ...ONE_FILE, entryPoints: { cordon: 'src/cli/main.ts' }, external: ['./program.js'] }),
   // The sandbox may read only its own folder, so each of its three programs is one self-contained file.
   build({
     ...common,
@@ -46,6 +50,8 @@ await Promise.all([
     target: 'node24',
   }),
 ])
+
+writeLicences(builds, 'dist/LICENCES.txt')
 
 // `require` gets the very module that `import` does, so a host that uses both has one copy of each class.
 for (const name of Object.keys(ENTRY_POINTS)) {

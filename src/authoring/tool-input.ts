@@ -1,5 +1,5 @@
 // What a model passes to a tool, read in the way that models really write it.
-import { z } from 'zod'
+import * as z from 'zod'
 import { CordonError } from '../contract/errors.js'
 import type { Json, JsonSchema } from '../contract/json.js'
 

@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { CordonError } from '../contract/errors.js'
 import type { Json, JsonSchema } from '../contract/json.js'
 import { type SizeGuideline, sizeGuidelineText } from './size-guideline.js'

@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { BACKEND_NAMES } from './names.js'
 
 const text = z.string().min(1)

@@ -1,13 +1,9 @@
 #!/usr/bin/env node
-const argv = process.argv.slice(2)
+// Starting the sandbox is most of what a short run costs, so this file is built apart and starts one while all else loads.
+import { prestartSandbox } from '../sandbox/spare.js'
 
-// Starting the sandbox is most of what a short run costs, so it starts while all else loads.
 const RUNS_A_SCRIPT = ['run', 'resume', 'verify']
-if (RUNS_A_SCRIPT.includes(argv[0] ?? '')) {
-  // Whatever goes wrong here, the command meets again and reports.
-  await import('../sandbox/spare.js').then(({ prestartSandbox }) => prestartSandbox()).catch(() => {})
-}
 
-await (await import('./program.js')).runProgram(argv)
-
-export {}
+const argv = process.argv.slice(2)
+const spare = RUNS_A_SCRIPT.includes(argv[0] ?? '') ? prestartSandbox() : undefined
+await (await import('./program.js')).runProgram(argv, spare)

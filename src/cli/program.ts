@@ -3,6 +3,7 @@ import { Command } from 'commander'
 import { CordonError } from '../contract/errors.js'
 import { packagePath } from '../contract/package-root.js'
 import { printable } from '../contract/text.js'
+import { adoptSpare, type Spare } from '../sandbox/spare.js'
 import { addApplyCommand } from './commands/apply.js'
 import { addCheckCommand } from './commands/check.js'
 import { addConfigCommand } from './commands/config.js'
@@ -59,7 +60,8 @@ export function addCommands(program: Command): void {
  * Runs one command and ends the process. An action throws a `CordonError` to refuse, or sets `process.exitCode`.
  * Its promise must not settle until its work is over.
  */
-export async function runProgram(argv: string[]): Promise<never> {
+export async function runProgram(argv: string[], spare: Spare | undefined): Promise<never> {
+  adoptSpare(spare)
   guardOutput()
   process.on('uncaughtException', (thrown) => process.exit(reportFault(thrown, {})))
   const manifest: { description: string; version: string } = JSON.parse(

@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { jsonLines } from '../backends/process/output.js'
 import { type AgentProcess, startProcess } from '../backends/process/start.js'
 import { messageOf } from '../contract/errors.js'

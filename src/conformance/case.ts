@@ -1,5 +1,5 @@
 import { parse as parseYaml } from 'yaml'
-import { z } from 'zod'
+import * as z from 'zod'
 import { AGENT_ERROR_KINDS, CordonError, messageOf } from '../contract/errors.js'
 import { ABILITIES, AREAS, type Area, type Feature } from './features.js'
 

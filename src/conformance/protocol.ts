@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import type { Json } from '../contract/json.js'
 
 export const PROTOCOL_VERSION = 1

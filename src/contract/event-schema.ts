@@ -6,7 +6,7 @@ import type { Json, JsonSchema } from './json.js'
 import type { Limits } from './limits.js'
 import { type AgentDefinition, type Policy, TOOL_NAMES } from './policy.js'
 
-const { optional } = z
+const optional = z.optional
 const text = z.string()
 const texts = z.array(text)
 const whole = z.int().check(z.nonnegative())

@@ -1,5 +1,5 @@
 import type { CallToolResult, Tool } from '@modelcontextprotocol/sdk/types.js'
-import { z } from 'zod'
+import * as z from 'zod'
 import { loadAuthoringGuide } from '../authoring/guide.js'
 import type { SizeGuideline } from '../authoring/size-guideline.js'
 import { readWorkflowToolInput, workflowTool } from '../authoring/tool.js'

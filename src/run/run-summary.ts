@@ -12,7 +12,7 @@ import { readEventBatches } from '../journal/read.js'
 import type { StoredRun } from '../journal/runs.js'
 import { RunState } from './run-state.js'
 
-const { optional } = z
+const optional = z.optional
 const summarySchema = z.object({
   status: z.union([runStatusSchema, z.literal('interrupted')]),
   name: z.string(),

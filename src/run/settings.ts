@@ -22,7 +22,7 @@ export interface RunSettings {
   agentTypes: AgentDefinition[]
 }
 
-const { optional } = z
+const optional = z.optional
 const hook = z.custom((value) => typeof value === 'function', 'expected a function')
 
 // A misspelt limit or policy would be a cap that silently does not hold.

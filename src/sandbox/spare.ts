@@ -13,7 +13,13 @@ export interface SandboxNeeds {
   memoryMb: number
 }
 
-let spare: { question: string; spec: SandboxSpec; sandbox: SandboxProcess } | undefined
+export interface Spare {
+  question: string
+  spec: SandboxSpec
+  sandbox: SandboxProcess
+}
+
+let spare: Spare | undefined
 /** Specs that start only without bubblewrap. */
 const unwrappable = new Set<string>()
 
@@ -37,16 +43,23 @@ function specFor(needs: SandboxNeeds): SandboxSpec {
 }
 
 /** Starts a sandbox for the next run to take. It never keeps this process alive, and never throws. */
-export function prestartSandbox(needs: SandboxNeeds = { cwd: process.cwd(), memoryMb: DEFAULT_LIMITS.memoryMb }): void {
+export function prestartSandbox(given?: SandboxNeeds): Spare | undefined {
   try {
+    const needs = given ?? { cwd: process.cwd(), memoryMb: DEFAULT_LIMITS.memoryMb }
     const spec = specFor(needs)
-    if (spareFor(spec)) return
+    if (spareFor(spec)) return spare
     spare?.sandbox.close()
     spare = { question: questionOf(needs), spec, sandbox: new SandboxProcess(spec) }
     spare.sandbox.hold(false)
   } catch {
     // The run that needs a sandbox meets the same fault, and reports it.
   }
+  return spare
+}
+
+/** Takes over the spare of another copy of this module. */
+export function adoptSpare(started: Spare | undefined): void {
+  spare ??= started
 }
 
 function claim(spec: SandboxSpec): SandboxProcess {

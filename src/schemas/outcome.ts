@@ -11,7 +11,7 @@ import {
 } from '../contract/event-schema.js'
 import type { Outcome } from '../contract/outcome.js'
 
-const { optional } = z
+const optional = z.optional
 const text = z.string()
 const whole = z.int().check(z.nonnegative())
 const agent = { agentId: whole, label: optional(text) }

@@ -3,7 +3,7 @@ import type { AgentRequest } from '../contract/backend.js'
 import { agentDefinitionSchema, policySchema } from '../contract/event-schema.js'
 import { TOOL_NAMES } from '../contract/policy.js'
 
-const { optional } = z
+const optional = z.optional
 const text = z.string()
 const tools = z.array(z.enum(TOOL_NAMES))
 

@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import { z } from 'zod'
+import * as z from 'zod'
 import { isInside } from '../contract/programs.js'
 import { personalFolder, projectRoot, realPath } from './folders.js'
 import { parseJson } from './json-file.js'

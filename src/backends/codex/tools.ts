@@ -1,6 +1,6 @@
 import { rmdir } from 'node:fs/promises'
 import { join } from 'node:path'
-import { z } from 'zod'
+import * as z from 'zod'
 import type { AgentRequest, BackendContext } from '../../contract/backend.js'
 import { messageOf } from '../../contract/errors.js'
 import { TOOL_NEEDS } from '../../contract/policy.js'

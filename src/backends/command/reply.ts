@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import type { AgentReply } from '../../contract/backend.js'
 import { AGENT_ERROR_KINDS, AgentError } from '../../contract/errors.js'
 import { printableLine } from '../../contract/text.js'

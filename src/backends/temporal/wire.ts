@@ -1,6 +1,6 @@
 import { promisify } from 'node:util'
 import { gunzip, gzip } from 'node:zlib'
-import { z } from 'zod'
+import * as z from 'zod'
 import { AGENT_ERROR_KINDS, AgentError, messageOf } from '../../contract/errors.js'
 import { jsonExcess } from '../../contract/json.js'
 import { SIZES } from '../../contract/limits.js'

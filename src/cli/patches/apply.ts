@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
-import { z } from 'zod'
+import * as z from 'zod'
 import { type PathGuard, pathGuard } from '../../backends/shared/path-guard.js'
 import { CordonError } from '../../contract/errors.js'
 import { count, printableLine } from '../../contract/text.js'

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
-import { z } from 'zod'
+import * as z from 'zod'
 import { CordonError } from '../../contract/errors.js'
 import { parseJson, positionOf } from '../json-file.js'
 import { hasFile, readText } from '../text-file.js'

@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { backendSettingsSchema } from '../../backends/config.js'
 import { BACKEND_NAMES } from '../../backends/names.js'
 import { limitsSchema as engineLimits } from '../../contract/event-schema.js'

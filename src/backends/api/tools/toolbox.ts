@@ -5,7 +5,7 @@ import type {
   LanguageModelV3ToolCallPart,
   LanguageModelV3ToolResultPart,
 } from '@ai-sdk/provider'
-import { z } from 'zod'
+import * as z from 'zod'
 import type { AgentRequest, BackendContext } from '../../../contract/backend.js'
 import { messageOf } from '../../../contract/errors.js'
 import { TOOL_NAMES, type ToolName } from '../../../contract/policy.js'
