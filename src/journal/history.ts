@@ -50,7 +50,7 @@ export class CallLog {
       call.callId = event.tryId.replace(/-\d+$/, '')
     } else if (event.type === 'try-ended') call.usage = addUsage(call.usage, event.usage)
     else if (event.type === 'agent-finished') {
-      call.finished = { ...event, order: this.results++ }
+      call.finished = { order: this.results++, ...event }
       call.usage = event.usage
       // A call that was blocked, or stopped while it waited, has no result that anyone paid for.
       this.fresh ||= call.began

@@ -4,10 +4,12 @@ import { readFile } from 'node:fs/promises'
 import { CordonError, messageOf } from '../contract/errors.js'
 import { EVENT_TYPES, runEventSchema } from '../contract/event-schema.js'
 import { EVENT_FORMAT, type RunEvent } from '../contract/events.js'
+import { compiledOnceHot } from '../contract/hot-schema.js'
 import { LineSplitter } from '../sandbox/lines.js'
 import { journalFile, scriptFile } from './folder.js'
 
 const ATTEMPT_OPENING = '{"type":"run-started"'
+const eventSchema = compiledOnceHot(runEventSchema)
 
 /** Takes a journal's lines in turn, and holds them to the format. */
 class JournalParser {
@@ -54,7 +56,7 @@ class JournalParser {
     if (typeof record.type !== 'string' || this.nextSeq === undefined) throw this.damage('is not an event of a run')
     if (record.seq !== this.nextSeq++) throw this.damage('is out of sequence: a line is missing or repeated')
     if (!EVENT_TYPES.has(record.type)) return undefined
-    const { data: event, error } = runEventSchema.safeParse(record)
+    const { data: event, error } = eventSchema().safeParse(record)
     if (!event) throw this.damage(`has a bad "${error.issues[0]?.path.join('.')}"`)
     if ('agentId' in event) this.follow(event)
     return event

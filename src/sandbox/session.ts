@@ -1,4 +1,5 @@
 // The host's end of the boundary. It takes the sandbox to be lost: whatever arrives is parsed, bounded and expected.
+import { compiledOnceHot } from '../contract/hot-schema.js'
 import { jsonShape } from '../contract/json.js'
 import { type Limits, SIZES } from '../contract/limits.js'
 import type { RunError } from '../contract/outcome.js'
@@ -33,6 +34,7 @@ type Verdict = { problem?: string } | undefined
 
 /** A line this short cannot be costly to parse. */
 const SHORT_LINE = 4096
+const messageSchema = compiledOnceHot(sandboxMessage)
 
 export class SandboxSession {
   /** One entry for each request that is not answered: a step, or whoever waits for a verdict. */
@@ -190,7 +192,7 @@ function parseMessage(line: string): SandboxMessage | undefined {
   // Messages are flat. Parsing millions of tiny objects would stall the host.
   if (line.length > SHORT_LINE && jsonShape(line).values > 2 * SIZES.tools) return undefined
   try {
-    return sandboxMessage.parse(JSON.parse(line))
+    return messageSchema().parse(JSON.parse(line))
   } catch {
     return undefined
   }
