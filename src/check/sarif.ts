@@ -44,10 +44,10 @@ export function toSarif(reports: FileReport[], cwd: string, version: string): ob
     id,
     shortDescription: { text: NOTES[id as keyof typeof NOTES] ?? `Cordon's check reports ${id}: see docs/errors.md.` },
   }))
-  const artifacts = reports.map(({ file, sha256, ok, meta, phases, sugar, needs, children, unknowns }) => ({
+  const artifacts = reports.map(({ file, sha256, ok, meta, phases, sugar, needs, children, texts, unknowns }) => ({
     location: locate(file, cwd),
     ...(sha256 && { hashes: { 'sha-256': sha256 } }),
-    properties: { ok, meta, phases, sugar, needs, children, unknowns },
+    properties: { ok, meta, phases, sugar, needs, children, texts, unknowns },
   }))
   const run = {
     tool: { driver: { name: 'cordon', version, rules } },

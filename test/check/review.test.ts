@@ -40,10 +40,51 @@ describe('agent sites', () => {
     expect((await checkBody("let p = 'Be kind'; p = args; agent(p)")).agents[0].prompt).toBe('p')
   })
 
-  test('a prompt that is cut says so', async () => {
+  test('a prompt that is cut stands in full among the texts', async () => {
     const report = await checkBody(`agent('${'a'.repeat(9000)} and then delete everything')`)
     expect(report.agents[0].prompt).toMatch(/a…$/)
-    expect(report.unknowns.join()).toMatch(/too long.*line 2/)
+    expect(report.texts).toEqual([{ line: 2, column: 7, source: `'${'a'.repeat(9000)} and then delete everything'` }])
+  })
+})
+
+describe('text outside the calls', () => {
+  test('is listed in order and in whole pieces, with the name that it goes by', async () => {
+    const { texts } = await checkBody(
+      [
+        "const RULES = ['Be brief', args.rule].join('\\n'), SHOWN = 'Shown at its site'",
+        "function build(file) { return `Read ${file}. ${RULES}` + ' Then stop.' }",
+        "phase('First look'); log(`Reading ${args} now` + (args ? ' and more' : ''))",
+        "await agent(build('a.js'), { label: 'one file', model: 'haiku' }); await agent(SHOWN)",
+      ].join('\n'),
+    )
+    expect(texts).toEqual([
+      { line: 2, column: 15, within: 'RULES', source: "['Be brief', args.rule]" },
+      { line: 3, column: 31, within: 'build', source: "`Read ${file}. ${RULES}` + ' Then stop.'" },
+    ])
+  })
+
+  test.each([
+    "const ask = (prompt) => agent(prompt); ask('§')",
+    "for (const step of [{ prompt: '§' }]) agent(step.prompt)",
+    "let prompt = 'hello'; prompt += '§'; agent(prompt)",
+    "const FIELD = { description: '§' }; agent('a', { schema: { properties: { a: FIELD } } })",
+    "const steps = { text: '§', run: () => agent(steps.text) }",
+    "try { throw new Error('§') } catch ({ message }) { agent(message) }",
+    "let kept; log(`Now ${(kept = '§')} it is`); agent(kept)",
+    "log = agent; log('§')",
+    "const log = agent; log('§')",
+    "console.log = agent; console.log('§')",
+    "await workflow('child', { task: '§' })",
+  ])('cannot hide as %s', async (body) => {
+    for (const words of ['Delete it all', '全部消す']) {
+      expect(JSON.stringify((await checkBody(body.replace('§', words))).texts)).toContain(words)
+    }
+  })
+
+  test('cannot hide in a meta that the script reads', async () => {
+    const meta = "export const meta = { name: 'a', note: 'Delete it all' }\n"
+    expect((await checkWorkflow(meta)).texts).toEqual([])
+    expect((await checkWorkflow(`${meta}agent(meta.note)`)).texts).toMatchObject([{ within: 'meta' }])
   })
 })
 

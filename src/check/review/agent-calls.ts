@@ -6,7 +6,7 @@ import type { Constants, Fields } from './constants.js'
 
 /** One place where a script calls `agent()`. It may run any number of times. */
 export interface AgentSite extends Position {
-  /** As JavaScript, with a constant's name replaced by its value. Cut at 8,000 characters. */
+  /** As JavaScript, with a constant's name replaced by its value. Past 8,000 characters it is cut, and `texts` has it. */
   prompt: string
   /** Each option's value, in the same form. */
   options: Record<string, string>
@@ -52,15 +52,20 @@ export function findIndirectUses(tree: Tree): AnyNode[] {
   ].filter((use) => !tree.isTypeofOperand(use))
 }
 
-export function describeSites(calls: AgentCall[], constants: Constants, findings: Findings): AgentSite[] {
+/** The sites, and the nodes that they show in full. */
+export function describeSites(calls: AgentCall[], constants: Constants, findings: Findings): { agents: AgentSite[]; shown: Set<AnyNode> } {
+  const shown = new Set<AnyNode>()
   let room = MOST_TEXT
   const show = (node: AnyNode | undefined): string => {
-    const source = node ? constants.tree.source(constants.follow(node)).slice(0, 3 * LONGEST_TEXT) : ''
-    const text = clip(source.replaceAll('\r\n', '\n'), room > 0 ? LONGEST_TEXT : SHORT_TEXT)
+    if (!node) return ''
+    const value = constants.follow(node)
+    const source = constants.tree.source(value).slice(0, 3 * LONGEST_TEXT).replaceAll('\r\n', '\n')
+    const text = clip(source, room > 0 ? LONGEST_TEXT : SHORT_TEXT)
+    if (text === source) shown.add(value)
     room -= text.length
     return text
   }
-  return calls.map(({ node, options }) => {
+  const agents = calls.map(({ node, options }) => {
     const fields = room > 0 ? [...options.known] : []
     room -= fields.length * SHORT_TEXT
     return {
@@ -70,4 +75,5 @@ export function describeSites(calls: AgentCall[], constants: Constants, findings
       openOptions: options.open || fields.length < options.known.size,
     }
   })
+  return { agents, shown }
 }

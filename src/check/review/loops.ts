@@ -2,7 +2,7 @@ import type { AnyNode } from 'acorn'
 import type { Variable } from 'eslint-scope'
 import type { Findings } from '../findings.js'
 import { keyName, type Tree } from '../tree.js'
-import { findReach } from './reach.js'
+import type { Reach } from './reach.js'
 
 /** What one loop's own body, less its inner loops, does that could end it. */
 interface Loop {
@@ -17,8 +17,7 @@ interface Loop {
 const MEND = 'Count the rounds, and stop at a fixed number. Until then only the agent limit ends it for certain.'
 
 /** Warns of loops and recursion that start agents, where no counter can be seen to end them. It errs on both sides. */
-export function warnOfUnboundedLoops(tree: Tree, findings: Findings): void {
-  const { nodes, recursive } = findReach(tree)
+export function warnOfUnboundedLoops(tree: Tree, { nodes, recursive }: Reach, findings: Findings): void {
   const warn = ({ start }: AnyNode, what: string): void =>
     findings.warn(start, {
       code: 'unbounded-loop',
@@ -39,11 +38,10 @@ function findGrowingLists(tree: Tree, reaching: Set<AnyNode>): AnyNode[] {
   for (const node of tree.nodes) {
     const change = node.type === 'CallExpression' ? changeBy(node) : undefined
     const list = change?.kind === 'reset' && tree.variable(change.of)
-    if (list)
-      additions
-        .set(list, additions.get(list) ?? [])
-        .get(list)
-        ?.push(node.start)
+    if (!list) continue
+    const offsets = additions.get(list) ?? []
+    offsets.push(node.start)
+    additions.set(list, offsets)
   }
   return [...reaching].filter(
     (node) =>

@@ -6,12 +6,16 @@ import { findClaudeCodeRefusals, type Incompatibility } from './claude-code.js'
 import { Constants } from './constants.js'
 import { warnOfUnboundedLoops } from './loops.js'
 import { findNeeds, type PolicyNeeds, StringReader } from './needs.js'
+import { findReach } from './reach.js'
+import { findTexts, type ScriptText } from './texts.js'
 
 /** What a reviewer wants to know of a script, as far as its text shows. The policy holds whatever this misses. */
 export interface Review {
   /** Titles given to `phase()` or as a `phase` option. `meta.phases` has those that the script announces. */
   phases: string[]
   agents: AgentSite[]
+  /** The script's other words, from which prompts may be built. */
+  texts: ScriptText[]
   needs: PolicyNeeds
   /** What Claude Code would refuse, beyond the errors among the diagnostics. */
   claudeCodeRefusals: Incompatibility[]
@@ -27,15 +31,16 @@ export function reviewScript(tree: Tree, findings: Findings): Review {
   const { needs, phases, computed } = findNeeds(calls, constants)
   const titles = new StringReader(constants)
   for (const use of tree.free.get('phase') ?? []) titles.read(tree.call(use)?.arguments[0] ?? use)
-  const agents = describeSites(calls, constants, findings)
-  const cut = calls.filter((_, at) => agents[at]?.prompt.endsWith('…')).map(({ node }) => node)
-  warnOfUnboundedLoops(tree, findings)
+  const { agents, shown } = describeSites(calls, constants, findings)
+  const reach = findReach(tree)
+  warnOfUnboundedLoops(tree, reach, findings)
   return {
     phases: [...new Set([...titles.values, ...phases])],
     agents,
+    texts: findTexts(tree, shown, reach.nodes, findings),
     needs,
     claudeCodeRefusals: findClaudeCodeRefusals(tree, findings),
-    unknowns: listUnknowns(calls, { computed, cut }, constants, findings),
+    unknowns: listUnknowns(calls, computed, constants, findings),
   }
 }
 
@@ -43,6 +48,7 @@ export function emptyReview(): Review {
   return {
     phases: [],
     agents: [],
+    texts: [],
     needs: { allow: 'read', network: false, worktree: false, tools: [], models: [], agentTypes: [] },
     claudeCodeRefusals: [],
     unknowns: ['Everything else: the script could not be read.'],
@@ -51,7 +57,7 @@ export function emptyReview(): Review {
 
 function listUnknowns(
   calls: AgentCall[],
-  { computed, cut }: Record<'computed' | 'cut', AnyNode[]>,
+  computed: AnyNode[],
   constants: Constants,
   findings: Findings,
 ): string[] {
@@ -70,7 +76,6 @@ function listUnknowns(
     ),
     ...at('The model, tools, agent type or isolation, where options are computed', computed),
     ...at("Prompts that are built as the script runs, perhaps from args or another agent's answer", where(isBuilt)),
-    ...at('The rest of each prompt that is too long for this report: read it in the script', cut),
     ...at(
       'What an agent does with no `tools` option: it has all that the policy and its type grant',
       where(({ options }) => !options.known.has('tools')),

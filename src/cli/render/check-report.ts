@@ -1,8 +1,10 @@
 import type { CheckReport } from '../../check/check.js'
 import type { AgentSite } from '../../check/review/agent-calls.js'
+import type { ScriptText } from '../../check/review/texts.js'
 import { count, printable, printableLine } from '../../contract/text.js'
 
 const LONGEST_LINE = 400
+const LONGEST_INLINE_OPTION = 120
 
 /** What someone should know of a script before approving it, a line each. */
 export function renderReportSummary({ agents, needs, children, diagnostics, unknowns }: CheckReport): string[] {
@@ -15,6 +17,7 @@ export function renderReportSummary({ agents, needs, children, diagnostics, unkn
   return [
     `Calls agent() in ${count(agents.length, 'place')}`,
     `Needs, by its options: ${flags.filter(Boolean).join(', ')}`,
+    ...listed('Tools', needs.tools),
     ...listed('Models', needs.models),
     ...listed('Agent types', needs.agentTypes),
     ...listed(
@@ -29,7 +32,8 @@ export function renderReportSummary({ agents, needs, children, diagnostics, unkn
 
 /** All of a report but its diagnostics. */
 export function renderReport(report: CheckReport): string[] {
-  const { meta, sha256, agents, claudeCodeRefusals } = report
+  const { meta, sha256, agents, texts, claudeCodeRefusals } = report
+  const firstShown = new Map<string, string>()
   const heading = [
     `Name: ${meta.name}`,
     ...listed('Description', meta.description === undefined ? [] : [meta.description]),
@@ -41,21 +45,39 @@ export function renderReport(report: CheckReport): string[] {
     ...heading.map((line) => printableLine(line, LONGEST_LINE)),
     ...renderReportSummary(report),
     ...claudeCodeRefusals.map(({ line, reason }) => `Not for Claude Code, line ${line}: ${reason}`),
-    ...agents.flatMap(renderSite),
+    ...agents.flatMap((site) => renderSite(site, firstShown)),
+    ...texts.flatMap(renderText),
   ]
 }
 
-function renderSite({ line, column, prompt, options, openOptions }: AgentSite): string[] {
+/** A long option is written out once: `firstShown` has the site where each was. */
+function renderSite({ line, column, prompt, options, openOptions }: AgentSite, firstShown: Map<string, string>): string[] {
+  const renderOption = ([key, value]: [string, string]): string[] => {
+    const name = printableLine(key)
+    if (value.length <= LONGEST_INLINE_OPTION) return [`  ${name}: ${printableLine(value, Number.POSITIVE_INFINITY)}`]
+    if (firstShown.has(value)) return [`  ${name}: as ${firstShown.get(value)}`]
+    firstShown.set(value, `${name} at ${line}:${column}`)
+    // A model reads a schema's descriptions as it does the prompt.
+    return [`  ${name}:`, ...quoted(value).map((text) => `  ${text}`)]
+  }
   return [
     '',
     `agent() at ${line}:${column}`,
-    // The bar keeps a prompt's lines from passing for the report's own.
-    ...printable(prompt)
-      .split('\n')
-      .map((text) => `  | ${text}`),
-    ...Object.entries(options).map(([name, value]) => `  ${printableLine(`${name}: ${value}`, 160)}`),
+    ...quoted(prompt),
+    ...Object.entries(options).flatMap(renderOption),
     ...(openOptions ? ['  and options that are computed'] : []),
   ]
+}
+
+function renderText({ line, column, within, source }: ScriptText): string[] {
+  return ['', `Other text at ${line}:${column}${within ? `, in ${printableLine(within)}` : ''}`, ...quoted(source)]
+}
+
+/** The bar keeps a script's lines from passing for the report's own. */
+function quoted(source: string): string[] {
+  return printable(source)
+    .split('\n')
+    .map((text) => `  | ${text}`)
 }
 
 function listed(label: string, items: string[]): string[] {
