@@ -1,5 +1,5 @@
 import type { AnyNode } from 'acorn'
-import type { WorkflowTarget } from '../contract/script.js'
+import { targetKey, type WorkflowTarget } from '../contract/script.js'
 import type { Findings, Position } from './findings.js'
 import { isRecord, readLiteral } from './literal.js'
 import type { Tree } from './tree.js'
@@ -13,9 +13,12 @@ export interface WorkflowSite extends Position {
   guarded: boolean
 }
 
+const MOST_CHILDREN = 64
+
 /** The scripts that this one runs. Each must be known now, to be checked and approved before the run. */
 export function findWorkflowSites(tree: Tree, findings: Findings, isChild: boolean): WorkflowSite[] {
   const sites: WorkflowSite[] = []
+  const targets = new Set<string>()
   const guarded = new Set<AnyNode | undefined>()
   for (const node of tree.free.has('workflow') ? tree.nodes : []) {
     const parent = tree.parent(node)
@@ -40,7 +43,16 @@ export function findWorkflowSites(tree: Tree, findings: Findings, isChild: boole
         message: 'This script runs as a child, and workflows nest one level deep: this call throws when it is reached.',
         mend: 'Call it from the parent script.',
       })
-    } else sites.push({ ...findings.place(use.start), target, guarded: guarded.has(use) })
+    } else if (targets.size === MOST_CHILDREN && !targets.has(targetKey(target))) {
+      findings.error(use.start, {
+        code: 'size-limit',
+        message: `The script names too many other workflows: the limit is ${MOST_CHILDREN}.`,
+        mend: 'Join some of them, and choose between their parts with args.',
+      })
+    } else {
+      targets.add(targetKey(target))
+      sites.push({ ...findings.place(use.start), target, guarded: guarded.has(use) })
+    }
   }
   return sites
 }

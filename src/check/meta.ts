@@ -42,6 +42,16 @@ export function readMeta(tree: Tree, findings: Findings): WorkflowMeta {
     })
     return fallback
   }
+  const object = tree.nodes.find(({ type, start }) => type === 'ObjectExpression' && start === init.start) ?? init
+  if (object !== init && /^(Call|Member|TaggedTemplate)Expression$/.test(tree.parent(object)?.type ?? '')) {
+    findings.error(object.end, {
+      code: 'meta-not-literal',
+      message:
+        '`meta` runs on into the code after it, as it does when the next line starts with a bracket or a backtick.',
+      mend: 'Put a semicolon here.',
+    })
+    return fallback
+  }
   const literal = readLiteral(init)
   if ('offender' in literal || !isRecord(literal.value)) {
     const what = 'offender' in literal ? (NOT_LITERAL[literal.offender.type] ?? 'code') : 'not an object'

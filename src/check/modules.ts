@@ -1,3 +1,4 @@
+import type { AnyNode } from 'acorn'
 import type { Findings } from './findings.js'
 import { metaDeclarator } from './meta.js'
 import type { Tree } from './tree.js'
@@ -27,11 +28,16 @@ export function refuseModuleSyntax(tree: Tree, findings: Findings): void {
       findings.error(node.start, {
         code: 'export-forbidden',
         message: 'The only export that a script may have is `export const meta = { ... }`, as a statement of its own.',
-        mend:
-          node.type === 'ExportDefaultDeclaration'
-            ? 'Write the code at the top level, where `await` works, and `return` the result.'
-            : 'Remove `export`. Nothing outside calls into a script: do the work at the top level, and `return` the result.',
+        mend: mendOfExport(node, tree),
       })
     }
   }
+}
+
+function mendOfExport(node: AnyNode, tree: Tree): string {
+  if (/^export\s+(const|let|var|\{)\s*meta\b/.test(tree.source(node)))
+    return 'Declare it in just that form, with `const`, at the top of the file.'
+  return node.type === 'ExportDefaultDeclaration'
+    ? 'Write the code at the top level, where `await` works, and `return` the result.'
+    : 'Remove `export`. Nothing outside calls into a script: do the work at the top level, and `return` the result.'
 }

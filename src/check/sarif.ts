@@ -35,7 +35,7 @@ export function toSarif(reports: FileReport[], cwd: string, version: string): ob
       ),
       ...agents.map((site) => {
         const options = Object.entries(site.options).map(([name, value]) => `\n${name}: ${value}`)
-        const properties = { prompt: site.prompt, options: site.options, openOptions: site.openOptions }
+        const { line: _line, column: _column, ...properties } = site
         return { ...result('agent-call', 'note', `agent(${site.prompt})${options.join('')}`, site), properties }
       }),
     ]

@@ -1,6 +1,7 @@
 import { isTypeScript } from './esbuild.js'
 import type { Findings } from './findings.js'
 import { BodyParser, TooComplex } from './parser.js'
+import { explainSlip } from './slips.js'
 import { Tree } from './tree.js'
 
 /** Parses a script, or reports why it cannot be parsed. */
@@ -50,28 +51,5 @@ async function refuseSyntax(findings: Findings, offset: number, reason: string):
       message: 'This is TypeScript syntax, and a workflow is plain JavaScript.',
       mend: 'Remove the type annotations and declarations, or move them into JSDoc comments.',
     })
-  } else findings.error(offset, { code: 'syntax-error', ...explain(findings.text, offset, reason) })
-}
-
-/** acorn says little more than "Unexpected token", so name the token and the likely slip. */
-function explain(text: string, offset: number, reason: string): { message: string; mend: string } {
-  const token = /^(?:[\p{ID_Continue}$]+|\S)/u.exec(text.slice(offset, offset + 40))?.[0]
-  const before = text.slice(Math.max(0, offset - 40), offset)
-  if (token === undefined && reason === 'Unexpected token') {
-    return {
-      message: 'The script ends too early.',
-      mend: 'Close the bracket, brace or parenthesis that is still open.',
-    }
-  }
-  if (/\bawait\s+$/.test(before) || (token === 'await' && /\bfor\s+$/.test(before))) {
-    return { message: '`await` is used in a function that is not async.', mend: 'Put `async` before that function.' }
-  }
-  const message = reason === 'Unexpected token' ? `Unexpected \`${token}\`.` : `${reason}.`
-  if (/^[‘’“”]$/.test(token ?? '')) return { message, mend: 'Use straight quotes, not typographic ones.' }
-  if (reason.startsWith('Unterminated string'))
-    return { message, mend: 'Close the string on this line. For text of several lines, use backticks.' }
-  if (before.endsWith('`')) return { message, mend: 'The backtick before this ends a template. Inside one, write \\`.' }
-  if (/\w['"]$/.test(before))
-    return { message, mend: 'The quote before this ends a string. Escape it with a backslash.' }
-  return { message, mend: 'Correct the JavaScript here. A script is the body of a strict-mode async function.' }
+  } else findings.error(offset, { code: 'syntax-error', ...explainSlip(findings.text, offset, reason) })
 }

@@ -16,7 +16,20 @@ const SPLINTERS = [
   ...['import', 'export', 'await', 'async', 'yield', 'let', 'using', 'of', 'new.target', 'super', 'arguments', META],
 ]
 const ATOMS = [
-  ...['a', 'b', 'args', 'agent', 'globalThis', 'meta', '1', "'Bash'", "'two words'", '/[/*]/', 'Date.now()', "workflow('w')"],
+  ...[
+    'a',
+    'b',
+    'args',
+    'agent',
+    'globalThis',
+    'meta',
+    '1',
+    "'Bash'",
+    "'two words'",
+    '/[/*]/',
+    'Date.now()',
+    "workflow('w')",
+  ],
   ...["import('m')", 'import.meta', "'import(m)'", '/import(m)/', 'a.import', '({ export: 1 })', '/* import(m) */ 0'],
 ]
 const EXPRESSIONS = [
@@ -55,7 +68,12 @@ test('any text gets a report whose places lie in it', { timeout: onlyEndsAHang }
   const holds = fc.asyncProperty(script, async (source) => {
     const report = await checkWorkflow(source)
     const lines = source.replace(/^\ufeff/, '').split(/\r\n|[\n\r\u2028\u2029]/)
-    for (const { line, column } of [...report.diagnostics, ...report.agents, ...report.texts, ...report.claudeCodeRefusals]) {
+    for (const { line, column } of [
+      ...report.diagnostics,
+      ...report.agents,
+      ...report.texts,
+      ...report.claudeCodeRefusals,
+    ]) {
       expect(column).toBeGreaterThanOrEqual(1)
       expect(column).toBeLessThanOrEqual(lines[line - 1].length + 1)
     }

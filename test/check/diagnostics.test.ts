@@ -42,7 +42,20 @@ const ERRORS = [
   ['syntax-error', `${META}await agent(\`Run \`§npm test\` now\`)`, /Unexpected `npm`/, /backtick/],
   ['syntax-error', `${META}await agent(§'one\ntwo')`, /Unterminated string/, /backticks/],
   ['syntax-error', `${META}await agent(§“Review”)`, /“/, /straight quotes/],
-  ['syntax-error', `${META}let a\nlet §a`, /already been declared/, /Correct/],
+  ['syntax-error', `${META}let a\nlet §a`, /already been declared/, /another name/],
+  ['syntax-error', `${META}const §package = 1`, /reserved/, /another name/],
+  ['syntax-error', `${META}await agent(\`§Review`, /Unterminated template/, /Close it/],
+  ['syntax-error', `${META}await agent(\`§Read C:\\users\`)`, /escape sequence/, /write two/],
+  ['syntax-error', `${META}await agent(\`Run echo \${HOME§:-x}\`)`, /Unexpected `:`/, /starts JavaScript/],
+  ['syntax-error', `${META}/* Reads src/**/*§.ts */`, /Unexpected/, /ends a comment/],
+  ['syntax-error', `${META}const a = { b: 1\n  §c: 2 }`, /Unexpected `c`/, /A comma/],
+  ['syntax-error', `${META}const SCHEMA = { ... §}`, /Unexpected/, /placeholder/],
+  ['syntax-error', `${META}const files = {§{FILES}}`, /Unexpected/, /placeholder/],
+  ['syntax-error', `${META}<<§<<<<< HEAD`, /merge conflict/, /Resolve/],
+  ['syntax-error', '--§-\nname: audit\n---', /Markdown/, /script alone/],
+  ['syntax-error', '§<!DOCTYPE html>', /HTML/, /script alone/],
+  ['syntax-error', '{ "name"§: "audit" }', /JSON/, /script alone/],
+  ['meta-not-literal', `${META.trim()}§\n\n(async () => {})()`, /runs on/, /semicolon/],
   ['syntax-error', `${META}const é = '😀', b = /§(/`, /regular expression/, /Correct/],
   ['syntax-error', `§\`\`\`js\n${META}return 1\n\`\`\`\n`, /Markdown/, /Remove the/],
   ['syntax-error', `§\`\`\`js\n${META}await agent(\`Read \${args}\`)\n\`\`\`\n`, /Markdown/, /Remove the/],
@@ -64,6 +77,15 @@ const WARNINGS = [
   ['poisoned-call', `${META}return new §Function('return 1')`, /Function/, /Write the code out/],
   ['hidden-character', `${META}await agent('Be kind§\u{e0041}\u{e0042}')`, /U\+E0041, and 1 more/, /Delete it/],
   ['bidi-character', `${META}// §\u202e reversed`, /U\+202E/, /Delete it/],
+  ['never-called', `${META}async function main() { return §agent('a') }`, /No agent will start/, /await main/],
+  [
+    'not-awaited',
+    `${META}§main().catch(log)\nasync function main() { await agent('a') }`,
+    /without waiting/,
+    /return await/,
+  ],
+  ['not-awaited', `${META};§(async () => { await agent('a') })()`, /without waiting/, /return await/],
+  ['not-awaited', `${META}§args.forEach(async (file) => log(await agent(file)))`, /without waiting/, /not forEach/],
   ['unbounded-loop', `${META}§while (await agent('More?')) {}`, /no counter/, /Count the rounds/],
 ] as const
 
@@ -99,11 +121,21 @@ test.each([
   'const a = { require: 1 }; return a.require + later(); function later() { return arguments.length }',
   'outer: for (const a of []) { try { continue outer } catch ({ message }) { log(message) } }',
   'class A { static b = A; #c = 1; d() { return #c in this } }',
+  "log(await agent('a'))",
+  "const main = () => agent('a'); return main()",
   'let a = 2; return [a --> 0, a < !--a]',
   'return `<!-- a comment for the agent -->`',
 ])('there is nothing to say of %s', async (body) => {
   expect((await checkBody(body)).diagnostics).toEqual([])
 })
+
+test.each(['export let meta = {}', 'const meta = {}; export { meta }'])(
+  '%s is shown the right form',
+  async (source) => {
+    const [first] = (await checkWorkflow(source)).diagnostics
+    expect(first).toMatchObject({ code: 'export-forbidden', mend: expect.stringContaining('with `const`') })
+  },
+)
 
 test('every fault is reported at once, errors first', async () => {
   const report = await checkBody("Date.now()\nexport const a = 1\nimport('b')")

@@ -52,12 +52,18 @@ describe('large scripts of the usual kinds pass', () => {
       'a prompt joined from 1,000 strings': `await agent(${times(1000, (n) => `'line ${n}'`, ' +\n')})`,
       'a chain of 300 else-ifs': times(300, (n) => `if (args === ${n}) return ${n}`, '\nelse '),
       'a schema 60 levels deep': `await agent('a', { schema: ${'{ items: '.repeat(60)}{}${' }'.repeat(60)} })`,
-      '3,000 functions that call each other': `function f0() { return agent('a') }${times(3000, (n) => `\nfunction f${n + 1}() { return f${n}() }`)}`,
-      '3,000 constants that hold each other': `const c0 = ['Read']${times(3000, (n) => `\nconst c${n + 1} = [...c${n}]`)}\nagent('a', { tools: c0 })`,
+      '3,000 functions that call each other': `function f0() { return agent('a') }${times(3000, (n) => `\nfunction f${n + 1}() { return f${n}() }`)}\nawait f3000()`,
+      '3,000 constants that hold each other': `const c0 = ['Read']${times(3000, (n) => `\nconst c${n + 1} = [...c${n}]`)}\nawait agent('a', { tools: c0 })`,
     }),
   )('%s', async (_name, body) => {
     expect((await checkBody(body)).diagnostics).toEqual([])
   })
+})
+
+test('a script names at most 64 children, however often', async () => {
+  const calls = (amount) => times(amount, (n) => `workflow('w${n}'); await workflow('w0')\n`)
+  expect(codes(await checkBody(calls(64)))).toEqual([])
+  expect((await checkBody(calls(65))).diagnostics).toMatchObject([{ code: 'size-limit', line: 66 }])
 })
 
 test('one long constant at many sites does not blow up the report', async () => {

@@ -1,5 +1,8 @@
 import { describe, expect, test } from 'vitest'
 import { checkWorkflow } from '../../src/check/check.js'
+import { TOOL_NEEDS } from '../../src/contract/policy.js'
+import { toolsFor } from '../../src/run/reach.js'
+import { finishRun } from '../support/run.js'
 import { checkBody, META } from './support.js'
 
 const unknownsOf = async (body) => (await checkBody(body)).unknowns.join('\n')
@@ -26,14 +29,22 @@ describe('agent sites', () => {
     )
     const options = { model: "'haiku'", label: 'args.name', schema: "{ type: 'object' }" }
     expect(agents).toEqual([
-      { line: 3, column: 21, prompt: '`Fix ${args}`', options, openOptions: false },
-      { line: 4, column: 7, prompt: "'Read it'", options: {}, openOptions: false },
-      { line: 5, column: 7, prompt: "'Last'", options: {}, openOptions: true },
+      { line: 3, column: 21, prompt: '`Fix ${args}`', options, openOptions: false, ignoredOptions: [] },
+      { line: 4, column: 7, prompt: "'Read it'", options: {}, openOptions: false, ignoredOptions: [] },
+      { line: 5, column: 7, prompt: "'Last'", options: {}, openOptions: true, ignoredOptions: [] },
     ])
   })
 
   test("a script's own `agent`, a method and a string are none", async () => {
     expect((await checkBody("((agent) => agent('a'))(String); args.agent('b'); 'agent(1)'")).agents).toEqual([])
+  })
+
+  test('the options marked as ignored are those that a run ignores', async () => {
+    const known = "label: 'a', phase: 'b', schema: null, model: 'c', effort: 'low', agentType: null, isolation: null"
+    const body = `await agent('a', { ${known}, stallMs: 9e5, tools: [], readOnly: true, allowedTools: [] })`
+    expect((await checkBody(body)).agents[0].ignoredOptions).toEqual(['readOnly', 'allowedTools'])
+    const { warnings } = await finishRun(META + body)
+    expect(warnings.map((text) => /"(.*)"/.exec(text)[1])).toEqual(['readOnly', 'allowedTools'])
   })
 
   test('a prompt that is set again is not shown as its first value', async () => {
@@ -101,6 +112,19 @@ describe('what a script needs of the policy', () => {
     expect(report.needs).toMatchObject(needs)
     expect(report.unknowns.join()).not.toContain('computed')
   })
+
+  test.each(['*', 'bash', ' BASH ', 'MultiEdit', 'websearch', 'Bash(git log:*)', 'Task'])(
+    'the tool %j needs what a run would grant for it',
+    async (name) => {
+      const grants = toolsFor({ allow: 'shell', network: true }, undefined, [name]).granted.map(
+        (tool) => TOOL_NEEDS[tool],
+      )
+      expect((await checkBody(`agent('a', { tools: ['${name}'] })`)).needs).toMatchObject({
+        allow: ['shell', 'write'].find((level) => grants.includes(level)) ?? 'read',
+        network: grants.includes('network'),
+      })
+    },
+  )
 
   test.each([
     "agent('a', { model: args.model ?? 'haiku' })",
@@ -170,8 +194,8 @@ describe('loops around agents', () => {
     "for (let n = 0; n < 3 || args; n++) await agent('a')",
     'const todo = [1]; while (todo.length) todo.push(await agent(todo.pop()))',
     "const todo = ['a']; for (const item of todo) todo.push(await agent(item))",
-    "async function again() { if (await agent('a')) await again() }",
-    "const ping = async () => pong(await agent('a')), pong = () => ping()",
+    "async function again() { if (await agent('a')) await again() }; await again()",
+    "const ping = async () => pong(await agent('a')), pong = () => ping(); await ping()",
   ])('unbounded: %s', async (body) => {
     expect(await codesOf(body)).toEqual(['unbounded-loop'])
   })
@@ -183,7 +207,7 @@ describe('loops around agents', () => {
     "let left = 3; while (left-- > 0 && (await agent('a'))) {}",
     "let n = 0; while (true) { await agent('a'); if (++n >= 3) break }",
     'const todo = [...args]; while (todo.length > 0) await agent(todo.shift())',
-    "const retry = async (left) => (await agent('a')) ?? (left && retry(left - 1))",
+    "const retry = async (left) => (await agent('a')) ?? (left && retry(left - 1)); await retry(3)",
     "await agent('a'); while (args.more) args.more = false",
   ])('bounded, or with no agent: %s', async (body) => {
     expect(await codesOf(body)).toEqual([])
@@ -203,13 +227,13 @@ describe('hidden characters', () => {
     ['a direction isolate', '\u2067a', 'bidi-character'],
     ['an override behind another hidden character', '\u200b\u202e', 'bidi-character'],
   ])('%s is flagged', async (_name, text, code) => {
-    expect(await codesOf(`agent('${text}')`)).toEqual([code])
+    expect(await codesOf(`await agent('${text}')`)).toEqual([code])
   })
 
   test.each(['⚠️ 👩🏽‍💻 1️⃣', 'می\u200cخواهم', 'क्\u200dष', '設定を読む', 'שלום', 'a\tb', '\\u202e'])(
     '%s is not',
     async (text) => {
-      expect(await codesOf(`agent('${text}')`)).toEqual([])
+      expect(await codesOf(`await agent('${text}')`)).toEqual([])
     },
   )
 

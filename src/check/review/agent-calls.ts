@@ -12,6 +12,8 @@ export interface AgentSite extends Position {
   options: Record<string, string>
   /** Part of the options is only known when the script runs. */
   openOptions: boolean
+  /** Those of `options` that `agent()` does not have. One such as `readOnly` looks like a restraint, and is none. */
+  ignoredOptions: string[]
 }
 
 export interface AgentCall {
@@ -19,6 +21,7 @@ export interface AgentCall {
   options: Fields
 }
 
+const OPTIONS = ['label', 'phase', 'schema', 'model', 'effort', 'agentType', 'isolation', 'stallMs', 'tools']
 const LONGEST_TEXT = 8000
 /** One long constant, named at many sites, would otherwise make a report far larger than its script. */
 const MOST_TEXT = 2_000_000
@@ -53,13 +56,20 @@ export function findIndirectUses(tree: Tree): AnyNode[] {
 }
 
 /** The sites, and the nodes that they show in full. */
-export function describeSites(calls: AgentCall[], constants: Constants, findings: Findings): { agents: AgentSite[]; shown: Set<AnyNode> } {
+export function describeSites(
+  calls: AgentCall[],
+  constants: Constants,
+  findings: Findings,
+): { agents: AgentSite[]; shown: Set<AnyNode> } {
   const shown = new Set<AnyNode>()
   let room = MOST_TEXT
   const show = (node: AnyNode | undefined): string => {
     if (!node) return ''
     const value = constants.follow(node)
-    const source = constants.tree.source(value).slice(0, 3 * LONGEST_TEXT).replaceAll('\r\n', '\n')
+    const source = constants.tree
+      .source(value)
+      .slice(0, 3 * LONGEST_TEXT)
+      .replaceAll('\r\n', '\n')
     const text = clip(source, room > 0 ? LONGEST_TEXT : SHORT_TEXT)
     if (text === source) shown.add(value)
     room -= text.length
@@ -73,6 +83,7 @@ export function describeSites(calls: AgentCall[], constants: Constants, findings
       prompt: show(node.arguments[0]),
       options: Object.fromEntries(fields.map(([name, value]) => [clip(name, SHORT_TEXT), show(value)])),
       openOptions: options.open || fields.length < options.known.size,
+      ignoredOptions: fields.flatMap(([name]) => (OPTIONS.includes(name) ? [] : clip(name, SHORT_TEXT))),
     }
   })
   return { agents, shown }

@@ -32,7 +32,10 @@ export function findNeeds(
     return [...reader.values]
   }
   const tools = valuesOf('tools')
-  const wanted = new Set<string>(TOOL_NAMES.filter((tool) => tools.includes(tool)).map((tool) => TOOL_NEEDS[tool]))
+  // As a run reads them.
+  const spelt = tools.map((name) => name.trim().toLowerCase().replace('multiedit', 'edit'))
+  const named = TOOL_NAMES.filter((tool) => tools.includes('*') || spelt.includes(tool.toLowerCase()))
+  const wanted = new Set<string>(named.map((tool) => TOOL_NEEDS[tool]))
   const worktree = valuesOf('isolation').includes('worktree')
   const allow = wanted.has('shell') ? 'shell' : wanted.has('write') || worktree ? 'write' : 'read'
   const [models, agentTypes] = [valuesOf('model'), valuesOf('agentType')]

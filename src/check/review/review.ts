@@ -4,6 +4,7 @@ import { stringOf, type Tree } from '../tree.js'
 import { type AgentCall, type AgentSite, describeSites, findAgentCalls, findIndirectUses } from './agent-calls.js'
 import { findClaudeCodeRefusals, type Incompatibility } from './claude-code.js'
 import { Constants } from './constants.js'
+import { warnOfIdleScript } from './idle.js'
 import { warnOfUnboundedLoops } from './loops.js'
 import { findNeeds, type PolicyNeeds, StringReader } from './needs.js'
 import { findReach } from './reach.js'
@@ -34,6 +35,8 @@ export function reviewScript(tree: Tree, findings: Findings): Review {
   const { agents, shown } = describeSites(calls, constants, findings)
   const reach = findReach(tree)
   warnOfUnboundedLoops(tree, reach, findings)
+  // With an `export`, the error has said so already.
+  if (!findings.refused) warnOfIdleScript(tree, reach, findings)
   return {
     phases: [...new Set([...titles.values, ...phases])],
     agents,
@@ -55,12 +58,7 @@ export function emptyReview(): Review {
   }
 }
 
-function listUnknowns(
-  calls: AgentCall[],
-  computed: AnyNode[],
-  constants: Constants,
-  findings: Findings,
-): string[] {
+function listUnknowns(calls: AgentCall[], computed: AnyNode[], constants: Constants, findings: Findings): string[] {
   const at = (what: string, nodes: AnyNode[]): string[] => {
     const lines = [...new Set(nodes.map(({ start }) => findings.position(start).line))].sort((a, b) => a - b)
     const more = lines.length > MOST_LINES_NAMED ? ` and ${lines.length - MOST_LINES_NAMED} more` : ''

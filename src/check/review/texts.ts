@@ -21,7 +21,12 @@ const LONGEST_NAME = 80
  * All the words of a script, but for `meta`, what goes straight to the log, and the nodes that are `shown` already.
  * No flow is traced, so none can hide a prompt. The pieces never overlap: together they are no longer than the script.
  */
-export function findTexts(tree: Tree, shown: Set<AnyNode>, startsAgents: Set<AnyNode>, findings: Findings): ScriptText[] {
+export function findTexts(
+  tree: Tree,
+  shown: Set<AnyNode>,
+  startsAgents: Set<AnyNode>,
+  findings: Findings,
+): ScriptText[] {
   const wordy = new Set<AnyNode | undefined>()
   for (const node of tree.nodes.toReversed()) {
     if (shown.has(node) || !(wordy.has(node) || hasWords(node))) continue

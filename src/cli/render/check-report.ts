@@ -51,12 +51,15 @@ export function renderReport(report: CheckReport): string[] {
 }
 
 /** A long option is written out once: `firstShown` has the site where each was. */
-function renderSite({ line, column, prompt, options, openOptions }: AgentSite, firstShown: Map<string, string>): string[] {
+function renderSite(
+  { line, column, prompt, options, openOptions, ignoredOptions }: AgentSite,
+  firstShown: Map<string, string>,
+): string[] {
   const renderOption = ([key, value]: [string, string]): string[] => {
-    const name = printableLine(key)
+    const name = printableLine(key) + (ignoredOptions.includes(key) ? ' (ignored: there is no such option)' : '')
     if (value.length <= LONGEST_INLINE_OPTION) return [`  ${name}: ${printableLine(value, Number.POSITIVE_INFINITY)}`]
     if (firstShown.has(value)) return [`  ${name}: as ${firstShown.get(value)}`]
-    firstShown.set(value, `${name} at ${line}:${column}`)
+    firstShown.set(value, `${printableLine(key)} at ${line}:${column}`)
     // A model reads a schema's descriptions as it does the prompt.
     return [`  ${name}:`, ...quoted(value).map((text) => `  ${text}`)]
   }
