@@ -7,8 +7,6 @@ import { childDiagnostic, findChild, type StoredRun } from './children.js'
 import type { RunOptions, RunPlan } from './options.js'
 import { checkOptions, type RunSettings, resolveSettings } from './settings.js'
 
-const MOST_CHILDREN = 64
-
 /** The static check refused the script or a child. The code and message are those of the first error. */
 export class RefusedScript extends CordonError {
   readonly first: Diagnostic
@@ -56,11 +54,6 @@ export async function prepare(
     false,
   )
   const { sha256, children: targets } = script.report
-  if (targets.length > MOST_CHILDREN)
-    throw new CordonError(
-      'size-limit',
-      `The script names ${targets.length} other workflows, and the limit is ${MOST_CHILDREN}.`,
-    )
   const children: RunPlan['children'] = []
   for (const target of targets) {
     const child = await findChild(target, options, settings.cwd, stored).catch((fault: CordonError) => {

@@ -21,6 +21,7 @@ const PROCESS_OVERHEAD_MB = 256
 
 // The shell stays as the sandbox's parent. It kills the sandbox when descriptor 3 closes, which happens when the host
 // asks or dies, however busy the script is. Its own copies of the pipes are closed, so that they end with the sandbox.
+// Last it kills its whole group: bubblewrap's child, if that was still starting, and whatever a lost sandbox began.
 const KEEPER = `
 ulimit -c 0
 [ "$0" = none ] || ulimit -d "$0" || [ "$(ulimit -d)" -le "$0" ] || exit
@@ -30,7 +31,9 @@ exec 4<&0
 exec <&- >&- 4<&-
 read -r _ <&3
 kill -KILL $! 2>&-
-wait $!`
+wait $!
+echo " Its status was $?." >&2
+kill -s KILL -- -$$`
 
 function nodeCommand({ node, isolatedVm, memoryMb }: SandboxSpec, programs: string): string[] {
   return [

@@ -2,16 +2,10 @@
 import type { ContainmentLayer, RunError } from '../contract/outcome.js'
 import { printableLine } from '../contract/text.js'
 
-export interface Exit {
-  /** The start of what it wrote to standard error. */
-  stderr: string
-  status: number | null
-}
-
 const OUT_OF_MEMORY =
   /out of memory|\boom\b|is_heap_oom|allocation failed|bad_alloc|invalid (array |table )?(size|length)/i
-/** How a shell reports SIGSEGV. */
-const CRASHED = 139
+/** How the keeper reports SIGSEGV. */
+const CRASHED = /status was 139\.$/m
 
 export function outOfMemory(memoryMb: number): RunError {
   return {
@@ -20,15 +14,15 @@ export function outOfMemory(memoryMb: number): RunError {
   }
 }
 
-export function causeOfDeath({ stderr, status }: Exit, layers: ContainmentLayer[], memoryMb: number): RunError {
+export function causeOfDeath(stderr: string, layers: ContainmentLayer[], memoryMb: number): RunError {
   if (OUT_OF_MEMORY.test(stderr)) return outOfMemory(memoryMb)
-  if (status === CRASHED && layers.includes('memory-cap')) {
+  if (CRASHED.test(stderr) && layers.includes('memory-cap')) {
     return {
       code: 'memory-limit',
       message:
         'The sandbox crashed, as it does when Intl objects fill the memory of its process. If the script keeps few of those, treat it as hostile, and report this as SECURITY.md says.',
     }
   }
-  const message = `The sandbox process ended with status ${status}. ${printableLine(stderr)}`.trim()
+  const message = `The sandbox process ended. ${printableLine(stderr)}`.trim()
   return { code: 'sandbox-lost', message }
 }

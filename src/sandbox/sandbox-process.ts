@@ -2,7 +2,6 @@ import { type ChildProcess, spawn } from 'node:child_process'
 import type { Socket } from 'node:net'
 import type { ContainmentLayer } from '../contract/outcome.js'
 import { confine, type SandboxSpec } from './confinement.js'
-import type { Exit } from './death.js'
 
 const KEPT_STDERR = 4096
 const GRACE_MS = 200
@@ -15,7 +14,8 @@ export class SandboxProcess {
   readonly output: Socket
   /** True once the process has written something, false if it ended first. */
   readonly started: Promise<boolean>
-  readonly gone: Promise<Exit>
+  /** The start of what it wrote to standard error, once it has gone. */
+  readonly gone: Promise<string>
   alive = true
   private readonly child: ChildProcess
   private readonly lifeline: Socket
@@ -51,7 +51,7 @@ export class SandboxProcess {
     lifeline.resume()
     output.once('end', () => this.kill())
     this.gone = new Promise((resolve) => {
-      this.child.once('close', (status) => resolve({ stderr, status }))
+      this.child.once('close', () => resolve(stderr))
     })
     this.started = new Promise((resolve) => {
       const timer = setTimeout(() => this.kill(), START_TIMEOUT_MS).unref()

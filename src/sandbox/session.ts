@@ -59,7 +59,7 @@ export class SandboxSession {
   ) {
     this.watchdog = new Watchdog(sandbox.pid, limits, (error) => this.fail(error))
     sandbox.output.on('data', (chunk: Buffer) => this.receive(chunk))
-    void sandbox.gone.then((exit) => this.fail(causeOfDeath(exit, sandbox.layers, limits.memoryMb)))
+    void sandbox.gone.then((stderr) => this.fail(causeOfDeath(stderr, sandbox.layers, limits.memoryMb)))
   }
 
   /** Queues `start` or `settle` for the next `flush`. Each is answered with a step. */

@@ -87,7 +87,7 @@ export async function takeSandbox(needs: SandboxNeeds): Promise<SandboxProcess> 
       return sandbox
     }
   }
-  const { stderr } = await sandbox.gone
+  const stderr = await sandbox.gone
   const cause = printableLine(/^\w*Error: .*/m.exec(stderr)?.[0] ?? stderr, 400) || 'it gave no reason'
   throw new CordonError(
     'sandbox-unavailable',

@@ -35,7 +35,11 @@ async function escaped(probes, { wrapped = false, without = [] } = {}) {
   )
   const code = `(async () => { console.log(JSON.stringify({ ${tries} })); process.exit() })()`
   const [program, ...args] = command.slice(0, -3).filter((word) => !without.some((flag) => word.startsWith(flag)))
-  const child = spawn(program, [...args, '-e', code], { env, stdio: ['pipe', 'pipe', 'inherit', 'pipe'] })
+  const child = spawn(program, [...args, '-e', code], {
+    env,
+    detached: true,
+    stdio: ['pipe', 'pipe', 'ignore', 'pipe'],
+  })
   const seen = await text(child.stdout)
   child.stdio[3].destroy()
   return JSON.parse(seen)

@@ -143,6 +143,11 @@ it('is ended with its children, though it stops its keeper and ignores its input
   await expect.poll(() => pids.filter(isRunning), { timeout: 30_000 }).toEqual([])
 })
 
+it('leaves no child behind, though that holds none of its pipes', async () => {
+  const { result: pid } = await lie("send(returned(spawn('/bin/sleep', ['600'], { stdio: 'ignore' }).pid), idle)")
+  await expect.poll(() => isRunning(pid), { timeout: 30_000 }).toBe(false)
+})
+
 it('is refused when every layer is required, since bubblewrap cannot start it', async () => {
   const outcome = await lie('', { sandbox: { node, spare: false, requireAllLayers: true } })
   expect(outcome).toMatchObject({ status: 'refused', error: { code: 'containment-unavailable' } })
