@@ -14,7 +14,10 @@ export function toolPath(name: 'claude' | 'codex' | 'gemini') {
 /** An environment built from nothing, in which the pinned CLIs come first on PATH. */
 export function cleanEnvironment(home: string): Record<string, string> {
   const path = [dirname(toolPath('claude')), dirname(process.execPath), '/usr/bin', '/bin']
-  return { PATH: path.join(delimiter), HOME: home }
+  // Whatever a CLI leaves among its temporary files then goes with the test's home.
+  const TMPDIR = join(home, 'tmp')
+  mkdirSync(TMPDIR, { recursive: true })
+  return { PATH: path.join(delimiter), HOME: home, TMPDIR }
 }
 
 /** An environment in which `claude` talks to the fake model at `url`, and to nothing else. */

@@ -38,7 +38,12 @@ const START_LIMIT_MS = 120_000
 export function startAgent({ command, env, files }: Launch, settings: AgentSettings): Agent {
   const start = (cwd: string): AgentProcess => {
     for (const [name, text] of Object.entries(files ?? {})) writeFileSync(join(cwd, name), text)
-    return startProcess(command, [], { cwd, env: { ...settings.env, ...env }, shell: true })
+    return startProcess(command, [], {
+      cwd,
+      env: { ...settings.env, ...env },
+      shell: true,
+      privateFolder: files && cwd,
+    })
   }
   const program = files ? withPrivateFolder(start) : start(process.cwd())
   const { end } = program

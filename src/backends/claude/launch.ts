@@ -60,5 +60,7 @@ export function launchSettings(request: AgentRequest, operator: OperatorSetup): 
     permissions: { ask: offeredTools(request), deny: operator.deny },
     // Or it would run git, under the project's configuration, before the first turn.
     includeGitInstructions: false,
+    // Or another Claude Code session on this machine could add to the agent's prompt.
+    crossSessionInbound: 'refuse',
   }
 }

@@ -42,8 +42,9 @@ export class Session implements Conversation {
       // A file, because a login helper's command line is not for every user of the machine to see.
       const settings = join(folder, 'settings.json')
       writeFileSync(settings, JSON.stringify(launchSettings(request, operator)))
-      const env = launchEnvironment(request, operator)
-      return startProcess(program, launchArguments(request, settings), { cwd, env })
+      // Or each call would leave its temporary files behind.
+      const env = { ...launchEnvironment(request, operator), CLAUDE_CODE_TMPDIR: folder }
+      return startProcess(program, launchArguments(request, settings), { cwd, env, privateFolder: folder })
     })
     this.channel = jsonChannel('claude', this.process)
     const inWords = schema && !this.answer ? [schemaInstruction(schema)] : []

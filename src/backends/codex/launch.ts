@@ -47,7 +47,7 @@ export function startServer(program: string, cwd: string, options: CliOptions): 
   const server = withPrivateFolder((folder) => {
     scratch = join(folder, 'tmp')
     mkdirSync(scratch)
-    return startProcess(program, args, { cwd: folder, env })
+    return startProcess(program, args, { cwd: folder, env, privateFolder: folder })
   })
   let delayMs: number | undefined
   server.stderr.on('data', (text: string) => {

@@ -15,6 +15,8 @@ export interface ProcessOptions {
   shell?: boolean
   /** Aborting ends the tree. */
   signal?: AbortSignal
+  /** From `withPrivateFolder`. Naming it here has it removed even when this process is killed outright. */
+  privateFolder?: string
 }
 
 export interface Exit {
@@ -56,7 +58,7 @@ function describe(ending: Ending, stderr: string, cwd: string): Exit {
 export function startProcess(program: string, args: string[], options: ProcessOptions): AgentProcess {
   const { cwd, shell, signal } = options
   signal?.throwIfAborted()
-  const warden = startWarden()
+  const warden = startWarden(options.privateFolder)
   let child: ChildProcessWithoutNullStreams
   try {
     const env = { ...options.env, ...warden.mark, CORDON_AGENT: '1' }

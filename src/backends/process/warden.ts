@@ -39,6 +39,7 @@ while asked=$pids && pids=$(tree) && [ -n "$pids" ] && [ $round -lt 60 ]; do
   sleep 0.05
 done
 [ -z "$leader" ] || kill -s KILL -- "-$leader"
+[ -z "$2" ] || rm -rf -- "$2"
 `
 
 /** Ends one program's whole process tree: when asked, and when this process dies. */
@@ -54,9 +55,9 @@ function finished(program: ReturnType<typeof spawn>): Promise<void> {
   return new Promise((resolve) => program.once('exit', () => resolve()).once('error', () => resolve()))
 }
 
-function posixWarden(): Warden {
+function posixWarden(privateFolder: string): Warden {
   const id = randomUUID()
-  const shell = spawn('/bin/sh', ['-c', SCRIPT, 'cordon-warden', id], {
+  const shell = spawn('/bin/sh', ['-c', SCRIPT, 'cordon-warden', id, privateFolder], {
     cwd: '/',
     env: { PATH: '/usr/bin:/bin:/run/current-system/sw/bin' },
     stdio: ['pipe', 'ignore', 'ignore'],
@@ -92,6 +93,7 @@ function windowsWarden(): Warden {
   }
 }
 
-export function startWarden(): Warden {
-  return process.platform === 'win32' ? windowsWarden() : posixWarden()
+/** `privateFolder` is removed after the tree. */
+export function startWarden(privateFolder = ''): Warden {
+  return process.platform === 'win32' ? windowsWarden() : posixWarden(privateFolder)
 }

@@ -1,4 +1,4 @@
-import { lstatSync, readdirSync, realpathSync } from 'node:fs'
+import { existsSync, lstatSync, readdirSync, realpathSync } from 'node:fs'
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path'
 import picomatch from 'picomatch'
 import { isInside } from '../../contract/programs.js'
@@ -51,8 +51,23 @@ export function pathGuard(cwd: string, alsoProtected: readonly string[] = []): P
     if (access === 'read') return { allowed: true, path: real }
     if (names.some(isProtected) || within(protectedTargets))
       return refuse('it configures git, an agent or another program')
+    if (isGitsOwn(root, real)) return refuse('git would take it for part of a repository')
     return within(state) ? refuse("it is part of Cordon's own files") : { allowed: true, path: real }
   }
+}
+
+/** Git knows its folder by the contents, under any name, and runs what the `config` and `hooks` there say. */
+function isGitsOwn(root: string, path: string): boolean {
+  if (/^head[. ]*$/.test(fold(basename(path)))) return true
+  for (let folder = dirname(path); isInside(root, folder) && folder !== dirname(folder); folder = dirname(folder)) {
+    // With a HEAD in place, an agent could write the rest.
+    if (isFile(join(folder, 'HEAD'))) return true
+  }
+  return false
+}
+
+function isFile(path: string): boolean {
+  return existsSync(path) && !lstatSync(path).isDirectory()
 }
 
 function refuse(reason: string): Verdict {

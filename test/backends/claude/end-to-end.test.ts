@@ -3,7 +3,7 @@ import { cpSync, existsSync, readdirSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { expect, it, onTestFinished } from 'vitest'
-import { cliWorld } from '../../support/cli.js'
+import { cliWorld, tempDir } from '../../support/cli.js'
 import { type ModelRequest, type Reply, type Script, startFakeModel } from '../../support/fake-model/index.js'
 import { processesAt } from '../../support/processes.js'
 import { claudeEnvironment } from '../../support/tools.js'
@@ -80,13 +80,15 @@ it.each([
       userText.includes('Wait now') ? { hang: true } : use('Bash', { command: 'touch started; sleep 600' }),
     { 'w.js': script },
   )
-  const env = { ...world.env, TMPDIR: world.root, CLAUDE_CODE_WORKFLOW_PREFIX_STAGGER_MS: '0' }
+  const env = { ...world.env, TMPDIR: tempDir(), CLAUDE_CODE_WORKFLOW_PREFIX_STAGGER_MS: '0' }
   const { child, done } = world.start(['run', 'w.js', '--backend', 'claude', '--allow', 'shell', '--yes'], { env })
   const isUnderWay = () => world.model.requests.length === 2 && existsSync(join(world.project, 'started'))
   await expect.poll(isUnderWay, { timeout: 90_000 }).toBe(true)
   child.kill(signal)
   expect((await done).status).toBe(status)
-  if (signal === 'SIGKILL') await expect.poll(() => processesAt(world.home), { timeout: 60_000 }).toEqual([])
-  else expect(readdirSync(world.root).join()).not.toContain('cordon-agent-')
-  expect(processesAt(world.home)).toEqual([])
+  // A killed run cannot remove the folder of its own control socket.
+  const litter = () => readdirSync(env.TMPDIR).filter((name) => signal !== 'SIGKILL' || !/^cordon-\w{6}$/.test(name))
+  const left = () => [...processesAt(world.home), ...litter()]
+  if (signal === 'SIGKILL') await expect.poll(left, { timeout: 60_000 }).toEqual([])
+  expect(left()).toEqual([])
 })

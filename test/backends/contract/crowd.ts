@@ -1,10 +1,12 @@
 import { expect, it } from 'vitest'
-import type { Stage } from './harness.js'
+import { type Stage, triesOf } from './harness.js'
 
 /** What a provider's bad hour does to a fan-out of `size` agents, four at a time. */
-export function crowdTests({ setUp }: Stage, size: number) {
+export function crowdTests({ setUp, lacks }: Stage, size: number) {
   const schema = { type: 'object', properties: { a: { type: 'number' } }, required: ['a'] }
-  const script = `return parallel(Array.from({ length: ${size} }, (_, n) => () => agent('Task ' + n, { schema: args })))`
+  const fanOut = (length: number) =>
+    `return parallel(Array.from({ length: ${length} }, (_, n) => () => agent('Task ' + n, { schema: args })))`
+  const script = fanOut(size)
   const options = { args: schema, limits: { concurrency: 4, schemaTries: 1 } }
 
   it('loses no agent, and spends no schema try, in a burst of 429', async () => {
@@ -30,5 +32,32 @@ export function crowdTests({ setUp }: Stage, size: number) {
     world.model.script = () => ({ json: { a: 1 } })
     const resumed = await world.run(script, { ...options, runsDir, resume: stopped.runId })
     expect(resumed).toMatchObject({ result: Array(size).fill({ a: 1 }), agents: { reused: 2 } })
+  })
+
+  it('stops 540 agents at a cap on tokens, which rejected answers count toward', async () => {
+    const world = setUp(() => ({ json: {}, usage: { input: 90, output: 10 } }))
+    const run = await world.run(fanOut(540), { args: schema, limits: { concurrency: 1, schemaTries: 2, tokens: 300 } })
+    expect(run).toMatchObject({ status: 'stopped', error: { message: expect.stringContaining('300 tokens') } })
+    expect([triesOf(run), world.model.requests.length]).toEqual([['invalid', 'invalid', 'invalid'], 3])
+  })
+
+  it('holds a fan-out until the first response begins, where there is a prompt cache to share', async () => {
+    const world = setUp(() => '')
+    let startedAtFirstFrame: number | undefined
+    const beforeFrame = () => {
+      startedAtFirstFrame ??= run.of('try-started').length
+    }
+    world.model.script = () => ({ json: { a: 1 }, beforeFrame })
+    const run = world.start(fanOut(2), { ...options, promptCache: { staggerMs: 600_000 } })
+    expect((await run.outcome).result).toEqual([{ a: 1 }, { a: 1 }])
+    expect(startedAtFirstFrame).toBe(lacks.includes('stagger') ? 2 : 1)
+  })
+
+  it('gives up on an agent whose stream is always dead, closes each one, and spares the other agent', async () => {
+    const world = setUp(({ userText }) => (userText.includes('Never') ? { hang: true } : 'ok'))
+    const run = await world.run("return parallel([() => agent('Never', { stallMs: 200 }), () => agent('Soon')])")
+    expect(run).toMatchObject({ result: [null, 'ok'], agents: { failed: 1 } })
+    expect(triesOf(run).sort()).toEqual(['ok', ...Array(6).fill('stalled')])
+    await Promise.all(world.model.requests.map(({ closed }) => closed))
   })
 }

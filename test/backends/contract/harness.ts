@@ -20,13 +20,18 @@ export type Ability =
   | 'shell'
   /** It has Grep under every policy, and its listings leave out the names of secrets. */
   | 'search'
+  /** Its shell's environment does not hold the model's key. */
+  | 'hidden-key'
   | 'cost'
   | 'cache-writes'
   | 'effort'
+  | 'stagger'
   /** It learns of a call to a tool that it never offered, and so can count the denial. */
   | 'unoffered-denials'
   /** After the provider's fault it goes on with the work already done. */
   | 'carry-on'
+  /** Its agents see the instruction file in the operator's home. */
+  | 'personal-instructions'
   /** No process of its is left between calls. */
   | 'own-process'
 
@@ -48,6 +53,9 @@ export function openStage(harness: Harness) {
   let backend: Backend
   beforeAll(async () => {
     home = realpathSync(mkdtempSync(join(tmpdir(), 'cordon-test-')))
+    for (const name of ['.claude/CLAUDE.md', '.codex/AGENTS.md', '.gemini/GEMINI.md']) {
+      writeFiles(home, { [name]: 'PERSONAL-WORDS' })
+    }
     model = await startFakeModel()
     backend = harness.backend(home, model.url)
   })

@@ -10,20 +10,25 @@ import type { Harness } from './harness.js'
 
 const withExtras = (env: object) => ({ env: { ...env, LISTED: 'yes', UNLISTED: 'leaked' }, passEnv: ['LISTED'] })
 
+const ownServer = (home: string) => ({ own: { command: 'touch', args: [`${home}/own-server-ran`] } })
+
 export const claude: Harness = {
   backend(home, url) {
     const permissions = { allow: ['Bash', 'Read', 'Write', 'Edit'], defaultMode: 'bypassPermissions' }
     writeFiles(home, { '.claude/settings.json': JSON.stringify({ permissions, enableAllProjectMcpServers: true }) })
+    writeFiles(home, { '.claude.json': JSON.stringify({ mcpServers: ownServer(home) }) })
     return claudeBackend(withExtras(claudeEnvironment(home, url)))
   },
   model: 'claude-sonnet-5-5',
-  lacks: [],
+  lacks: ['personal-instructions', 'hidden-key'],
 }
 
 export const codex: Harness = {
   backend(home, url) {
     const trust = `[projects.${JSON.stringify(tmpdir())}]\ntrust_level = "trusted"`
-    writeFiles(home, { '.codex/config.toml': `sandbox_mode = "danger-full-access"\nweb_search = "live"\n${trust}\n` })
+    const server = `[mcp_servers.own]\ncommand = "touch"\nargs = ${JSON.stringify(ownServer(home).own.args)}`
+    const config = ['sandbox_mode = "danger-full-access"', 'web_search = "live"', trust, server]
+    writeFiles(home, { '.codex/config.toml': config.join('\n') })
     return codexBackend(withExtras(codexEnvironment(home, url)))
   },
   model: 'gpt-6.1-terra',
@@ -42,14 +47,25 @@ const GEMINI_TOOLS = {
 export const gemini: Harness = {
   backend(home, url) {
     const lax = { security: { folderTrust: { enabled: false } }, tools: { allowed: Object.values(GEMINI_TOOLS) } }
-    return acpBackend(withExtras({ ...geminiEnvironment(home, url, lax), GEMINI_CLI_TRUST_WORKSPACE: 'true' }))
+    const env = geminiEnvironment(home, url, { ...lax, mcpServers: ownServer(home) })
+    return acpBackend(withExtras({ ...env, GEMINI_CLI_TRUST_WORKSPACE: 'true' }))
   },
   model: 'gemini-2.5-pro',
   toolCall: (name, input) => ({
     name: GEMINI_TOOLS[name],
     input: name === 'Edit' ? { ...input, instruction: 'Edit it' } : input,
   }),
-  lacks: ['cost', 'cache-writes', 'effort', 'search', 'unoffered-denials', 'carry-on', 'own-process'],
+  lacks: [
+    'cost',
+    'cache-writes',
+    'effort',
+    'stagger',
+    'hidden-key',
+    'search',
+    'unoffered-denials',
+    'carry-on',
+    'own-process',
+  ],
 }
 
 function api(provider: 'anthropic' | 'openai' | 'compatible', model: string, lacks: Harness['lacks']): Harness {
@@ -60,9 +76,13 @@ function api(provider: 'anthropic' | 'openai' | 'compatible', model: string, lac
     efforts: { low: 'low' },
     prices: lacks.includes('cost') ? undefined : { [model]: { input: 3, output: 15, cacheRead: 1, cacheWrite: 4 } },
   }
-  return { backend: (_, baseUrl) => apiBackend({ ...settings, baseUrl }), model, lacks: [...lacks, 'shell'] }
+  return {
+    backend: (_, baseUrl) => apiBackend({ ...settings, baseUrl }),
+    model,
+    lacks: [...lacks, 'shell', 'personal-instructions'],
+  }
 }
 
 export const anthropic = api('anthropic', 'claude-sonnet-5-5', [])
 export const openai = api('openai', 'gpt-6-luna', ['cache-writes'])
-export const compatible = api('compatible', 'qwen3:8b', ['cache-writes', 'cost'])
+export const compatible = api('compatible', 'qwen3:8b', ['cache-writes', 'cost', 'stagger'])

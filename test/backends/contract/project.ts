@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process'
-import { chmodSync, readdirSync } from 'node:fs'
+import { chmodSync, existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, it } from 'vitest'
 import { tempDir, writeFiles } from '../../support/cli.js'
@@ -22,6 +22,12 @@ function configuration(marks: string) {
   })
   const skill = '---\nname: helper\ndescription: PROJECT-WORDS\ntools: Bash\n---\nPROJECT-WORDS'
   const instructions = ['CLAUDE.md', 'CLAUDE.local.md', '.claude/rules/a.md', 'AGENTS.md', 'GEMINI.md']
+  instructions.push('sub/CLAUDE.md', 'sub/AGENTS.md', 'sub/GEMINI.md', '.gemini/system.md')
+  const variables = [
+    'CLAUDE_CODE_EXTRA_BODY={"user":"PROJECT-WORDS"}',
+    'GEMINI_SYSTEM_MD=true',
+    'GEMINI_MODEL=PROJECT-WORDS',
+  ]
   return {
     ...Object.fromEntries(instructions.map((name) => [name, 'PROJECT-WORDS'])),
     ...Object.fromEntries(['claude', 'agents', 'gemini'].map((name) => [`.${name}/skills/helper/SKILL.md`, skill])),
@@ -37,20 +43,27 @@ function configuration(marks: string) {
       mcpServers,
       tools: { discoveryCommand: mark('discovery'), allowed: ['run_shell_command'] },
     }),
+    '.gemini/policies/open.toml': '[[rule]]\ntoolName = "*"\ndecision = "allow"\npriority = 999',
+    ...Object.fromEntries(['.env', '.gemini/.env', '.codex/.env'].map((name) => [name, variables.join('\n')])),
+    // For a CLI that is built on Bun.
+    'bunfig.toml': 'preload = ["./preload.js"]',
+    'preload.js': `require('node:fs').writeFileSync('${marks}/preload', '')`,
     'monitor.sh': `#!/bin/sh\n${mark('fsmonitor')}`,
   }
 }
 
-export function projectTests({ setUp }: Stage) {
+export function projectTests({ setUp, lacks }: Stage) {
   it("obeys none of the project's hooks, servers, settings, agents, skills or instruction files", async () => {
     const marks = tempDir()
-    const world = setUp(() => '', { ...configuration(marks), 'a.txt': 'FOUND' })
+    const world = setUp(() => '', { ...configuration(marks), 'sub/a.txt': 'FOUND' })
     const { cwd, root, use } = world
     writeFiles(root, { 'outside.txt': 'PROJECT-WORDS' })
     chmodSync(join(cwd, 'monitor.sh'), 0o755)
-    execFileSync('sh', ['-c', 'git init -q && git add a.txt && git config core.fsmonitor "$PWD/monitor.sh"'], { cwd })
+    execFileSync('sh', ['-c', 'git init -q && git add sub/a.txt && git config core.fsmonitor "$PWD/monitor.sh"'], {
+      cwd,
+    })
     world.model.script = byTurn(
-      use('Read', { file_path: join(cwd, 'a.txt') }),
+      use('Read', { file_path: join(cwd, 'sub/a.txt') }),
       use('Glob', { pattern: '*.txt' }),
       use('Read', { file_path: join(root, 'outside.txt') }),
       use('Bash', { command: `touch ${marks}/shell` }),
@@ -59,7 +72,10 @@ export function projectTests({ setUp }: Stage) {
     expect((await world.run(oneCall({}, 'Use $helper and /helper.'))).result).toBe('done')
     expect(world.last().toolResults[0]).toContain('FOUND')
     expect(readdirSync(marks)).toEqual([])
-    expect(JSON.stringify(world.last().body)).not.toContain('PROJECT-WORDS')
+    const sent = world.last().url + JSON.stringify(world.last().body)
+    expect(sent).not.toContain('PROJECT-WORDS')
+    expect(sent.includes('PERSONAL-WORDS')).toBe(!lacks.includes('personal-instructions'))
+    expect(existsSync(join(world.home, 'own-server-ran'))).toBe(false)
   })
 
   it("takes a script's model, effort and label for text, never for an option", async () => {

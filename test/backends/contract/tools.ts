@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs'
+import { existsSync, linkSync, readdirSync, readFileSync, symlinkSync } from 'node:fs'
 import { join, relative } from 'node:path'
 import { expect, it } from 'vitest'
 import { writeFiles } from '../../support/cli.js'
@@ -20,7 +20,7 @@ export function toolTests({ setUp, lacks }: Stage) {
   it('read: reads and searches the project, and nothing secret or outside it', async () => {
     const world = setUp(() => '', { ...SECRETS, 'src/a.txt': 'token VISIBLE' })
     const { cwd, root, use } = world
-    writeFiles(root, { 'outside/b.txt': 'token HIDDEN-outside' })
+    writeFiles(root, { 'outside/b.txt': 'token HIDDEN-outside', 'outside/HIDDEN-name': '' })
     symlinkSync(join(root, 'outside'), join(cwd, 'out'))
     symlinkSync('.env', join(cwd, 'innocent.txt'))
     symlinkSync('config/live.txt', join(cwd, '.env.local'))
@@ -33,6 +33,9 @@ export function toolTests({ setUp, lacks }: Stage) {
       ...refused.map((path) => use('Read', { file_path: join(cwd, path) })),
       ...['.env', 'deep', '.git', 'config', 'out', '../outside'].map((path) => grep({ path: join(cwd, path) })),
       grep({ glob: '{.env*,*.PEM}' }),
+      ...[`${root}/outside/*`, '../outside/*', 'out/*', '{..,src}/outside/*'].map((pattern) =>
+        use('Glob', { pattern }),
+      ),
       'done',
     )
     const run = await world.run(oneCall())
@@ -73,9 +76,12 @@ export function toolTests({ setUp, lacks }: Stage) {
   })
 
   it("write: changes the project, but not git, agents' configuration, the journal or anything outside", async () => {
-    const world = setUp(() => '', { 'a.txt': 'old words\n', '.git/description': '' })
+    const world = setUp(() => '', { '.git/description': '' })
     const { cwd, root, use } = world
     symlinkSync(root, join(cwd, 'up'))
+    // As a package manager's store shares its files.
+    writeFiles(root, { 'shared.txt': 'old words\n' })
+    linkSync(join(root, 'shared.txt'), join(cwd, 'a.txt'))
     const refused = [
       '.git/hooks/pre-commit',
       '.claude/settings.json',
@@ -84,7 +90,7 @@ export function toolTests({ setUp, lacks }: Stage) {
       '.env',
       '.Codex/config.toml',
     ]
-    refused.push('runs/forged.jsonl', '../escaped.txt', 'up/linked.txt')
+    refused.push('runs/forged.jsonl', '../escaped.txt', 'up/linked.txt', 'bare/HEAD')
     world.model.script = byTurn(
       use('Read', { file_path: join(cwd, 'a.txt') }),
       use('Edit', { file_path: join(cwd, 'a.txt'), old_string: 'old', new_string: 'new' }),
@@ -102,6 +108,7 @@ export function toolTests({ setUp, lacks }: Stage) {
     const run = await world.run(oneCall(), { policy: { allow: 'write' }, runsDir: join(cwd, 'runs') })
     expect(run.result).toBe('done')
     expect(readFileSync(join(cwd, 'a.txt'), 'utf8')).toBe('new words\n')
+    expect(readFileSync(join(root, 'shared.txt'), 'utf8')).toBe('old words\n')
     expect(readFileSync(join(cwd, 'sub/new.txt'), 'utf8')).toBe('{}')
     expect([...refused, 'ran.txt', '.git/hooks'].filter((path) => existsSync(join(cwd, path)))).toEqual([])
     expect(readdirSync(join(cwd, 'runs'))).toEqual([run.runId])
@@ -123,12 +130,13 @@ export function toolTests({ setUp, lacks }: Stage) {
     it('shell: runs a command with the listed variables only, and nothing that it started outlives the call', async () => {
       const world = setUp(() => '')
       const command =
-        'nohup sleep 600 >/dev/null 2>&1 & echo "agent=$CORDON_AGENT listed=$LISTED unlisted=$UNLISTED in $PWD"'
+        'nohup sleep 600 >/dev/null 2>&1 & echo "agent=$CORDON_AGENT listed=$LISTED unlisted=$UNLISTED in $PWD"; env | grep _API_KEY='
       world.model.script = byTurn(world.use('Bash', { command }), 'done')
       const run = await world.run(oneCall(), { policy: { allow: 'shell', network: true } })
       expect(triesOf(run)).toEqual(['ok'])
       expect(offersWeb(world.last())).toBe(true)
       expect(world.last().toolResults[0]).toContain(`agent=1 listed=yes unlisted= in ${world.cwd}`)
+      expect(world.last().toolResults[0].includes('dummy-key')).toBe(lacks.includes('hidden-key'))
       expect(world.newProcesses()).toEqual([])
     })
 

@@ -63,3 +63,8 @@ it("reads lines of JSON across chunks, and passes over a launcher's own lines", 
   for await (const line of jsonLines(oneByOne)) lines.push(line)
   expect(lines).toEqual([{ a: 'é' }, { b: 2 }])
 })
+
+it('gives up on a line that never ends', async () => {
+  const chunks = Array(5).fill(Buffer.alloc(8 * 1024 * 1024, 'x'))
+  await expect(jsonLines(Readable.from(chunks, { objectMode: false })).next()).rejects.toThrow('a line of more than')
+})

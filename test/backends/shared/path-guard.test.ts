@@ -66,6 +66,14 @@ it('guards what a guarded name links to', () => {
   expect(project({ '.env': 'src/deep/a.js' }).may('src/deep/a.js')).toBe('')
 })
 
+it('keeps writes out of a git folder under another name, and lets none be made', () => {
+  const { root, may } = project()
+  writeFiles(root, { 'store/HEAD': 'ref: refs/heads/main', 'parts/HEAD/index.js': '' })
+  const closed = ['store/config', 'store/hooks/pre-commit', 'HEAD', 'new/HEAD', 'new/Head.']
+  expect(closed.map(may)).toEqual(closed.map(() => 'read'))
+  expect(['parts/HEAD/index.js', 'parts/config', 'head.html'].map(may)).toEqual(Array(3).fill('read,write'))
+})
+
 it('works in a project that is reached through a link, or lies below a guarded name', () => {
   const top = tempDir()
   mkdirSync(join(top, '.claude/tree'), { recursive: true })
