@@ -46,7 +46,7 @@ it('chooses the model and effort among those on offer, and says when it cannot',
     m: 'vendor/claude-opus-5',
     e: 'high',
   })
-  const tried = play('', { model: 'haiku', effort: 'max' })
+  const tried = play('return', { model: 'haiku', effort: 'max' })
   await tried.reply
   expect(tried.notices()).toEqual([
     expect.stringContaining('no model "haiku"'),
@@ -72,7 +72,7 @@ it("counts each try once from a session's totals", async () => {
   expect([first.usage, second.usage]).toEqual(
     [1, 2].map((n) => ({ inputTokens: 10 * n, outputTokens: n, cacheReadTokens: 5 * n, costUsd: n })),
   )
-  expect((await play('').reply).usage).toEqual({})
+  expect((await play('return').reply).usage).toEqual({})
 })
 
 const OPTIONS = ['allow_always', 'allow_once', 'reject_once'].map((kind) => ({ kind, optionId: kind, name: kind }))
