@@ -39,7 +39,7 @@ export function coordinator(options: TemporalOptions): Backend {
     const relay = new ProgressRelay(report)
     // News from a worker is late by a heartbeat and a poll, so only silence that the worker has seen counts as a stall.
     const ticker = setInterval(() => relay.isSilent || report({ type: 'waiting' }), WAITING_TICK_MS)
-    const starting = server.outlast(() => start(server, handle.workflowId, packed), context)
+    const starting = server.outlast(() => start(server, handle.workflowId, packed, signal), context)
     const stop = (): void => {
       const stopping = starting.catch(() => {}).then(() => terminate(server, handle.workflowId))
       // The call hears of a failure when it ends, which after a restart is much later.
@@ -76,16 +76,23 @@ export function coordinator(options: TemporalOptions): Backend {
 }
 
 /** Joins the try if it is running, leaves it be if it has finished, and otherwise begins it, anew if need be. */
-async function start(server: Server, workflowId: string, packed: Uint8Array): Promise<'running' | 'finished'> {
+async function start(
+  server: Server,
+  workflowId: string,
+  packed: Uint8Array,
+  signal: AbortSignal,
+): Promise<'running' | 'finished'> {
   try {
-    await server.briefly(() =>
-      server.client.workflow.start('cordonTry', {
-        workflowId,
-        taskQueue: server.settings.taskQueue,
-        args: [packed],
-        workflowIdConflictPolicy: 'USE_EXISTING',
-        workflowIdReusePolicy: 'ALLOW_DUPLICATE_FAILED_ONLY',
-      }),
+    await server.inTurn(
+      () =>
+        server.client.workflow.start('cordonTry', {
+          workflowId,
+          taskQueue: server.settings.taskQueue,
+          args: [packed],
+          workflowIdConflictPolicy: 'USE_EXISTING',
+          workflowIdReusePolicy: 'ALLOW_DUPLICATE_FAILED_ONLY',
+        }),
+      signal,
     )
     return 'running'
   } catch (error) {

@@ -5,6 +5,7 @@ import { AgentError, CordonError, messageOf } from '../../contract/errors.js'
 import type { TemporalSettings } from './settings.js'
 
 const CALL_DEADLINE_MS = 10_000
+const CALLS_AT_ONCE = 8
 const OUTAGE_LIMIT_MINUTES = 5
 const GRPC = { cancelled: 1, deadlineExceeded: 4, resourceExhausted: 8 }
 
@@ -12,6 +13,10 @@ const GRPC = { cancelled: 1, deadlineExceeded: 4, resourceExhausted: 8 }
 export class Server {
   readonly client: Client
   private readonly connection: Connection
+  private readonly lanes: Promise<unknown>[] = []
+  private turns = 0
+  /** When a call first failed, if none has succeeded since. */
+  private silentSince: number | undefined
 
   constructor(readonly settings: TemporalSettings) {
     this.connection = Connection.lazy({
@@ -36,6 +41,20 @@ export class Server {
   }
 
   /**
+   * The same, a few at a time. If a whole fan-out asked at once, a slow server would miss every deadline, and the
+   * repeats would keep it that slow.
+   */
+  inTurn<Result>(call: () => Promise<Result>, signal: AbortSignal): Promise<Result> {
+    const lane = this.turns++ % CALLS_AT_ONCE
+    const result = Promise.resolve(this.lanes[lane]).then(() => {
+      signal.throwIfAborted()
+      return this.briefly(call)
+    })
+    this.lanes[lane] = result.catch(() => {})
+    return result
+  }
+
+  /**
    * Repeats a call until the server is back. To give up would have the run begin another try, under another name,
    * while a worker still runs this one.
    */
@@ -43,19 +62,19 @@ export class Server {
     call: () => Promise<Result>,
     { signal, report }: Pick<BackendContext, 'signal' | 'report'>,
   ): Promise<Result> {
-    let since = Date.now()
     for (;;) {
-      const began = Date.now()
       try {
-        return await call()
+        const result = await call()
+        this.silentSince = undefined
+        return result
       } catch (error) {
         signal.throwIfAborted()
         const status = grpcStatus(error)
         if (!status) throw error
-        // A call that waited this long for a result had a server to wait on, so this outage is a new one.
-        if (Date.now() - began > 3 * CALL_DEADLINE_MS) since = Date.now()
         const mayPass = isRetryableError(status) || [GRPC.cancelled, GRPC.deadlineExceeded].includes(status.code)
-        if (!mayPass || Date.now() - since > OUTAGE_LIMIT_MINUTES * 60_000) throw error
+        if (!mayPass) throw error
+        this.silentSince ??= Date.now()
+        if (Date.now() - this.silentSince > OUTAGE_LIMIT_MINUTES * 60_000) throw error
         const trouble = status.code === GRPC.resourceExhausted ? 'is overloaded' : 'does not answer'
         const message = `The Temporal server at ${this.settings.connection.address} ${trouble}. Calls wait up to ${OUTAGE_LIMIT_MINUTES} minutes for it.`
         report({ type: 'notice', message })

@@ -37,7 +37,7 @@ export class Watcher {
         const { raw, closeTime } = await server.outlast(
           () =>
             server
-              .briefly(() => handle.describe())
+              .inTurn(() => handle.describe(), context.signal)
               .catch((error: unknown) => {
                 relay.isSilent = false
                 throw error
