@@ -74,6 +74,12 @@ describe('memory', () => {
     const outcome = await finishRun(source, { limits: { memoryMb: 16, cpuSliceMs: 30_000 } })
     expect(outcome).toMatchObject(fails('memory-limit'))
   })
+
+  it('holds the heap limit, well below the cap on the process', async () => {
+    const source = 'const all = []; while (all.length < 48) all.push(new Uint8Array(1 << 20)); return all.length'
+    expect(await finishRun(source, { limits: { memoryMb: 16 } })).toMatchObject(fails('memory-limit'))
+    expect(await finishRun(source, { limits: { memoryMb: 64 } })).toMatchObject({ result: 48 })
+  })
 })
 
 it('lets the host and its other runs go on beside a hog', async () => {
