@@ -1,4 +1,7 @@
 import { fileURLToPath } from 'node:url'
+import { expect } from 'vitest'
+import type { EngineOptions } from '../../src/conformance/adapter.js'
+import { Engine } from '../../src/conformance/engine.js'
 import { loadSuite } from '../../src/conformance/suite.js'
 
 export const SUITE = loadSuite()
@@ -15,4 +18,20 @@ export function caseNamed(id: string) {
 /** The command that runs a program in this folder. */
 export function program(file: string, ...args: string[]): [string, ...string[]] {
   return [process.execPath, fileURLToPath(new URL(file, import.meta.url)), ...args]
+}
+
+/** What one case finds wrong with a fresh engine, as one text. */
+export async function testOnce(id: string, options: Pick<EngineOptions, 'command'> & Partial<EngineOptions>) {
+  const engine = new Engine({ ...CAPS, ...options })
+  try {
+    return (await engine.test(caseNamed(id))).join('\n')
+  } finally {
+    await engine.close()
+  }
+}
+
+/** For a test that waits out the time cap. On a loaded machine a short cap ends the wrong thing, so each try doubles it. */
+export function withGrowingCap<Value>(attempt: (timeoutMs: number) => Promise<Value>) {
+  let tries = 0
+  return expect.poll(() => attempt(500 * 2 ** tries++), { timeout: CAPS.timeoutMs })
 }
