@@ -108,7 +108,8 @@ export function parseCase(id: string, source: string): Case {
     limits = { ...limits, ...run.limits }
     const set = Object.entries(limits).filter((limit): limit is [string, number] => limit[1] !== null)
     const script = raw ? body : META_LINE + body
-    const padding = padWith.repeat(Math.max(0, padToBytes - Buffer.byteLength(script)))
+    const missing = Math.max(0, padToBytes - Buffer.byteLength(script))
+    const padding = padWith.repeat(Math.ceil(missing / Buffer.byteLength(padWith)))
     return { ...run, script: script + padding, limits: Object.fromEntries(set) }
   })
   return { id, description, clause, area: features[0], features, git, runs }

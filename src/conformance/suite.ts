@@ -51,7 +51,7 @@ export function parseExpectedFailures(text: string, filename: string, cases: Cas
     const id = line.replace(/#.*/s, '').trim().toLowerCase()
     if (id === '') continue
     if (!cases.some((each) => each.id === id)) {
-      const mend = 'Give one whole id to a line, as `cordon conformance --list` shows them.'
+      const mend = 'Give one whole id to a line, such as pipeline/no-barrier. `cordon conformance --list` has them all.'
       throw new CordonError('usage', `${filename}:${index + 1}: there is no case "${id.slice(0, 100)}". ${mend}`)
     }
     ids.add(id)

@@ -32,7 +32,7 @@ const WRONG = [
   ['failure-is-saved', 'resume/failure-reruns-later-calls', 'got ["A@1",null,"C@1"]'],
   ['running-counts-as-failed', 'resume/running-call-is-no-failure', 'got ["A@2",["B@2","saw B@2"]]'],
   ['model-ignored', 'resume/model-counts', 'expected "A@2", got "A@1"'],
-  ['label-counts', 'resume/label-phase-and-stall-do-not-count', 'expected "A@1", got "A@2"'],
+  ['label-counts', 'resume/label-and-phase-do-not-count', 'expected "A@1", got "A@2"'],
 ] as const
 
 /** These never open a case's gate, so only the time cap ends them. */

@@ -5,6 +5,7 @@ import { ABILITIES, AREAS } from '../../src/conformance/features.js'
 import { loadSuite, parseExpectedFailures, selectCases } from '../../src/conformance/suite.js'
 import { DEFAULT_LIMITS, SIZES } from '../../src/contract/limits.js'
 import { packagePath } from '../../src/contract/package-root.js'
+import { BUILT_INS } from '../../src/sandbox/built-ins.js'
 import { tempDir, writeFiles } from '../support/cli.js'
 import { caseNamed, SUITE } from './support.js'
 
@@ -29,6 +30,11 @@ describe('the cases and the documents', () => {
       ([, value]) => !spec.includes(`| ${value.toLocaleString('en')} `),
     )
     expect(unstated).toEqual([])
+  })
+
+  it('name the built-ins that a script has, and no others', () => {
+    const [table = ''] = /^\| Kind \| Names \|\n(\|.*\n)+/m.exec(spec) ?? []
+    expect([...table.matchAll(/`(\w+)`/g)].map(([, name]) => name).sort()).toEqual(BUILT_INS.toSorted())
   })
 
   it.each([...AREAS, ...ABILITIES])('use and explain the feature %s', (feature) => {
