@@ -28,6 +28,7 @@ export class EngineFault extends Error {}
 export class Adapter {
   private readonly process: AgentProcess
   private readonly lines: AsyncGenerator<unknown, void>
+  private heard = false
 
   constructor(private readonly options: EngineOptions) {
     const shell = typeof options.command === 'string'
@@ -48,7 +49,8 @@ export class Adapter {
     const overCap = new Promise<never>((_, reject) => {
       giveUp = reject
     })
-    const late = `The engine sent no ${awaited} within ${timeoutMs / 1000} s.`
+    const mend = this.heard ? '' : ' An adapter must write each message as one line of JSON, and flush it.'
+    const late = `The engine sent no ${awaited} within ${timeoutMs / 1000} s.${mend}`
     const timer = setTimeout(() => giveUp(new EngineFault(late)), timeoutMs)
     const unwatch = watchMemory(this.process.pid, memoryMb, () => {
       giveUp(new EngineFault(`The engine took more than ${memoryMb} MB of memory.`))
@@ -88,6 +90,7 @@ export class Adapter {
       throw new EngineFault(`The engine's output could not be read. ${messageOf(error).replace('The agent', 'It')}`)
     })
     if (done) throw new EngineFault(`The engine sent no ${awaited}, and ${(await this.process.exited).summary}`)
+    this.heard = true
     const message = adapterMessage.safeParse(value)
     if (message.success) return message.data
     const faults = z.prettifyError(message.error).replace(/\s+/g, ' ')

@@ -47,7 +47,7 @@ export function selectCases(cases: Case[], filter: { names: string[]; features: 
 /** Reads a list of expected failures: one id to a line, with `#` comments. */
 export function parseExpectedFailures(text: string, filename: string, cases: Case[]): Set<string> {
   const ids = new Set<string>()
-  for (const [index, line] of text.split('\n').entries()) {
+  for (const [index, line] of text.split(/\r\n?|\n/).entries()) {
     const id = line.replace(/#.*/s, '').trim().toLowerCase()
     if (id === '') continue
     if (!cases.some((each) => each.id === id)) {

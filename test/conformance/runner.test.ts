@@ -64,7 +64,8 @@ describe('an engine that does nothing passes nothing', () => {
 
   it('never says a word', async () => {
     const report = await run(['parallel/empty'], { command: 'cat > /dev/null', timeoutMs: 100 })
-    expect(report).toMatchObject({ ok: false, failed: 1, fault: 'The engine sent no "hello" within 0.1 s.' })
+    const fault = expect.stringMatching(/no "hello" within 0.1 s.*flush/)
+    expect(report).toMatchObject({ ok: false, failed: 1, fault })
   })
 })
 

@@ -48,6 +48,19 @@ describe('the cases and the documents', () => {
     expect(asking.map(({ id }) => id)).toEqual([])
   })
 
+  it.each(AREAS)('give scores in %s that fit the cases, and the lists of what each peer fails', (area) => {
+    const cases = SUITE.cases.filter((each) => each.area === area)
+    const [, row = ''] = new RegExp(`^\\| ${area} \\|(.*)\\|$`, 'm').exec(read('docs/conformance.md')) ?? []
+    const [total, ...scores] = row.split('|').map((cell) => cell.split('/').map(Number))
+    const listed = ['claude-code', 'pi-subagents'].map((peer) =>
+      parseExpectedFailures(read(`fixtures/conformance/adapters/${peer}.failures.txt`), peer, SUITE.cases),
+    )
+    expect(total).toEqual([cases.length])
+    expect(scores.map(([passed = 0, failed = 0, skipped = 0]) => [passed + failed + skipped, failed])).toEqual(
+      [new Set(), ...listed].map((ids) => [cases.length, cases.filter(({ id }) => ids.has(id)).length]),
+    )
+  })
+
   it('hold a good example of a case', () => {
     const [, example = ''] = /```js\n(\/\*---\n.*?)```/s.exec(read('docs/conformance.md')) ?? []
     expect(parseCase('resume/pipeline-out-of-order', example)).toEqual(caseNamed('resume/pipeline-out-of-order'))
@@ -117,8 +130,8 @@ describe('filters', () => {
 })
 
 describe('a list of expected failures', () => {
-  it('may have comments, blank lines, a BOM, CRLF and capitals', () => {
-    const ids = parseExpectedFailures('\ufeffscript/bom # why\r\n\r\n# note\r\n  Script/CRLF\r\n', 'x.txt', SUITE.cases)
+  it('may have comments, blank lines, a BOM, any line ends and capitals', () => {
+    const ids = parseExpectedFailures('\ufeffscript/bom # why\r\n\r\n# note\r  Script/CRLF\r\n', 'x.txt', SUITE.cases)
     expect([...ids]).toEqual(['script/bom', 'script/crlf'])
   })
 
