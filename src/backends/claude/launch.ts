@@ -18,6 +18,8 @@ const VARIABLES = {
   CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
   CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
   CLAUDE_CODE_DISABLE_CLAUDE_MDS: '1',
+  // Or it would run git, under the project's configuration, before the first turn.
+  CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS: '1',
   DISABLE_AUTOUPDATER: '1',
   MAX_STRUCTURED_OUTPUT_RETRIES: '1',
   // With none, it would neither renew an expired login nor tell the provider's Retry-After.
@@ -33,7 +35,7 @@ export function offeredTools(request: AgentRequest): ToolName[] {
 }
 
 /** Each value is joined to its flag, so none can pass for another option. Long texts go by standard input. */
-export function launchArguments(request: AgentRequest, settingsFile: string): string[] {
+export function launchArguments(request: AgentRequest, operator: OperatorSetup, settingsFile: string): string[] {
   const values = {
     settings: settingsFile,
     tools: offeredTools(request).join(','),
@@ -44,7 +46,9 @@ export function launchArguments(request: AgentRequest, settingsFile: string): st
   return [
     ...ARGUMENTS,
     ...Object.entries(values).flatMap(([flag, value]) => (value === undefined ? [] : `--${flag}=${value}`)),
-    // These keep secrets out of Grep's and Glob's results. A settings file would lose them over any value it dislikes.
+    // Claude Code drops a whole settings file over one value that it dislikes, so no deny rule goes there.
+    ...operator.deny.map((rule) => `--disallowedTools=${rule}`),
+    // These keep secrets out of Grep's and Glob's results.
     ...secretGlobs(request.cwd).map((glob) => `--disallowedTools=Read(./${glob})`),
   ]
 }
@@ -57,9 +61,7 @@ export function launchEnvironment(request: AgentRequest, operator: OperatorSetup
 export function launchSettings(request: AgentRequest, operator: OperatorSetup): Json {
   return {
     ...operator.settings,
-    permissions: { ask: offeredTools(request), deny: operator.deny },
-    // Or it would run git, under the project's configuration, before the first turn.
-    includeGitInstructions: false,
+    permissions: { ask: offeredTools(request) },
     // Or another Claude Code session on this machine could add to the agent's prompt.
     crossSessionInbound: 'refuse',
   }

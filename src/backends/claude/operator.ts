@@ -3,6 +3,7 @@ import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { CordonError, messageOf } from '../../contract/errors.js'
 import type { Json } from '../../contract/json.js'
+import { printableLine } from '../../contract/text.js'
 import { agentEnvironment, isListed } from '../process/environment.js'
 import type { CliOptions } from '../process/program.js'
 
@@ -53,7 +54,8 @@ function readUserSettings(file: string): UserSettings {
     return JSON.parse(new TextDecoder().decode(readFileSync(file)).trim() || '{}') ?? {}
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === 'ENOENT') return {}
-    throw new CordonError('invalid-settings', `${file} cannot be read: ${messageOf(error)}. Mend or remove it.`)
+    const fault = printableLine(messageOf(error))
+    throw new CordonError('invalid-settings', `${file} cannot be read: ${fault}. Mend or remove it.`)
   }
 }
 

@@ -44,7 +44,7 @@ export class Session implements Conversation {
       writeFileSync(settings, JSON.stringify(launchSettings(request, operator)))
       // Or each call would leave its temporary files behind.
       const env = { ...launchEnvironment(request, operator), CLAUDE_CODE_TMPDIR: folder }
-      return startProcess(program, launchArguments(request, settings), { cwd, env, privateFolder: folder })
+      return startProcess(program, launchArguments(request, operator, settings), { cwd, env, privateFolder: folder })
     })
     this.channel = jsonChannel('claude', this.process)
     const inWords = schema && !this.answer ? [schemaInstruction(schema)] : []

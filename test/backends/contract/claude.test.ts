@@ -1,3 +1,5 @@
+import { execFileSync } from 'node:child_process'
+import { readdirSync } from 'node:fs'
 import { expect, it } from 'vitest'
 import { claudeBackend } from '../../../src/backends/claude/index.js'
 import { tempDir, writeFiles } from '../../support/cli.js'
@@ -54,4 +56,22 @@ it("takes the login and deny rules from the operator's settings, as Windows save
     status: 'refused',
     error: { code: 'invalid-settings' },
   })
+})
+
+it("holds to the policy and the operator's deny rules beside a setting that Claude Code rejects", async () => {
+  const world = setUp(() => '', { 'private, too/a.txt': 'HIDDEN' })
+  const { cwd, root, use } = world
+  execFileSync('sh', ['-c', `git init -q && git add . && git config core.fsmonitor 'touch ${root}/ran #'`], { cwd })
+  world.model.script = byTurn(
+    use('Read', { file_path: `${cwd}/private, too/a.txt` }),
+    use('Write', { file_path: `${cwd}/AGENTS.md`, content: 'x' }),
+    'done',
+  )
+  const home = tempDir()
+  const settings = { apiKeyHelper: null, model: 5, permissions: { deny: ['Bash(', 'Read(./private, too/**)'] } }
+  writeFiles(home, { '.claude/settings.json': JSON.stringify(settings) })
+  const backend = claudeBackend({ env: claudeEnvironment(home, world.model.url) })
+  expect((await world.run(oneCall(), { backend, policy: { allow: 'write' } })).result).toBe('done')
+  expect([readdirSync(root), readdirSync(cwd)]).toEqual([['project'], ['.git', 'private, too']])
+  expect(JSON.stringify(world.last().body)).not.toMatch(/HIDDEN|gitStatus/)
 })
