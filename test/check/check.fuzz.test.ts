@@ -6,7 +6,8 @@ import { checkWorkflow, compileWorkflow } from '../../src/check/check.js'
 import { META } from './support.js'
 
 const numRuns = Number(process.env.FUZZ_RUNS ?? 600)
-const settings = { seed: 2, numRuns }
+const seed = Number(process.env.FUZZ_SEED ?? 2)
+const settings = { seed, numRuns }
 const onlyEndsAHang = 120_000 + numRuns * 100
 
 // Where parsers can disagree on what is code, a comment, a string or a pattern.
@@ -107,7 +108,7 @@ test('what passes is one function, in which V8 sees no import', { timeout: onlyE
     // In a classic script only import() could still parse. As a keyword it breaks when it turns into `export`, and as text or a key it does not.
     expect([compiles(compiled.code), compiles(compiled.code.replaceAll('import', 'export'))]).toEqual([true, true])
   })
-  await fc.assert(holds, { ...settings, seed: 3 })
+  await fc.assert(holds, { ...settings, seed: seed + 1 })
   expect(passed).toBeGreaterThan(numRuns / 5)
 })
 
@@ -120,5 +121,5 @@ test('a BOM and CRLF change nothing but the hash', { timeout: onlyEndsAHang }, a
   const holds = fc.asyncProperty(clean, async (source) => {
     expect(await essence(`\ufeff${source.replaceAll('\n', '\r\n')}`)).toEqual(await essence(source))
   })
-  await fc.assert(holds, { ...settings, seed: 4 })
+  await fc.assert(holds, { ...settings, seed: seed + 2 })
 })
