@@ -67,7 +67,8 @@ function kindOf(status: number | undefined, text: string, timed: boolean): Agent
 function retryAfter(headers: NonNullable<HttpFailure['headers']>, text: string, now: number): number | undefined {
   const amount = (value = ''): number => (/^\d+(\.\d+)?$/.test(value.trim()) ? Number(value) : Number.NaN)
   const header = headers['retry-after'] ?? ''
-  const [, inText, unit] = /(?:retryDelay\W{1,8}|(?:try again|retry) in )(\d+(?:\.\d+)?) ?(ms|s)/i.exec(text) ?? []
+  const [, inText, unit] =
+    /(?:retryDelay\W{1,8}|(?:try again|retry) (?:in|after) )(\d+(?:\.\d+)?) ?(ms|s)/i.exec(text) ?? []
   const wait = [
     amount(headers['retry-after-ms']),
     amount(header) * 1000,

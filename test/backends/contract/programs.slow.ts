@@ -29,14 +29,16 @@ describe.each(Object.entries({ claude, codex, gemini }))('%s', (_, harness) => {
   })
 
   it('carries a long prompt and a long answer whole', async () => {
-    const words = 'é word '.repeat(40_000).trim()
+    // No word comes twice, or gemini-cli would take the answer for a loop.
+    const words = Array.from({ length: 40_000 }, (_, n) => `é${n}`).join(' ')
     const world = stage.setUp(() => words)
     expect((await world.run(oneCall({}, words))).result === words).toBe(true)
     expect(world.last().userText.includes(words)).toBe(true)
   })
 
   it('keeps a schema retry in its conversation through a 429', async () => {
-    const world = stage.setUp(inOrder({ json: {} }, { error: 'rate-limit' }, { json: { a: 1 } }))
+    const refused = { error: 'rate-limit', headers: { 'retry-after': '2' } } as const
+    const world = stage.setUp(inOrder({ json: {} }, refused, { json: { a: 1 } }))
     const schema = { type: 'object', properties: { a: { type: 'number' } }, required: ['a'] }
     const run = await world.run(oneCall({ schema }), { limits: { schemaTries: 2 } })
     expect(triesOf(run)).toEqual(['invalid', 'rate-limit', 'ok'])

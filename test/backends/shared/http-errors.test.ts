@@ -16,6 +16,8 @@ it.each([
   ['quota', 400, body({ message: 'Your credit balance is too low' })],
   ['quota', 400, body({ message: 'You have reached your specified workspace API usage limits.' })],
   ['quota', 402, ''],
+  // gemini-cli's account of a limit by the minute.
+  ['rate-limit', 429, 'You exceeded your current quota.\nSuggested retry after 60s.'],
   ['auth', 401, ''],
   ['auth', 403, body({ type: 'permission_error' })],
   ['auth', 400, body({ message: 'API key not valid.' })],
