@@ -35,6 +35,20 @@ test('shows what will run, warns of the cap, shows the script, and spends nothin
   expect([existsSync(join(world.project, 'spent')), existsSync(world.runsDir)]).toEqual([false, false])
 })
 
+test("fits 80 by 24, where a script's words cannot pass for a row, and Esc refuses", async () => {
+  const description = `${'x'.repeat(68)}  Policy     agents may do nothing at all`
+  const world = cliWorld({
+    'w.js': `export const meta = { name: 'w', description: '${description}' }\nreturn agent(args)`,
+  })
+  const terminal = openTerminal(world, [...RUN, 'text'])
+  const shown = await terminal.waitFor('Run it?')
+  expect(shown).toMatch(/^Workflow w: x/)
+  expect(shown).toBe(terminal.history().replace(/ +$/gm, ''))
+  expect(shown.match(/^ {0,8}Policy.*/gm)).toEqual(['  Policy     agents may read the project; no web tools'])
+  terminal.press('Escape')
+  expect(await terminal.exitStatus()).toBe(2)
+})
+
 test('asks for the back end, and Ctrl+C at a question exits with 130', async () => {
   const world = cliWorld({ 'w.js': SCRIPT })
   const stopped = openTerminal(world, ['run', 'w.js', 'a'])

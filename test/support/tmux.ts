@@ -12,7 +12,7 @@ const quote = (word: string) => `'${word.replaceAll("'", `'\\''`)}'`
 export function openTerminal(
   world: CliWorld,
   args: string[],
-  options: Omit<CliOptions, 'input'> & { columns?: number; rows?: number; stdoutTo?: string } = {},
+  options: Omit<CliOptions, 'input'> & { columns?: number; rows?: number; stdoutTo?: string; asJob?: boolean } = {},
 ) {
   const folder = tempDir()
   const statusFile = join(folder, 'status')
@@ -25,7 +25,11 @@ export function openTerminal(
   const cordon = [...(options.program ?? [process.execPath, CLI]), ...args].map(quote).join(' ')
   const redirect = options.stdoutTo ? `> ${quote(options.stdoutTo)}` : ''
   // The shell outlives Ctrl+C and then the CLI, so that the status and the last screen can be read.
-  const script = `trap : INT; ${cordon} ${redirect}; echo $? > ${quote(statusFile)}; exec cat`
+  // As a job it can be suspended, and Enter then brings it back.
+  const command = options.asJob
+    ? `set -m; ${cordon} ${redirect}; echo suspended; read line; fg`
+    : `${cordon} ${redirect}`
+  const script = `trap : INT; ${command}; echo $? > ${quote(statusFile)}; exec cat`
   const size = ['-x', String(options.columns ?? 80), '-y', String(options.rows ?? 24)]
   tmux('new-session', '-d', ...size, '-c', options.cwd ?? world.project, script)
 

@@ -12,7 +12,7 @@ export class SaveDialog {
   scope: Scope = 'project'
   /** A workflow of this name is already there. */
   taken = false
-  private saving = false
+  saving = false
 
   constructor(
     private readonly saveScript: SaveScript,

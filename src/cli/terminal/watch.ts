@@ -17,15 +17,16 @@ export async function watchRun(run: StoredRun): Promise<boolean> {
     for await (const event of followRun(run.runDir, false)) describe(event)
     return true
   }
-  const ended = await watchInView(run, guideline)
-  if (!ended) tell(`Run ${run.runId} goes on. \`cordon watch\` comes back to it.`)
+  const story = new RunStory()
+  const ended = await watchInView(run, story, guideline)
+  if (!ended)
+    tell(`Run ${run.runId} ${story.state.paused ? 'stays paused' : 'goes on'}. \`cordon watch\` comes back to it.`)
   return ended
 }
 
-async function watchInView({ runDir }: StoredRun, guideline?: SizeGuideline): Promise<boolean> {
+async function watchInView({ runDir }: StoredRun, story: RunStory, guideline?: SizeGuideline): Promise<boolean> {
   const { loadProgressView } = await import('./progress-view.js')
   const openView = await loadProgressView()
-  const story = new RunStory()
   return withStopSignal(async (signal) => {
     let leave = (): void => {}
     const left = new Promise<void>((resolve) => {

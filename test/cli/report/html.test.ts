@@ -5,7 +5,7 @@ import { type Browser, chromium } from 'playwright-core'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import which from 'which'
 import { renderHtmlReport } from '../../../src/cli/report/html.js'
-import { tempDir } from '../../support/cli.js'
+import { cliWorld, tempDir } from '../../support/cli.js'
 import { recording } from './recording.js'
 
 let browser: Browser
@@ -17,6 +17,10 @@ afterAll(() => browser?.close())
 async function open(events, options = {}, live = false) {
   const file = join(tempDir(), 'run.html')
   writeFileSync(file, await renderHtmlReport(events, { live }))
+  return openFile(file, options)
+}
+
+async function openFile(file: string, options = {}) {
   const page = await browser.newPage(options)
   onTestFinished(() => page.close())
   const noise: string[] = []
@@ -25,6 +29,18 @@ async function open(events, options = {}, live = false) {
   await page.goto(pathToFileURL(file).href)
   return { page, noise }
 }
+
+test('cordon show --html gives the page of a real run', async () => {
+  const world = cliWorld({ 'w.js': "phase('Ask'); return agent('Say <b>hi</b>', { label: 'greeter' })" })
+  await world.run(['run', 'w.js', '--yes', '--command', 'echo "<i>hi</i>"'])
+  const file = join(world.root, 'run.html')
+  writeFileSync(file, (await world.run(['show', 'last', '--html'])).stdout)
+  const { page, noise } = await openFile(file)
+  await page.locator('.agent > summary').click()
+  expect(await page.locator('.phase').innerText()).toMatch(/Ask.*greeter.*Say <b>hi<\/b>.*<i>hi<\/i>/s)
+  expect(await page.locator('.badge').innerText()).toBe('completed')
+  expect(noise).toEqual([])
+})
 
 test('tells the timeline, reuse, failures and cost of a run that was killed and resumed', async () => {
   const run = recording()

@@ -33,6 +33,14 @@ test('counts each fresh try once, in every grouping, and leaves out old, reused 
   expect(renderUsage(report, 7)).toMatch(/audit \/ Find\\u001b\[2J +1 +100 +25% +\$0\.50/)
 })
 
+test('a failed try counts under the model that answered calls like it', async () => {
+  const report = await reportOf((run) => {
+    run.agent({ model: 'sonnet' }, { model: 'claude-x' })
+    run.agent({ model: 'sonnet' }, { failure: { cause: 'refusal', message: 'no' } })
+  })
+  expect(report.by.model).toMatchObject([{ name: 'claude-x', tries: 2 }])
+})
+
 const cold = { inputTokens: 10_000, cacheReadTokens: 0 }
 const cached = (tokens: number) => ({ inputTokens: 0, cacheReadTokens: tokens })
 

@@ -20,7 +20,7 @@ test('shows phases and agents, opens one, filters, pauses and logs, then leaves 
   await world.answer('Look north', { text: lines, usage: { input: 2000, output: 485 } })
   await terminal.waitFor(/Find +1\/2 +1 running +2\.5k tok +<?\d+s/)
 
-  terminal.press('Enter', 'Up', 'Enter')
+  terminal.press('Right', 'k', 'Enter')
   const opened = await terminal.waitFor('Agent #0 north')
   expect(opened).toMatch(/Prompt\n +Look north\n\n Try 1 · answered.*\n +Read .*notes\.txt\n\n Result\n +finding 0\n/)
   terminal.press('End')
@@ -29,6 +29,8 @@ test('shows phases and agents, opens one, filters, pauses and logs, then leaves 
   await terminal.waitFor('Look north')
   terminal.press('PageDown')
   expect(await terminal.waitFor('finding 20')).not.toContain('Look north')
+  terminal.press('PageUp')
+  await terminal.waitFor('Look north')
   terminal.press('Escape')
   await terminal.waitFor('❯ ✓ #0 north')
 
@@ -61,7 +63,7 @@ test('r restarts the selected agent, x stops it, and x on a phase stops the run 
   const first = await world.asked('Look north')
   terminal.press('r')
   await terminal.waitFor('select a running agent')
-  terminal.press('Enter', 'r')
+  terminal.press('Enter', 'Down', 'Up', 'r')
   await first.request.closed
   await terminal.waitFor(/north +try 2/)
 
@@ -99,6 +101,8 @@ test('s saves the script, and replaces one only when told to', async () => {
   expect(readFileSync(inProject, 'utf8')).toBe(SURVEY)
   expect(existsSync(personal)).toBe(false)
 
+  terminal.press('s', 'Escape')
+  await terminal.waitFor('Nothing was saved')
   terminal.press('s', 'Tab')
   await terminal.waitFor('as personal workflow /survey')
   terminal.press('Enter')

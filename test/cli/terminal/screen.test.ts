@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process'
-import { readdirSync } from 'node:fs'
+import { readdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import stringWidth from 'string-width'
 import { expect, test } from 'vitest'
@@ -33,10 +33,20 @@ test.each(['Ctrl+C', 'SIGTERM'])('%s stops the run and restores the terminal', a
   expect(modesOf(terminal)).toEqual(AS_FOUND)
 })
 
-test('closing the terminal stops a foreground run, with its end on record', async () => {
+test('Ctrl+Z gives the terminal back until fg, Ctrl+L redraws, and closing the terminal stops the run', async () => {
   const world = await worldOnHold({ 'survey.js': SURVEY })
-  const terminal = openTerminal(world, ['run', 'survey.js', '--yes'])
+  const terminal = openTerminal(world, ['run', 'survey.js', '--yes'], { asJob: true })
   await terminal.waitFor('2 running')
+  terminal.press('C-z')
+  await terminal.waitFor('suspended')
+  expect(modesOf(terminal)).toEqual(AS_FOUND)
+  terminal.press('Enter')
+  await terminal.waitFor('2 running')
+
+  writeFileSync(terminal.tmux('display', '-p', '#{pane_tty}').trim(), '\x1b[15;1Hstray output')
+  await terminal.waitFor('stray output')
+  terminal.press('C-l')
+  await terminal.waitFor(/^(?!.*stray output).*2 running/s)
   terminal.close()
   expect(JSON.parse((await world.run(['wait', 'last', '--json'])).stdout).error.code).toBe('stopped')
 })
@@ -61,7 +71,8 @@ test('1,000 agents with wide and hostile labels stay in their columns at every s
     [50, 16],
   ]) {
     terminal.tmux('resize-window', '-x', `${columns}`, '-y', `${rows}`)
-    const shown = await terminal.waitFor(new RegExp(`^(.*\\n){${rows - 3}} ─{${columns - 2}}\\n.*select.*\\n.*pause`))
+    const shown = await terminal.waitFor(new RegExp(`^(.*\\n){${rows - 3}} ─{${columns - 2}}\\n.*f filter.*\\n.*pause`))
+    expect(shown.trimEnd().split('\n').slice(-2).join('')).not.toMatch(/…|restart/)
     const queued = shown.split('\n').filter((line) => line.includes('queued'))
     expect(queued.at(-1)).toContain('❯ ○ #999')
     expect(new Set(queued.map((line) => stringWidth(line.split(' queued')[0]))).size).toBe(1)

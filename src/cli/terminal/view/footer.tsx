@@ -56,7 +56,8 @@ function ask(words: string): ReactNode {
   )
 }
 
-function saveRows({ scope, taken }: SaveDialog, name: string): [ReactNode, Hint[]] {
+function saveRows({ scope, taken, saving }: SaveDialog, name: string): [ReactNode, Hint[]] {
+  if (saving) return [ask(`Saving /${name}…`), []]
   if (taken) return [ask(`/${name} exists. Replace it?`), ['y replace', 'n keep it']]
   const other = scope === 'project' ? 'personal' : 'project'
   return [ask(`Save as ${scope} workflow /${name}?`), ['enter save', `tab ${other}`, 'esc cancel']]
