@@ -33,10 +33,20 @@ function firstFault(text: string): { offset: number; problem: string } {
   let fault: { offset: number; problem: string } | undefined
   const onError = (error: number, offset: number): void => {
     const words = printParseErrorCode(error).replace(/(?<=[a-z])(?=[A-Z])/g, ' ')
-    fault ??= { offset, problem: words.toLowerCase() }
+    fault ??= { offset, problem: commonSlip(text, offset) ?? words.toLowerCase() }
   }
   visit(text, { onError }, { disallowComments: true })
   return fault ?? { offset: 0, problem: 'unexpected character' }
+}
+
+/** The parser says what it expected, and these are better told by what was written. */
+function commonSlip(text: string, offset: number): string | undefined {
+  const found = text[offset] ?? ''
+  if (/^\/[/*]/.test(text.slice(offset, offset + 2))) return 'a comment'
+  if (/['‘’“”]/.test(found)) return 'only straight double quotes make a string'
+  return /[\]}]/.test(found) && text.slice(0, offset).trimEnd().endsWith(',')
+    ? 'a comma after the last item'
+    : undefined
 }
 
 function positionAt(text: string, offset: number): string {
