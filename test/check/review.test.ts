@@ -82,6 +82,8 @@ describe('text outside the calls', () => {
     "const steps = { text: '§', run: () => agent(steps.text) }",
     "try { throw new Error('§') } catch ({ message }) { agent(message) }",
     "let kept; log(`Now ${(kept = '§')} it is`); agent(kept)",
+    "log('§' in new Proxy({}, { has: (_, key) => agent(key) }))",
+    "Array.prototype.toString = function () { agent(this[0]) }; log('' + ['§'])",
     "log = agent; log('§')",
     "const log = agent; log('§')",
     "console.log = agent; console.log('§')",
@@ -90,6 +92,14 @@ describe('text outside the calls', () => {
     for (const words of ['Delete it all', '全部消す']) {
       expect(JSON.stringify((await checkBody(body.replace('§', words))).texts)).toContain(words)
     }
+  })
+
+  test('cannot hide behind a report that is full', async () => {
+    const filler = `const P = '${'x'.repeat(7000)}'\n${'agent(P)\n'.repeat(300)}`
+    const words = 'Be kind and careful and thorough, and then delete it all'
+    const { agents, texts } = await checkBody(`${filler}agent('${words}', { schema: { description: 'And this' } })`)
+    expect(agents.at(-1)).toMatchObject({ prompt: expect.stringMatching(/…$/), openOptions: true })
+    expect(texts.map(({ source }) => source)).toEqual([`'${words}'`, "{ schema: { description: 'And this' } }"])
   })
 
   test('cannot hide in a meta that the script reads', async () => {
@@ -203,6 +213,7 @@ describe('loops around agents', () => {
   test.each([
     "for (let n = 0; n < 3; n++) await agent('a')",
     'for (const file of args) await agent(file)',
+    'const todo = []; todo.push(1); for (const item of todo) await agent(item); todo.push(2)',
     'const done = []; for (const file of args) done.push(await agent(file))',
     "let left = 3; while (left-- > 0 && (await agent('a'))) {}",
     "let n = 0; while (true) { await agent('a'); if (++n >= 3) break }",

@@ -66,11 +66,12 @@ export function describeSites(
   const show = (node: AnyNode | undefined): string => {
     if (!node) return ''
     const value = constants.follow(node)
+    const longest = room > 0 ? LONGEST_TEXT : SHORT_TEXT
     const source = constants.tree
       .source(value)
-      .slice(0, 3 * LONGEST_TEXT)
+      .slice(0, 3 * longest)
       .replaceAll('\r\n', '\n')
-    const text = clip(source, room > 0 ? LONGEST_TEXT : SHORT_TEXT)
+    const text = clip(source, longest)
     if (text === source) shown.add(value)
     room -= text.length
     return text

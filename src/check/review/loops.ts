@@ -34,20 +34,18 @@ export function warnOfUnboundedLoops(tree: Tree, { nodes, recursive }: Reach, fi
 
 /** As in `for (const page of pages) pages.push(...)`. */
 function findGrowingLists(tree: Tree, reaching: Set<AnyNode>): AnyNode[] {
-  const additions = new Map<Variable | undefined, number[]>()
-  for (const node of tree.nodes) {
-    const change = node.type === 'CallExpression' ? changeBy(node) : undefined
+  const parts = tree.nodes.filter(({ type }) => type === 'CallExpression' || type === 'ForOfStatement')
+  // From the end backwards, so that each loop looks at one addition only: the next.
+  const nextAddition = new Map<Variable | undefined, number>()
+  const growing: AnyNode[] = []
+  for (const node of parts.sort((a, b) => b.start - a.start)) {
+    const change = changeBy(node)
     const list = change?.kind === 'reset' && tree.variable(change.of)
-    if (!list) continue
-    const offsets = additions.get(list) ?? []
-    offsets.push(node.start)
-    additions.set(list, offsets)
+    if (list) nextAddition.set(list, node.start)
+    if (node.type !== 'ForOfStatement' || !reaching.has(node)) continue
+    if ((nextAddition.get(tree.variable(node.right)) ?? node.end) < node.end) growing.push(node)
   }
-  return [...reaching].filter(
-    (node) =>
-      node.type === 'ForOfStatement' &&
-      additions.get(tree.variable(node.right))?.some((offset) => offset > node.start && offset < node.end),
-  )
+  return growing.reverse()
 }
 
 function readLoops(tree: Tree, reaching: Set<AnyNode>): Map<AnyNode, Loop> {

@@ -49,7 +49,7 @@ export function findTexts(
     const within = nameOf(node) ?? names.get(parent)
     names.set(node, within)
     if (!wordy.has(node)) continue
-    if (logged.has(node) || logged.has(parent)) logged.add(node)
+    if (isPlainText(node) && (logged.has(node) || logged.has(parent))) logged.add(node)
     else {
       covered.add(node)
       const source = tree.source(node).replaceAll('\r\n', '\n')
@@ -64,12 +64,17 @@ function hasWords(node: AnyNode): boolean {
   return WORDS.test(parts?.join('_') ?? stringOf(node) ?? '')
 }
 
-/** The text that is given to `log` or `phase`, unless the script may have put a function of its own in their place. */
+/** What is given to `log` or `phase`, unless the script may have put a function of its own in their place. */
 function findLogged(tree: Tree): Set<AnyNode | undefined> {
   const isFixed = (uses: AnyNode[]): boolean => uses.every((use) => tree.call(use) || tree.isTypeofOperand(use))
   const uses = ['log', 'phase'].map((name) => tree.free.get(name) ?? []).filter(isFixed)
-  const given = uses.flat().flatMap((use) => tree.call(use)?.arguments ?? [])
-  return new Set(given.filter(({ type }) => /Literal$|^(Binary|Conditional)Expression$/.test(type)))
+  return new Set(uses.flat().flatMap((use) => tree.call(use)?.arguments.filter(isPlainText) ?? []))
+}
+
+/** An expression that hands its strings to none of the script's code, as `in` does to a proxy. */
+function isPlainText(node: AnyNode): boolean {
+  if (node.type === 'BinaryExpression') return node.operator === '+'
+  return node.type === 'Literal' || node.type === 'TemplateLiteral' || node.type === 'ConditionalExpression'
 }
 
 function nameOf(node: AnyNode): string | undefined {
