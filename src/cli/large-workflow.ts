@@ -9,10 +9,16 @@ const LARGE_TOKENS = 1_500_000
 
 /** The `Large workflow` warning, once a run deserves it. `guideline` counts only where the operator set one. */
 export function largeWorkflowWarning(state: RunState, guideline?: SizeGuideline): string | undefined {
-  const most = (guideline && GUIDELINE_AGENTS[guideline]) ?? LARGE_AGENTS
-  if (state.counts.total > most) return `Large workflow: more than ${count(most, 'agent')}.`
+  const byCount = manyAgentsWarning(state.counts.total, guideline)
+  if (byCount) return byCount
   const projected = projectedTokens(state)
   return projected > LARGE_TOKENS ? `Large workflow: about ${formatTokens(projected)} tokens projected.` : undefined
+}
+
+/** The same by count alone, which is all that a rehearsal can tell. */
+export function manyAgentsWarning(agents: number, guideline?: SizeGuideline): string | undefined {
+  const most = (guideline && GUIDELINE_AGENTS[guideline]) ?? LARGE_AGENTS
+  return agents > most ? `Large workflow: more than ${count(most, 'agent')}.` : undefined
 }
 
 /** What has been spent, plus the mean of the finished agents for each one that has yet to finish. */

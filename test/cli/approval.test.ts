@@ -12,7 +12,11 @@ return parallel([...args].map((letter) => () => agent(letter))) // hidden\u202e
 const RUN = ['run', 'w.js', '--command', 'touch spent; echo hi']
 
 test('shows what will run, warns of the cap, shows the script, and spends nothing on a no', async () => {
-  const world = cliWorld({ 'w.js': SCRIPT, '.claude/agents/a.md': '---\nname: unnamed-in-script\n---' })
+  const world = cliWorld({
+    'w.js': SCRIPT,
+    '.claude/agents/a.md': '---\nname: unnamed-in-script\n---',
+    '.claude/settings.json': '{ "workflowSizeGuideline": "small" }',
+  })
   const terminal = openTerminal(world, [...RUN, 'abcdefg', '--max-agents', '5', '--allow', 'write'], { columns: 120 })
   // Typed before the question, and so no answer to it.
   terminal.press('y')
@@ -23,6 +27,7 @@ test('shows what will run, warns of the cap, shows the script, and spends nothin
     '"abcdefg"',
     '7 agents on made-up answers: Ask 7',
     'passes the cap of 5 agents',
+    'Large workflow: more than 5 agents.',
     'command (touch spent; echo hi)',
     'agents may read and write the project; no web tools',
   ]) {

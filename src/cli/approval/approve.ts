@@ -7,6 +7,7 @@ import { planWorkflow } from '../../run/plan.js'
 import { isApproved, rememberApproval } from '../../workspace/approvals.js'
 import { askKey } from '../ask.js'
 import { outcomeOfFault } from '../exit.js'
+import { manyAgentsWarning } from '../large-workflow.js'
 import { hasTerminal, tell } from '../output.js'
 import { renderSummary } from '../render/summary.js'
 import type { RunSetup } from '../run-setup.js'
@@ -34,7 +35,7 @@ type Choice = 'yes' | 'always' | 'view' | 'edit' | 'revise' | 'no'
 export async function approveRun(
   given: ScriptSource,
   options: RunOptions,
-  { backend, earlier, options: { runsDir } }: RunSetup,
+  { backend, earlier, guideline, options: { runsDir } }: RunSetup,
   revision?: Revision,
 ): Promise<Approved> {
   const stored = earlier && { runDir: join(runsDir, earlier.runId), started: earlier }
@@ -53,7 +54,12 @@ export async function approveRun(
   }
 
   for (;;) {
-    if (plan) tell(renderPlan(plan, backend, await rehearse(plan, options), process.stderr.columns))
+    if (plan) {
+      const rehearsal = await rehearse(plan, options)
+      tell(renderPlan(plan, backend, rehearsal, process.stderr.columns))
+      const large = manyAgentsWarning(rehearsal.agents.total, guideline)
+      if (large) tell(large)
+    }
     const choice = await choose(plan, revision, options.signal)
     if (plan && (choice === 'yes' || choice === 'always')) {
       if (choice === 'always') rememberApproval(plan, backend)
