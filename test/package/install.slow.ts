@@ -1,8 +1,8 @@
 // The ways to install that install.test.ts leaves out.
 import { test } from 'vitest'
-import { expectCliAndLibraryToRun, INSTALLING, usePackage } from './user.js'
+import { expectCliAndLibraryToRun, INSTALLING, packForTests } from './user.js'
 
-const { projectWith } = usePackage()
+const { projectWith } = packForTests()
 
 test.each([
   ['tarball', 20],

@@ -8,9 +8,9 @@ import { packagePath } from '../../src/contract/package-root.js'
 import { cliWorld, writeFiles } from '../support/cli.js'
 import { startFakeModel } from '../support/fake-model/index.js'
 import { npmEnvironment, output, TOOLS } from './install.js'
-import { expectCliAndLibraryToRun, GREETED, INSTALLING, usePackage, userOf } from './user.js'
+import { expectCliAndLibraryToRun, GREETED, INSTALLING, packForTests, userOf } from './user.js'
 
-const { published, projectWith } = usePackage()
+const { published, projectWith } = packForTests()
 
 // Node.js 20 and 22 get the same files, since npm passes over isolated-vm on both. install.slow.ts installs on each.
 const projects = {}
@@ -85,7 +85,7 @@ function testWhatNeedsOneInstall(installed) {
     expect(published.files).toContain('fixtures/conformance/suite.json')
   })
 
-  test('each dependency is one that the shipped code loads, and it loads no other', () => {
+  test('the shipped code uses each dependency, and loads no other package', () => {
     const root = join(installed(), 'node_modules/cordon')
     const { dependencies, peerDependencies } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'))
     const code = published.files.filter((file) => /^dist\/.*\.(js|ts)$/.test(file) && !file.startsWith('dist/sandbox/'))
@@ -94,14 +94,15 @@ function testWhatNeedsOneInstall(installed) {
       [...readFileSync(join(root, file), 'utf8').matchAll(IMPORT)].map(([, name]) => name),
     )
     const needed = [...new Set(loaded)].filter((name) => !isBuiltin(name) && !(name in peerDependencies))
-    // ajv is bundled into the sandbox's validator, and its licence comes with its own package.
-    expect([...needed, 'ajv'].sort()).toEqual(Object.keys(dependencies).sort())
+    expect(needed.filter((name) => !(name in dependencies))).toEqual([])
+    const bundled = readFileSync(join(root, 'dist/LICENCES.txt'), 'utf8').split(/\s+/)
+    expect(Object.keys(dependencies).filter((name) => ![...needed, ...bundled].includes(name))).toEqual([])
   })
 }
 
 test('the tarball holds only what users need', () => {
   const NEEDED =
-    /^(dist\/.*\.(c?js|d\.c?ts|json)|docs\/[\w-]+\.md|fixtures\/(conformance|workflows)\/.*|schemas\/.*\.json|[A-Z]+(\.md)?|package\.json)$/
+    /^(dist\/.*\.(c?js|d\.c?ts|json)|dist\/LICENCES\.txt|docs\/[\w-]+\.md|fixtures\/(conformance|workflows)\/.*|schemas\/.*\.json|[A-Z]+(\.md)?|package\.json)$/
   expect(published.files.filter((file) => !NEEDED.test(file))).toEqual([])
   expect(published.files.filter((file) => /^dist\/types\/(cli|mcp)\//.test(file))).toEqual([])
 })

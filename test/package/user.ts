@@ -11,7 +11,7 @@ export const INSTALLING = { timeout: 600_000 }
 export const GREETED = { status: 'completed', result: 'hello', guide: true }
 
 /** Packs Cordon before a file's tests, and removes every install after them. */
-export function usePackage() {
+export function packForTests() {
   let folder
   const published = {}
   beforeAll(async () => {
