@@ -74,7 +74,7 @@ export async function runProgram(argv: string[], spare: Spare | undefined): Prom
     .configureHelp({ subcommandTerm: (command) => command.name() })
     .addHelpText('after', '\nTry one with no model: cordon run audit --backend rehearsal')
     .hook('preAction', requireWorkingFolder)
-    .configureOutput({ outputError: (text, write) => write(`cordon: ${printable(text.replace(/^error: /, ''))}`) })
+    .configureOutput({ outputError: (text, write) => write(usageFault(text)) })
   addCommands(program)
   try {
     if (argv.length === 0 && hasTerminal()) await (await import('./prompt/prompt.js')).runPrompt()
@@ -84,6 +84,13 @@ export async function runProgram(argv: string[], spare: Spare | undefined): Prom
     process.exitCode = reportFault(thrown, PRINTS_AN_OUTCOME.has(argv[0] ?? '') ? asked : {})
   }
   return exitWhenFlushed()
+}
+
+function usageFault(commandersText: string): string {
+  const text = commandersText
+    .replace(/^error: /, '')
+    .replace(/^missing required argument .*/, '$&. --help shows what to give.')
+  return `cordon: ${printable(text)}`
 }
 
 function requireWorkingFolder(): void {

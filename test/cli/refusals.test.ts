@@ -28,6 +28,7 @@ test.each<[string, string[], RegExp, Setting?]>([
   ['syntax-error', ['bad.js', ...SPEND], /bad\.js:1:9.*\n {2}1 \| return \(\n.*\^/],
   ['invalid-args', [...RUN, '--args', '{dir:src}'], /--args:1:2: not valid JSON/],
   ['invalid-args', [...RUN, '--args-file', 'args.json'], /args\.json:3:1/],
+  ['usage', [], /missing required argument .*--help/],
   ['usage', ['w.js', 'text', '--args', '1'], /one way only/],
   ['usage', ['w.js', '--backend', 'gpt'], /claude, codex, api/],
   ['usage', ['w.js', '--concurrency', '257'], /from 1 to 256/],
