@@ -26,15 +26,19 @@ async function setUp(cli, environmentOf, ...calls) {
   const world = cliWorld()
   const env = { ...world.env, ...environmentOf(world.home, model.url) }
   // Clients hand a server little of their environment, so the program on PATH brings this test's along.
+  // The key is left out: it must arrive as the page says.
   const bin = join(world.root, 'bin')
-  const exported = Object.entries(env).map(([name, value]) => `${name}='${value}'`)
+  const exported = Object.entries(env).flatMap(([name, value]) =>
+    name.endsWith('_API_KEY') ? [] : `${name}='${value}'`,
+  )
   mkdirSync(bin)
   writeFileSync(join(bin, 'cordon'), `#!/bin/sh\n${exported.join(' ')} exec node '${CLI}' "$@" --yes\n`, {
     mode: 0o755,
   })
   env.PATH = [bin, env.PATH].join(delimiter)
   const shell = (command) => promisify(exec)(`${command} </dev/null`, { cwd: world.project, env })
-  await shell(new RegExp(`^${cli} mcp add .*`, 'm').exec(PAGE)?.[0])
+  const [line] = new RegExp(`^${cli} mcp add .*`, 'm').exec(PAGE)
+  await shell(cli === 'gemini' ? line.replace('mcp add', `$& ${/`(-e .*?)`/.exec(PAGE)[1]}`) : line)
   const told = () =>
     model.requests
       .flatMap(({ toolResults }) => toolResults)
@@ -55,7 +59,7 @@ test('claude runs a workflow and gets its result', async () => {
     { name: 'ToolSearch', input: { query: `select:${TOOL}` } },
     { name: TOOL, input: INPUT },
   )
-  await shell("claude -p 'Use a workflow' --allowedTools mcp__cordon__run_workflow")
+  await shell("MCP_TIMEOUT=100000 claude -p 'Use a workflow' --allowedTools mcp__cordon__run_workflow")
   expectResultAlone(told())
 })
 
@@ -70,7 +74,14 @@ const CODEX_CALL = {
   name: 'exec',
   input: `// @exec: {"yield_time_ms": 100000}\ntext(await tools.${TOOL}(${JSON.stringify(INPUT)}))`,
 }
-const CODEX = `codex exec --skip-git-repo-check -c 'mcp_servers.cordon.default_tools_approval_mode="approve"'`
+const CODEX_SETTINGS = [
+  'default_tools_approval_mode="approve"',
+  'env_vars=["OPENAI_API_KEY"]',
+  // Otherwise its first turn goes ahead without a server that is slow to start.
+  'required=true',
+  'startup_timeout_sec=100',
+]
+const CODEX = `codex exec --skip-git-repo-check ${CODEX_SETTINGS.map((one) => `-c 'mcp_servers.cordon.${one}'`).join(' ')}`
 
 test('codex runs a workflow and gets its result', async () => {
   const { shell, told } = await setUp('codex', codexWithProvider, CODEX_CALL)
@@ -78,7 +89,7 @@ test('codex runs a workflow and gets its result', async () => {
   expectResultAlone(told())
 })
 
-test('gemini runs a workflow and gets its result', async () => {
+test('gemini runs a workflow and gets its result', { timeout: 300_000 }, async () => {
   const environment = (home, url) =>
     geminiEnvironment(home, url, { security: { auth: { selectedType: 'gemini-api-key' } } })
   const call = { name: 'mcp_cordon_run_workflow', input: { ...INPUT, wait_for_previous: true } }
