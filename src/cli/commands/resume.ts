@@ -11,7 +11,9 @@ export function addResumeCommand(program: Command): void {
     .addOption(
       new Option('--reuse <rule>', 'which results to keep (default: prefix)').choices(['prefix', 'independent']),
     )
-    .addOption(new Option('--dry-run', 'list what would be reused and what would run, and run nothing').conflicts('events'))
+    .addOption(
+      new Option('--dry-run', 'list what would be reused and what would run, and run nothing').conflicts('events'),
+    )
     .option('--here', 'work on this folder, not the one that the run had')
   addRunFlags(addDriveFlags(addArgsFlags(command))).action(async (run: string, flags: ResumeFlags) =>
     (await import('../stored/resume.js')).resumeRun(run, flags),
