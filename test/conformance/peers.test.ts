@@ -25,7 +25,7 @@ it('Claude Code passes a sample, but for a known difference', async () => {
 
 it('pi-subagents passes a sample, but for a known difference', async () => {
   const ids = [
-    'label-and-phase',
+    'agent/label-and-phase',
     'syntax-error-refused',
     'stopped-agent-is-a-failure',
     'workflow-by-name',
