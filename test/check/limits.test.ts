@@ -40,6 +40,14 @@ describe('code that would crash or stall a parser is refused', () => {
     expect(codes(await checkBody(body))).toEqual(['script-too-complex'])
   })
 
+  test.each([
+    ['8192 characters', (size) => `;/${'a'.repeat(size)}/`, 8192, 8193],
+    ['1500 levels', (size) => `args${'.a'.repeat(size)}`, 1000, 1500],
+  ])('the bound of %s does not wait for the stack to run out', async (bound, make, within, past) => {
+    expect(codes(await checkBody(make(within)))).toEqual([])
+    expect((await checkBody(make(past))).diagnostics).toMatchObject([{ message: expect.stringContaining(bound) }])
+  })
+
   test('deep nesting after a type annotation never reaches esbuild', async () => {
     const report = await checkBody(`let a: number = 1\n${'['.repeat(250_000)}`)
     expect(codes(report)).toEqual(['typescript-syntax'])

@@ -1,9 +1,11 @@
 // acorn, esbuild and the isolate must all read the same program.
-import { expect, test } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { compileWorkflow } from '../../src/check/check.js'
 import { confirmWithEsbuild } from '../../src/check/esbuild.js'
 import { Findings } from '../../src/check/findings.js'
 import { checkBody, META, places } from './support.js'
+
+vi.mock('../../src/check/esbuild.js', { spy: true })
 
 test.each([
   ['that esbuild would drop as dead', "if (false) import('a')", 'import-forbidden 2:12'],
@@ -49,6 +51,15 @@ test('the isolate gets the text that was checked, with no line or column moved',
     "/* export */        const meta = { name: 'test', description: 'A test' }",
     "  log('export')",
   ])
+})
+
+test('esbuild reads the very text that the isolate gets, and its refusal stands', async () => {
+  const { compiled } = await compileWorkflow(`${META}return 'passed'`)
+  expect(confirmWithEsbuild).toHaveBeenLastCalledWith(compiled.code, expect.any(Findings))
+  vi.mocked(confirmWithEsbuild).mockImplementationOnce(async (_code, findings) =>
+    findings.error(0, { code: 'syntax-error', message: 'No.' }),
+  )
+  expect(await compileWorkflow(`${META}return 'refused'`)).toEqual({ report: expect.objectContaining({ ok: false }) })
 })
 
 test('a refused script is not compiled', async () => {
