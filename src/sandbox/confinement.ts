@@ -29,6 +29,7 @@ unset PWD OLDPWD
 exec 4<&0
 "$@" <&4 3<&- 4<&- &
 exec <&- >&- 4<&-
+trap : HUP INT TERM PIPE
 read -r _ <&3
 kill -KILL $! 2>&-
 wait $!

@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process'
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
@@ -145,6 +146,16 @@ it('is ended with its children, though it stops its keeper and ignores its input
 
 it('leaves no child behind, though that holds none of its pipes', async () => {
   const { result: pid } = await lie("send(returned(spawn('/bin/sleep', ['600'], { stdio: 'ignore' }).pid), idle)")
+  await expect.poll(() => isRunning(pid), { timeout: 30_000 }).toBe(false)
+})
+
+it('leaves no child behind when the host is killed', async () => {
+  const args = "send(call(String(spawn('/bin/sleep', ['600'], { stdio: 'ignore' }).pid)), idle)"
+  const options = JSON.stringify({ args, sandbox: { node }, limits: { memoryMb: 512 } })
+  const code = `import { runWorkflow } from 'cordon'
+    runWorkflow('', { ...${options}, backend: ({ prompt }) => { console.log(prompt); process.kill(process.pid, 'SIGKILL') } })`
+  const pid = Number(spawnSync(process.execPath, ['--input-type=module', '-e', code]).stdout)
+  expect(pid).toBeGreaterThan(0)
   await expect.poll(() => isRunning(pid), { timeout: 30_000 }).toBe(false)
 })
 
