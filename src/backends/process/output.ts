@@ -34,7 +34,7 @@ export async function* jsonLines(stream: Readable): AsyncGenerator<unknown, void
 
 function parsed(line: string): unknown[] {
   try {
-    return [JSON.parse(line)]
+    return [JSON.parse(line.trim())]
   } catch {
     return []
   }

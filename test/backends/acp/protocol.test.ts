@@ -145,9 +145,12 @@ it('starts a crashed process again, and then sends a retry whole', async () => {
   expect(await said('process.pid', { followUp: { conversation, message: 'throw 1' } })).not.toBe(Number(pid))
 })
 
-it('ends what a command leaves running with its call', async () => {
+it.each([
+  ['the policy', { tools: ['Bash'] }],
+  ['a person', { askableTools: ['Bash'] }],
+])('ends what a command leaves running with its call, when %s allowed it', async (_, request) => {
   const background = `await say((await import('node:child_process')).spawn('sleep', ['600'], { detached: true, stdio: 'ignore' }).pid)`
-  const tried = play(background, { tools: ['Bash'] })
+  const tried = play(`${permission({ kind: 'execute', title: 'sleep' })}; ${background}`, request, true)
   const pid = (await tried.reply).text
   expect(isAlive(pid)).toBe(true)
   await tried.endCall()

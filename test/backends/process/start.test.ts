@@ -54,14 +54,14 @@ it('says why a program could not be started', async () => {
 })
 
 it("reads lines of JSON across chunks, and passes over a launcher's own lines", async () => {
-  const bytes = Buffer.from('Using node 20\n{"a":"é"}\r\n\n{"b":2}')
+  const bytes = Buffer.from('\ufeff{"first":1}\nUsing node 20\n{"a":"é"}\r\n\n{"b":2}')
   const lines = []
   const oneByOne = Readable.from(
     [...bytes].map((byte) => Buffer.of(byte)),
     { objectMode: false },
   )
   for await (const line of jsonLines(oneByOne)) lines.push(line)
-  expect(lines).toEqual([{ a: 'é' }, { b: 2 }])
+  expect(lines).toEqual([{ first: 1 }, { a: 'é' }, { b: 2 }])
 })
 
 it('gives up on a line that never ends', async () => {
