@@ -130,3 +130,13 @@ test('a host that stops reading stops the run', async () => {
   await eventually(() => processesAt(world.home).length === 0 && run.child.exitCode !== null)
   expect(run.child.exitCode).toBe(130)
 })
+
+test.each([
+  ['stopped', ['pause']],
+  ['completed', ['pause', 'unpause']],
+])('a run is %s when its input ends after %j', async (status, types) => {
+  const world = cliWorld({ 'flow.js': "return agent('one')" })
+  const input = types.map((type) => `${JSON.stringify({ type })}\n`).join('')
+  const { outcome } = await host(world, ['run', 'flow.js', ...agentFlags(world)], { input }).end()
+  expect(outcome.status).toBe(status)
+})
