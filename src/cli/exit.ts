@@ -56,7 +56,12 @@ export function faultLine({ code, message, file, line, column }: RunError): stri
 }
 
 function describeFault(thrown: unknown): RunError {
-  if (thrown instanceof CordonError) return { code: thrown.code, message: thrown.message }
+  if (thrown instanceof CordonError) {
+    // A refused script has its first error. Its class is not imported, since that would load the check at each start.
+    const { first } = thrown as { first?: Diagnostic }
+    const place = first && { file: first.file, line: first.line, column: first.column }
+    return { code: thrown.code, message: thrown.message, ...place }
+  }
   if (thrown instanceof CommanderError) return { code: 'usage', message: thrown.message.replace(/^error: /, '') }
   return { code: 'unexpected-error', message: `${messageOf(thrown)} (CORDON_DEBUG=1 shows where.)` }
 }

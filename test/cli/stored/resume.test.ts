@@ -69,6 +69,13 @@ it('runs the stored script unless given the edit, which needs approval', async (
   })
 })
 
+it("gives the position of an edit's syntax error in a dry run", async () => {
+  const world = flowWorld(ABCD, { 'bad.js': 'await agent("A")\nreturn 1 +* 2' })
+  await world.run(RUN)
+  const { status, stderr } = await world.run(['resume', 'last', '--dry-run', '--script', 'bad.js'])
+  expect([status, stderr]).toEqual([2, expect.stringMatching(/\/bad\.js:2:11: .*\[syntax-error\]$/m)])
+})
+
 it('keeps args, children, caps and back end, each unless it is told another', async () => {
   const world = flowWorld("return [await agent(args), await workflow({ scriptPath: 'child.js' })]", {
     'child.js': "return agent('B')",
