@@ -86,10 +86,14 @@ describe('a completed run', () => {
 
 test('a rehearsal lists its calls by phase, warns of its size, and says what it is', async () => {
   const body =
-    "phase('Find'); await agent('List them', { label: 'lister', model: 'haiku' }); phase('Verify'); await parallel(Array.from({ length: 30 }, (_, n) => () => agent('Check ' + n)))"
+    "phase('Find'); await agent('List them', { label: 'lister', model: 'haiku', schema: { type: 'array' } }); phase('Verify'); await parallel(Array.from({ length: 30 }, (_, n) => () => agent('Check ' + n)))"
   const { status, stderr } = await cliWorld(script(body)).run(['run', 'w.js'], { env: { CORDON_BACKEND: 'rehearsal' } })
   expect(status).toBe(0)
-  for (const part of ['#0 lister (Find, haiku): List them', 'By phase: Find 1, Verify 30', 'every answer is made up']) {
+  for (const part of [
+    '#0 lister (Find, haiku, schema): List them',
+    'By phase: Find 1, Verify 30',
+    'every answer is made up',
+  ]) {
     expect(stderr).toContain(part)
   }
   expect(stderr.match(/^Large workflow/gm)).toHaveLength(1)

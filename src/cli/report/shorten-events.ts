@@ -3,7 +3,7 @@ import type { Json } from '../../contract/json.js'
 import { clip, count } from '../../contract/text.js'
 
 /** How much of a run's text a reader keeps, in UTF-16 code units. */
-export interface TextAllowance {
+interface TextAllowance {
   /** For one prompt, answer or result. */
   each: number
   /** For all of them. Once it is spent, each later text keeps only its beginning. */
@@ -44,7 +44,8 @@ export function eventShortener(allowance = FOR_THE_VIEW): (event: RunEvent) => R
       case 'run-started':
         return { ...event, args: event.args && shortenValue(event.args), agentTypes: [], hostSettings: undefined }
       case 'agent-queued':
-        return { ...event, prompt: shorten(event.prompt), schema: undefined }
+        // Only that there is a schema is shown.
+        return { ...event, prompt: shorten(event.prompt), schema: event.schema && {} }
       case 'try-started':
         return { ...event, prompt: undefined }
       case 'try-ended':
