@@ -1,7 +1,7 @@
 // What a model passes to a tool, read in the way that models really write it.
 import * as z from 'zod'
 import { CordonError } from '../contract/errors.js'
-import type { Json, JsonSchema } from '../contract/json.js'
+import { isObject, type Json, type JsonSchema } from '../contract/json.js'
 
 /** A schema as a tool declares it. Some providers refuse the `$schema` key. */
 export function inputSchemaOf(schema: z.ZodType): JsonSchema & { type: 'object' } {
@@ -16,8 +16,7 @@ function isMeant([name, value]: [string, unknown]): boolean {
 
 /** Throws `invalid-input`. An unknown field is a fault: it may be a misspelt `args`, without which the wrong work is paid for. */
 export function readInput<Input>(schema: z.ZodType<Input>, given: unknown): Input {
-  const isRecord = typeof given === 'object' && given !== null && !Array.isArray(given)
-  const meant = isRecord && Object.entries(given).filter(isMeant)
+  const meant = isObject(given) && Object.entries(given).filter(isMeant)
   const { data, error } = schema.safeParse(meant ? Object.fromEntries(meant) : (given ?? {}))
   if (!error) return data
   const faults = error.issues.map(({ path, message }) => [...path, message].join(': '))

@@ -9,7 +9,7 @@ export interface ArgsFlags {
   argsFile?: string
 }
 
-export interface BackendFlags {
+interface BackendFlags {
   backend?: BackendName
   command?: string
   commandJson?: boolean

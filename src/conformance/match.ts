@@ -1,10 +1,5 @@
 import { isDeepStrictEqual } from 'node:util'
-import type { Json } from '../contract/json.js'
-
-type Fields = { [key: string]: Json }
-
-const isFields = (value: unknown): value is Fields =>
-  typeof value === 'object' && value !== null && !Array.isArray(value)
+import { isObject, type Json } from '../contract/json.js'
 
 const MATCHERS: Record<string, (operand: Json, actual: unknown, loose: boolean) => boolean> = {
   $oneOf: (choices, actual, loose) => Array.isArray(choices) && choices.some((it) => matches(it, actual, loose)),
@@ -21,10 +16,10 @@ export function matches(pattern: Json, actual: unknown, loose = false): boolean 
     if (!Array.isArray(actual) || actual.length !== pattern.length) return false
     return pattern.every((item, index) => matches(item, actual[index], loose))
   }
-  if (!isFields(pattern)) return pattern === (loose ? (actual ?? null) : actual)
+  if (!isObject(pattern)) return pattern === (loose ? (actual ?? null) : actual)
   const [first = '', operand = null] = Object.entries(pattern)[0] ?? []
   if (first.startsWith('$') && MATCHERS[first]) return MATCHERS[first](operand, actual, loose)
-  if (!isFields(actual)) return false
+  if (!isObject(actual)) return false
   if (!loose && !isDeepStrictEqual(Object.keys(pattern).sort(), Object.keys(actual).sort())) return false
   return Object.entries(pattern).every(([key, field]) => matches(field, actual[key], loose))
 }

@@ -7,6 +7,11 @@ export type Json = null | boolean | number | string | Json[] | { [key: string]: 
 /** A JSON Schema, as the script wrote it. It is untrusted: bound whatever walks it. */
 export type JsonSchema = { [key: string]: Json }
 
+/** Whether parsed data is an object, and neither an array nor `null`. */
+export function isObject(value: unknown): value is { [key: string]: Json } {
+  return typeof value === 'object' && value !== null && !Array.isArray(value)
+}
+
 /** How deeply JSON text nests and about how many values it holds, found without parsing it or using the stack. */
 export function jsonShape(text: string): { depth: number; values: number } {
   let open = 0

@@ -37,6 +37,13 @@ export function policyGrants(policy: Policy, tool: ToolName): boolean {
   return need === 'network' ? policy.network : RANK[policy.allow] >= RANK[need]
 }
 
+/** Whether a `tools` list names a tool, in any letter case. A rule such as `Bash(git log:*)` names none. */
+export function namesTool(names: string[], tool: ToolName): boolean {
+  return names.some(
+    (name) => name === '*' || name.trim().toLowerCase().replace('multiedit', 'edit') === tool.toLowerCase(),
+  )
+}
+
 /** The command-line flag that would grant a tool. */
 export function flagGranting(tool: ToolName): string {
   const need = TOOL_NEEDS[tool]

@@ -14,7 +14,7 @@ export interface Matcher {
   received(order: number | undefined): void
 }
 
-export const hasFailed = (call: PastCall): boolean => call.finished?.failure !== undefined
+const hasFailed = (call: PastCall): boolean => call.finished?.failure !== undefined
 
 /** Calls by key. Each is handed out once, the earliest first. */
 export class EqualCalls {

@@ -27,7 +27,7 @@ export type CallResult = Pick<AgentFinished, 'value' | 'failure' | 'usage' | 'pa
 /** What the operator, or the end of the run, has asked of a call. */
 type Order = 'stop' | 'restart' | 'abandon'
 
-export function failed(cause: FailureCause, message: string): Answer {
+function failed(cause: FailureCause, message: string): Answer {
   return { value: null, failure: { cause, message } }
 }
 

@@ -1,19 +1,20 @@
 // What one call may do. Definitions and calls only ever take away from the operator's policy.
 import type { AgentFinished } from '../contract/events.js'
-import { type AgentDefinition, type Policy, policyGrants, TOOL_NAMES, type ToolName } from '../contract/policy.js'
+import {
+  type AgentDefinition,
+  namesTool,
+  type Policy,
+  policyGrants,
+  TOOL_NAMES,
+  type ToolName,
+} from '../contract/policy.js'
 
 // A rule such as `Bash(git log:*)` cannot be held on every back end. So it grants nothing, and forbids the whole tool.
-const grants = (names: string[], tool: ToolName): boolean =>
-  names.some((name) => name === '*' || isSameTool(name, tool))
 const forbids = (names: string[], tool: ToolName): boolean =>
-  grants(
+  namesTool(
     names.map((name) => name.split('(')[0] as string),
     tool,
   )
-
-function isSameTool(name: string, tool: ToolName): boolean {
-  return name.trim().toLowerCase().replace('multiedit', 'edit') === tool.toLowerCase()
-}
 
 /** The tools that the call has, and those that only the policy keeps from it. */
 export function toolsFor(
@@ -23,8 +24,8 @@ export function toolsFor(
 ): { granted: ToolName[]; withheld: ToolName[] } {
   const wanted = TOOL_NAMES.filter(
     (tool) =>
-      (!asked || grants(asked, tool)) &&
-      (!definition?.tools || grants(definition.tools, tool)) &&
+      (!asked || namesTool(asked, tool)) &&
+      (!definition?.tools || namesTool(definition.tools, tool)) &&
       !forbids(definition?.disallowedTools ?? [], tool),
   )
   return {

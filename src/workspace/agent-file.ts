@@ -1,4 +1,5 @@
 import { parse } from 'yaml'
+import { isObject } from '../contract/json.js'
 import type { AgentDefinition } from '../contract/policy.js'
 
 const FRONT_MATTER = /^\s*---[ \t]*\n(.*?)^---[ \t]*$/ms
@@ -49,7 +50,7 @@ function readFields(frontMatter: string): Map<string, unknown> {
 function yamlEntries(text: string): [string, unknown][] | undefined {
   try {
     const value: unknown = parse(text, { schema: 'failsafe', logLevel: 'error' })
-    return typeof value === 'object' && value !== null && !Array.isArray(value) ? Object.entries(value) : undefined
+    return isObject(value) ? Object.entries(value) : undefined
   } catch {
     return undefined
   }

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto'
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import type { BackendConfig } from '../backends/config.js'
+import { isObject } from '../contract/json.js'
 import type { RunPlan } from '../run/options.js'
 import { stateDirs } from './folders.js'
 import { replaceFile } from './replace-file.js'
@@ -14,7 +15,7 @@ function approvalFile(plan: RunPlan, backend: BackendConfig): string {
 
 /** A replacer that makes equal values give equal JSON. */
 export function sortKeys(_key: string, value: unknown): unknown {
-  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value
+  if (!isObject(value)) return value
   return Object.fromEntries(Object.entries(value).sort(([left], [right]) => (left < right ? -1 : 1)))
 }
 

@@ -12,7 +12,7 @@ export function toolPath(name: 'claude' | 'codex' | 'gemini') {
 }
 
 /** An environment built from nothing, in which the pinned CLIs come first on PATH. */
-export function cleanEnvironment(home: string): Record<string, string> {
+function cleanEnvironment(home: string): Record<string, string> {
   const path = [dirname(toolPath('claude')), dirname(process.execPath), '/usr/bin', '/bin']
   // Whatever a CLI leaves among its temporary files then goes with the test's home.
   const TMPDIR = join(home, 'tmp')

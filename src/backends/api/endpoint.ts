@@ -1,7 +1,7 @@
 import { CordonError } from '../../contract/errors.js'
 import type { ApiSettings } from '../config.js'
 
-export type Provider = NonNullable<ApiSettings['provider']>
+type Provider = NonNullable<ApiSettings['provider']>
 
 /** Where requests go, and how they are signed. */
 export interface Endpoint {
@@ -25,7 +25,7 @@ export function providerVariables(env: Env): string[] {
 }
 
 /** The provider that settings name, or else the only one that the environment points to. */
-export function chooseProvider(settings: ApiSettings, env: Env): Provider {
+function chooseProvider(settings: ApiSettings, env: Env): Provider {
   if (settings.provider) return settings.provider
   if (settings.baseUrl) return providerAt(settings.baseUrl)
   const set = providerVariables(env)

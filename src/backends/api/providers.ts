@@ -2,7 +2,7 @@ import type { LanguageModelV3, SharedV3ProviderOptions } from '@ai-sdk/provider'
 import type { Endpoint } from './endpoint.js'
 
 /** What one request asks of a provider beyond its messages. */
-export interface Tuning {
+interface Tuning {
   effort?: string
   /** Equal for agents whose requests begin alike. */
   cacheKey: string

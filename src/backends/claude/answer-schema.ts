@@ -1,5 +1,4 @@
-import type { Json, JsonSchema } from '../../contract/json.js'
-import { isObject } from '../shared/schema/shape.js'
+import { isObject, type Json, type JsonSchema } from '../../contract/json.js'
 import { objectRooted, type ProviderSchema } from '../shared/strict-schema.js'
 
 /** The tool through which Claude Code takes a structured answer. */

@@ -4,7 +4,7 @@ import type { Json } from '../../contract/json.js'
 
 export type ToolInput = Record<string, Json | undefined>
 
-export interface ApiUsage {
+interface ApiUsage {
   input_tokens?: number | null
   output_tokens?: number | null
   cache_read_input_tokens?: number | null
@@ -20,7 +20,7 @@ export interface ModelTotals {
   costBasis?: string
 }
 
-export type Block =
+type Block =
   | { type: 'text'; text: string }
   | { type: 'tool_use'; id: string; name: string; input: ToolInput }
   | { type: 'tool_result'; tool_use_id: string }

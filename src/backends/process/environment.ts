@@ -34,7 +34,7 @@ function mainCheckout(cwd: string): string {
 }
 
 /** The operator's PATH, less the entries inside the project. An agent in a worktree still works on that project. */
-export function agentPath(cwd: string, env: NodeJS.ProcessEnv): string {
+function agentPath(cwd: string, env: NodeJS.ProcessEnv): string {
   const project = projectBehind(cwd)
   return [cwd, project, mainCheckout(project)].reduce((PATH, folder) => trustedPath(folder, { PATH }), env.PATH ?? '')
 }

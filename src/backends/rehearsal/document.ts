@@ -1,6 +1,5 @@
 import { unescape as percentDecode } from 'node:querystring'
-import type { Json, JsonSchema } from '../../contract/json.js'
-import { isObject } from '../shared/schema/shape.js'
+import { isObject, type Json, type JsonSchema } from '../../contract/json.js'
 import { Effort } from './effort.js'
 import { Pattern } from './pattern.js'
 

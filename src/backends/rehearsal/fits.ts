@@ -1,5 +1,4 @@
-import type { Json, JsonSchema } from '../../contract/json.js'
-import { isObject } from '../shared/schema/shape.js'
+import { isObject, type Json, type JsonSchema } from '../../contract/json.js'
 import { boundsOf, dependenciesOf, listOf, ofItem, type SchemaDocument, typesOf } from './document.js'
 
 /**

@@ -5,19 +5,17 @@ import { isInside } from '../../contract/programs.js'
 import { PROTECTED_PATTERNS, SECRET_PATTERNS } from './guarded-names.js'
 import { stateFolders } from './state-folders.js'
 
-export { PROTECTED_PATTERNS, SECRET_PATTERNS }
-
 export type Access = 'read' | 'write'
 
 /** When allowed, `path` is the real one: open that, and not what the agent gave. */
-export type Verdict = { allowed: true; path: string } | { allowed: false; reason: string }
+type Verdict = { allowed: true; path: string } | { allowed: false; reason: string }
 
 export type PathGuard = (path: string, access: Access) => Verdict
 
 const isSecret = matcher(SECRET_PATTERNS)
 
 /** Whether a path, relative to the project, is by its name alone one that agents may not write. */
-export const isProtected: (path: string) => boolean = matcher(PROTECTED_PATTERNS)
+const isProtected = matcher(PROTECTED_PATTERNS)
 
 /** Decides which paths an agent that works in `cwd` may read or write. `alsoProtected` lists more folders of the host's. */
 export function pathGuard(cwd: string, alsoProtected: readonly string[] = []): PathGuard {

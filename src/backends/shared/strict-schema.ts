@@ -1,7 +1,7 @@
-import type { Json, JsonSchema } from '../../contract/json.js'
+import { isObject, type Json, type JsonSchema } from '../../contract/json.js'
 import { readShape } from './schema/read.js'
 import { parseAnswer, restoreValue } from './schema/restore.js'
-import { isObject, NotStrict, type Shape } from './schema/shape.js'
+import { NotStrict, type Shape } from './schema/shape.js'
 import { writeSchema } from './schema/write.js'
 
 /** A schema in a provider's terms, and the way back from its answer. */

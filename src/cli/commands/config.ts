@@ -16,7 +16,7 @@ export function addConfigCommand(program: Command): void {
     .action(configure)
 }
 
-export async function configure(words: string[], { json }: ConfigFlags = {}): Promise<void> {
+async function configure(words: string[], { json }: ConfigFlags): Promise<void> {
   const [{ describeSettings, loadSettings }, { SETTING_KEYS }, { ownSettingsFile }, { renderTable }] =
     await Promise.all([
       import('../../workspace/settings/load.js'),

@@ -11,7 +11,7 @@ export function addListCommand(program: Command): void {
     .action(showWorkflows)
 }
 
-export async function showWorkflows({ json }: { json?: boolean } = {}): Promise<void> {
+async function showWorkflows({ json }: { json?: boolean }): Promise<void> {
   const [{ listWorkflows }, { renderList }] = await Promise.all([
     import('../../workspace/workflows.js'),
     import('../render/table.js'),

@@ -19,11 +19,7 @@ export function addRunCommand(program: Command): void {
 }
 
 /** Runs a file or a saved workflow to its end. */
-export async function runByName(
-  target: string,
-  words: string[],
-  flags: ArgsFlags & RunFlags & DriveFlags,
-): Promise<void> {
+async function runByName(target: string, words: string[], flags: ArgsFlags & RunFlags & DriveFlags): Promise<void> {
   const [{ readArgs }, { driveRun }, { setUpRun }, { findWorkflow }] = await Promise.all([
     import('../args.js'),
     import('../drive.js'),

@@ -7,7 +7,7 @@ import { type CliOptions, cliWorld, writeFiles } from '../../support/cli.js'
 import { openTerminal } from '../../support/tmux.js'
 import { workflowNamed } from '../../support/workspace.js'
 
-export const HOST_NODE = process.version.startsWith('v20.')
+const HOST_NODE = process.version.startsWith('v20.')
   ? process.execPath
   : packagePath('test', 'tools', 'programs', 'node-20', 'bin', 'node')
 

@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util'
-import type { Json, JsonSchema } from '../../../contract/json.js'
-import { isObject } from './shape.js'
+import { isObject, type Json, type JsonSchema } from '../../../contract/json.js'
 
 const ANNOTATIONS = ['description', 'title', 'default', 'examples', '$comment']
 

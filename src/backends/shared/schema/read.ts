@@ -1,7 +1,7 @@
 import { unescape as percentDecode } from 'node:querystring'
-import type { Json, JsonSchema } from '../../../contract/json.js'
+import { isObject, type Json, type JsonSchema } from '../../../contract/json.js'
 import { mergeSchemas } from './merge.js'
-import { type Field, isObject, jsonType, NotStrict, OTHERS_KEY, type ScalarType, type Shape } from './shape.js'
+import { type Field, jsonType, NotStrict, OTHERS_KEY, type ScalarType, type Shape } from './shape.js'
 import { unionOf } from './union.js'
 
 // These can call for keys or items that `properties` and `items` do not name, so a closed form might admit no valid answer.

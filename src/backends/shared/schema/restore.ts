@@ -1,6 +1,6 @@
-import { type Json, type JsonSchema, jsonShape } from '../../../contract/json.js'
+import { isObject, type Json, type JsonSchema, jsonShape } from '../../../contract/json.js'
 import { SIZES } from '../../../contract/limits.js'
-import { allowsNull, isObject, jsonType, listedValues, OTHERS_KEY, type Shape, wireKeys, wireType } from './shape.js'
+import { allowsNull, jsonType, listedValues, OTHERS_KEY, type Shape, wireKeys, wireType } from './shape.js'
 
 /** JSON text as a value, or `undefined` when it is none, or nests too deeply to be written out again. */
 export function parseAnswer(text: string): Json | undefined {

@@ -28,10 +28,6 @@ export const OTHERS_KEY = 'other_entries'
 /** Thrown when a schema as a whole has no strict form. */
 export class NotStrict extends Error {}
 
-export function isObject(value: Json | undefined): value is JsonSchema {
-  return typeof value === 'object' && value !== null && !Array.isArray(value)
-}
-
 export function optionsOf(shape: Shape): Shape[] {
   return shape.kind === 'union' ? shape.options : [shape]
 }
