@@ -4,6 +4,8 @@ import { SIZES } from '../contract/limits.js'
 import { clip } from '../contract/text.js'
 
 const FENCE = '```'
+// JSON holds no raw line break inside a string, so a fence that starts or ends a line is never part of it.
+const FENCE_MARKS = /^[ \t]{0,20}[`~]{3,9}(?:[ \t]{0,20}[a-z][^`{[\r\n]{0,80}$)?|`{3,9}[\w-]{0,20}[ \t]{0,20}$/gim
 const FENCES_TRIED = 8
 const QUOTED_ANSWER = 64 * 1024
 
@@ -14,11 +16,11 @@ export type Validate = (json: string) => Promise<{ problem?: string } | undefine
 function candidates(text: string): string[] {
   const blocks: string[] = []
   let opened: number | undefined
-  // JSON holds no raw line break inside a string, so a fence that ends or starts a line is never part of it.
-  for (const fence of text.matchAll(/```[\w-]{0,20}[ \t]{0,20}\r?$|^[ \t]{0,20}```/gm)) {
+  for (const fence of text.matchAll(FENCE_MARKS)) {
     if (opened !== undefined) blocks.push(text.slice(opened, fence.index))
     opened = opened === undefined ? fence.index + fence[0].length : undefined
   }
+  if (opened !== undefined) blocks.push(text.slice(opened))
   const outermost = text.slice(text.indexOf(FENCE) + FENCE.length, Math.max(0, text.lastIndexOf(FENCE)))
   const fenced = [...blocks.slice(-FENCES_TRIED).reverse(), outermost]
   return [text, ...new Set(fenced.map((block) => block.replace(/^json[c5]?/i, '')))].map((candidate) =>

@@ -17,6 +17,11 @@ it.each([
     { a: 1 },
   ],
   ['in the last of two that fit', `${FENCE}\n{"a":1}\n${FENCE}\nNo:\n${FENCE}\n{"a":2}\n${FENCE}`, { a: 2 }],
+  ['in a longer fence', `${FENCE}\`json\n{"a":"${FENCE}"}\n${FENCE}\``, { a: FENCE }],
+  ['in a fence of tildes', 'Here:\n~~~json\n{"a":1}\n~~~\nDone.', { a: 1 }],
+  ['in a fence with a space before its language', `${FENCE} json\n{"a":1}\n${FENCE}`, { a: 1 }],
+  ['in a fence with a title', `${FENCE}json title="a.json"\r\n{"a":1}\r\n${FENCE}`, { a: 1 }],
+  ['in a fence that the end of the text closes', `Here:\n${FENCE}json\n{"a":1}`, { a: 1 }],
   ['with a number that JSON cannot write', '{"a":1e999}', { a: null }],
 ])('finds JSON %s', async (_, text, value) => {
   expect(await readStructured(text, wantsA)).toEqual({ value })

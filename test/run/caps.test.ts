@@ -30,6 +30,15 @@ describe('caps', () => {
     expect(run).toMatchObject({ error: { code: 'token-limit' }, usage: { outputTokens: 80 } })
   })
 
+  it.each([
+    'for (let n = 0; ; n++) agent(`p${n}`)',
+    "const all = []; while (true) all.push(agent('A'))",
+    "for (;;) await Promise.race([agent('A'), 1])",
+    "try { for (;;) agent('A') } catch { return 'caught' }",
+  ])('on agents stop a loop that never waits: %s', async (script) => {
+    expect(await finishRun(script)).toMatchObject({ status: 'stopped', error: { code: 'agent-limit' }, prompts: [] })
+  })
+
   it('on agents count reused calls, and a higher one resumes', async () => {
     const runsDir = tempDir()
     const script = "for (const p of 'ABCD') await agent(p)"

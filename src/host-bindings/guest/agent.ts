@@ -11,6 +11,9 @@ interface Waiter {
   site: Error
 }
 
+/** How far past the cap calls are counted, to tell the operator how many the script wants. */
+const COUNTED_PAST_CAP = 20_000
+
 /** By id. A call gets its id as it leaves for the host, so one that throws first has no place in the order. */
 const waiters = bareList<Waiter | undefined>()
 /** By a schema's JSON: `true` once it has passed, and until then the calls that wait on its verdict. */
@@ -37,6 +40,8 @@ function awaitVerdict(schemaJson: string, parcel: Parcel, waiter: Waiter): void 
 }
 
 export function agent(prompt: unknown, options?: unknown): Promise<unknown> {
+  // The run has its end already, but that cannot leave while a loop that never waits goes on.
+  if (calls - state.setting.maxAgents >= COUNTED_PAST_CAP) throw new Error('agent(): the run has passed its cap.')
   return new Promise((resolve, reject) => {
     const call = readCall(prompt, options)
     if (++calls > state.setting.maxAgents) {

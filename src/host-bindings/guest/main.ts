@@ -17,7 +17,8 @@ import { cut, describe, framesOf } from './text.js'
 const OUT_OF_MEMORY = `RangeError: ${ALLOCATION_FAILED}`
 
 function fail(error: unknown, lead = ''): void {
-  const message = cut(lead + describe(error))
+  const advice = typeof error === 'string' ? ' (A thrown string has no position. Throw an Error to see its line.)' : ''
+  const message = cut(lead + describe(error) + advice)
   const code = sliceText(message, 0, OUT_OF_MEMORY.length) === OUT_OF_MEMORY ? 'memory-limit' : 'script-error'
   outbox.end({ type: 'threw', code, message, stack: framesOf(error) })
 }

@@ -25,8 +25,10 @@ function log(...parts: unknown[]): void {
 }
 
 const console = bareRecord<unknown>()
-for (const method of ['log', 'info', 'warn', 'error', 'debug', 'trace', 'dir', 'table', 'group']) console[method] = log
-for (const method of ['groupEnd', 'time', 'timeEnd', 'count']) console[method] = (): void => {}
+const PRINTING = ['log', 'info', 'warn', 'error', 'debug', 'trace', 'dir', 'dirxml', 'table', 'group', 'groupCollapsed']
+const SILENT = ['groupEnd', 'time', 'timeLog', 'timeEnd', 'count', 'countReset', 'clear']
+for (const method of PRINTING) console[method] = log
+for (const method of SILENT) console[method] = (): void => {}
 console.assert = (holds: unknown, detail: unknown): void => (holds ? undefined : log('Assertion failed:', detail))
 
 function budget(): object {

@@ -13,6 +13,8 @@ const OPTIONS: Options = {
   allErrors: true,
   ownProperties: true,
   validateFormats: false,
+  // In binary, 0.3 is no exact multiple of 0.1.
+  multipleOfPrecision: 9,
   logger: false,
   inlineRefs: false,
   code: { optimize: false },
@@ -65,7 +67,8 @@ export const checkSchema: ValidatorApi['checkSchema'] = (schemaJson) => {
     // A schema that refers to itself with nothing between compiles, and then never ends.
     compile(schemaJson)(null)
   } catch (error) {
-    return clip(`the schema is invalid: ${messageOf(error)}`, 1000)
+    const faults = messageOf(error).replace(/^schema is invalid: data/, '')
+    return clip(`the schema is invalid: ${[...new Set(faults.split(', data'))].join('; ')}`, 1000)
   }
   const reason = whyUnsatisfiable(JSON.parse(schemaJson))
   return reason && clip(`no answer can satisfy the schema: ${reason}.`, 1000)
