@@ -1,5 +1,12 @@
 // One call of the back end. The back end is the host's code, but what it relays is an agent's: all of it is bounded here.
-import type { AgentActivity, AgentReply, AgentRequest, BackendContext, PermissionRequest } from '../contract/backend.js'
+import type {
+  AgentActivity,
+  AgentReply,
+  AgentRequest,
+  BackendContext,
+  PermissionRequest,
+  ToolOrigin,
+} from '../contract/backend.js'
 import { AGENT_ERROR_KINDS, type AgentError, type AgentErrorKind, messageOf } from '../contract/errors.js'
 import { SIZES } from '../contract/limits.js'
 import { flagGranting, policyGrants, TOOL_NAMES } from '../contract/policy.js'
@@ -22,7 +29,14 @@ export interface TryHooks {
 }
 
 const line = (text: unknown): string => clip(String(text), SIZES.line)
-const optionalLine = (text: unknown): string | undefined => (text === undefined ? undefined : line(text))
+const optionalLine = (text: unknown): string | undefined =>
+  text === undefined || text === null ? undefined : line(text)
+// What the journal could not read back would cost the whole run its resume.
+const originOf = ({ skill, plugin, mcpServer }: ToolOrigin): ToolOrigin => ({
+  skill: optionalLine(skill),
+  plugin: optionalLine(plugin),
+  mcpServer: optionalLine(mcpServer),
+})
 
 export class AgentTry {
   /** Never rejects, and never waits for a back end that ignores its signal. */
@@ -112,7 +126,7 @@ export class AgentTry {
           agentId,
           tool: line(activity.tool),
           detail: optionalLine(activity.detail),
-          via: activity.via,
+          via: activity.via ? originOf(activity.via) : undefined,
         })
         break
       case 'tool-end':

@@ -77,6 +77,9 @@ export class Attempt {
     const killed = this.sandbox?.alive === false ? this.sandbox.gone : undefined
     const [whole] = await Promise.all([recorder.journal?.close(), killed])
     if (whole && recorder.journal) keepSummary(recorder.journal.runDir, recorder.state)
+    // The ending stands, but whoever counts on the record must hear that its last lines were lost.
+    const lateFault = this.journalFault?.error
+    if (lateFault && lateFault !== recorder.state.ended?.error) recorder.state.warnings.push(lateFault.message)
     this.unlock?.()
     // A process that is about to exit never gets as far as the timer.
     const { needs } = this

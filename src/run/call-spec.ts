@@ -64,7 +64,7 @@ export class CallSpecifier {
         label,
         phase,
         agentType,
-        definition,
+        definition: definition && structuredClone(definition),
         isolation,
         head,
         cwd: settings.cwd,

@@ -95,7 +95,8 @@ export class Conductor {
       for (const reuse of this.replay?.take() ?? []) this.deliver(reuse.agentId, reuse.saved.finished, reuse)
     }
     // No agent starts until the script has dealt with every result: the next one might end it, or pass its cap.
-    if (this.given.length === 0) this.pool.fill()
+    // Its call is on record first, so that a kill leaves no agent that the journal has not heard of.
+    if (this.given.length === 0 && recorder.journal?.write() !== false) this.pool.fill()
     if (this.given.length > 0) {
       // The script sees no result that a kill could lose.
       if (recorder.journal?.write() !== false) this.session.flush()

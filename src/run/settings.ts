@@ -1,5 +1,5 @@
 // A run's options, checked and filled in from the environment, the stored run and the defaults, in that order.
-import { statSync } from 'node:fs'
+import { existsSync, statSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { en } from 'zod/locales'
 import * as z from 'zod/mini'
@@ -62,7 +62,7 @@ export function checkOptions(options: RunOptions): void {
 
 export function resolveSettings(options: RunOptions, stored?: RunStarted): RunSettings {
   const cwd = resolve(options.cwd ?? stored?.cwd ?? '.')
-  if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
+  if (!existsSync(cwd) || !statSync(cwd).isDirectory())
     throw invalid(`The project's folder, ${cwd}, does not exist. Name another.`)
   const { allow, network, models, agentTypes } = { ...DEFAULT_POLICY, ...stored?.policy, ...defined(options.policy) }
   const definitions = [...(options.agentTypes ?? stored?.agentTypes ?? []), ...BUILT_IN_AGENT_TYPES]
