@@ -24,7 +24,7 @@ describe('CPU', () => {
     `throw Object.defineProperty(new Error(), 'stack', { get() ${LOOP} })`,
     `log({ toJSON() ${LOOP} })`,
     "for (;;) log('x'.repeat(1000))",
-    "for (;;) agent('A')",
+    "for (;;) try { agent('A') } catch {}",
     `Object.prototype.then = function () ${LOOP}; await parallel([])`,
   ])('ends %s with cpu-limit', async (source) => {
     expect(await finishRun(source, quickly)).toMatchObject(fails('cpu-limit'))
