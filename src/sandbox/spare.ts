@@ -20,8 +20,9 @@ export interface Spare {
 }
 
 let spare: Spare | undefined
-/** Specs that start only without bubblewrap. */
+/** Specs that started only without bubblewrap. The fault may pass, so each is forgotten after a while. */
 const unwrappable = new Set<string>()
+const RETRY_BUBBLEWRAP_MS = 60_000
 
 /** All that the search for a runtime depends on, beside the disk. */
 function questionOf({ node, cwd, memoryMb }: SandboxNeeds): string {
@@ -83,7 +84,9 @@ export async function takeSandbox(needs: SandboxNeeds): Promise<SandboxProcess> 
   if (spec.bubblewrap) {
     sandbox = claim({ ...spec, bubblewrap: undefined })
     if (await sandbox.started) {
-      unwrappable.add(JSON.stringify(spec))
+      const key = JSON.stringify(spec)
+      unwrappable.add(key)
+      setTimeout(() => unwrappable.delete(key), RETRY_BUBBLEWRAP_MS).unref()
       return sandbox
     }
   }

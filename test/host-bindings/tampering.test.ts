@@ -54,7 +54,9 @@ it('reads an option once, so that what was checked is what is sent', async () =>
 
 it('copies the items, so that an array that grows passes no limit', async () => {
   const { result } = await finishRun(
-    'const items = [1, 2]; return pipeline(items, item => { items.push(0); return item })',
+    `let reads = 0
+     const items = new Proxy([1, 2, 3], { get: (list, key) => (key === 'length' && !reads++ ? 2 : list[key]) })
+     return pipeline(items, item => item)`,
     { limits: { items: 2 } },
   )
   expect(result).toEqual([1, 2])
