@@ -8,7 +8,6 @@ test.each([
   ['tarball', 20],
   ['tarball', 22],
   ['git', 20],
-  ['git', 24],
 ])(
   'from %s on Node.js %i with its own npm, the CLI and the library run a script',
   INSTALLING,

@@ -40,9 +40,13 @@ describe.each([20, 22, 24])('the tarball on Node.js %i', (major) => {
   if (major === 20) testWhatNeedsOneInstall(() => project)
 })
 
-test('from a git URL, on Node.js 20 with npm 10, the CLI and the library run a script', INSTALLING, async () => {
-  await expectCliAndLibraryToRun(await projectWith('git', 20, true), 20)
-})
+test.each([20, 24])(
+  'from a git URL, on Node.js %i, the CLI and the library run a script',
+  INSTALLING,
+  async (major) => {
+    await expectCliAndLibraryToRun(await projectWith('git', major, major === 20), major)
+  },
+)
 
 function testWhatNeedsOneInstall(installed) {
   test('the host in docs/embedding.md has under 40 lines, and runs what its model asks once the user agrees', async () => {
