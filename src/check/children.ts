@@ -1,7 +1,8 @@
 import type { AnyNode } from 'acorn'
+import { isObject } from '../contract/json.js'
 import { targetKey, type WorkflowTarget } from '../contract/script.js'
 import type { Findings, Position } from './findings.js'
-import { isRecord, readLiteral } from './literal.js'
+import { readLiteral } from './literal.js'
 import type { Tree } from './tree.js'
 
 /** One place where a script calls `workflow()`. */
@@ -62,6 +63,6 @@ function readTarget(argument: AnyNode | undefined): WorkflowTarget | undefined {
   if (!literal || 'offender' in literal) return undefined
   const { value } = literal
   if (typeof value === 'string') return value === '' ? undefined : { name: value }
-  const scriptPath = isRecord(value) ? value.scriptPath : undefined
+  const scriptPath = isObject(value) ? value.scriptPath : undefined
   return typeof scriptPath === 'string' && scriptPath !== '' ? { scriptPath } : undefined
 }

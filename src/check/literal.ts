@@ -38,7 +38,3 @@ export function readLiteral(node: AnyNode): Literal {
   }
   return { offender: node }
 }
-
-export function isRecord(value: unknown): value is { [key: string]: Json } {
-  return typeof value === 'object' && value !== null && !Array.isArray(value)
-}

@@ -1,9 +1,9 @@
 import { parse as parsePath } from 'node:path'
 import type { AnyNode, VariableDeclarator } from 'acorn'
-import type { Json } from '../contract/json.js'
+import { isObject, type Json } from '../contract/json.js'
 import type { WorkflowMeta } from '../contract/script.js'
 import type { Findings } from './findings.js'
-import { isRecord, readLiteral } from './literal.js'
+import { readLiteral } from './literal.js'
 import type { Tree } from './tree.js'
 
 const EXAMPLE = "export const meta = { name: 'audit', description: 'What it does' }"
@@ -53,7 +53,7 @@ export function readMeta(tree: Tree, findings: Findings): WorkflowMeta {
     return fallback
   }
   const literal = readLiteral(init)
-  if ('offender' in literal || !isRecord(literal.value)) {
+  if ('offender' in literal || !isObject(literal.value)) {
     const what = 'offender' in literal ? (NOT_LITERAL[literal.offender.type] ?? 'code') : 'not an object'
     findings.error('offender' in literal ? literal.offender.start : init.start, {
       code: 'meta-not-literal',
@@ -83,7 +83,7 @@ export function readMeta(tree: Tree, findings: Findings): WorkflowMeta {
 }
 
 function readPhase(phase: Json): WorkflowMeta['phases'] {
-  const { title, detail, model } = isRecord(phase) ? phase : ({ title: phase } as Record<string, Json>)
+  const { title, detail, model } = isObject(phase) ? phase : ({ title: phase } as Record<string, Json>)
   return isText(title) ? [{ title, ...textFields({ detail, model }) }] : []
 }
 

@@ -1,5 +1,5 @@
 import type { AnyNode } from 'acorn'
-import { type Policy, TOOL_NAMES, TOOL_NEEDS } from '../../contract/policy.js'
+import { namesTool, type Policy, TOOL_NAMES, TOOL_NEEDS } from '../../contract/policy.js'
 import { stringOf } from '../tree.js'
 import type { AgentCall } from './agent-calls.js'
 import { alternativesOf, type Constants } from './constants.js'
@@ -32,9 +32,7 @@ export function findNeeds(
     return [...reader.values]
   }
   const tools = valuesOf('tools')
-  // As a run reads them.
-  const spelt = tools.map((name) => name.trim().toLowerCase().replace('multiedit', 'edit'))
-  const named = TOOL_NAMES.filter((tool) => tools.includes('*') || spelt.includes(tool.toLowerCase()))
+  const named = TOOL_NAMES.filter((tool) => namesTool(tools, tool))
   const wanted = new Set<string>(named.map((tool) => TOOL_NEEDS[tool]))
   const worktree = valuesOf('isolation').includes('worktree')
   const allow = wanted.has('shell') ? 'shell' : wanted.has('write') || worktree ? 'write' : 'read'
