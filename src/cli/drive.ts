@@ -50,7 +50,18 @@ export async function driveRun(
       await options.backend.traits?.close?.()
     }
   })
-  if (outcome) await concludeRun(outcome, flags)
+  if (!outcome) return
+  await concludeRun(outcome, flags)
+  // A resume that is given no args has the stored ones.
+  const hasArgs = setup.options.args !== undefined || setup.options.resume !== undefined
+  if (!hasArgs && failedOnArgs(script, outcome))
+    tell('That line reads `args`, and the run was given none. Pass them with --args.')
+}
+
+/** The likeliest slip with somebody else's script, which otherwise reads as a bug in it. */
+function failedOnArgs({ source, filename }: ScriptSource, { error }: Outcome): boolean {
+  if (error?.code !== 'script-error' || error.file !== filename || !error.line) return false
+  return /\bargs\b/.test(source.split(/\r\n?|\n/)[error.line - 1] ?? '')
 }
 
 /** The options that run exactly what was approved: a child that has changed since refuses the run. */

@@ -127,6 +127,16 @@ describe('a run that does not complete', () => {
     expect(stderr).toMatch(/^cordon: w\.js:3:\d+: .*\[script-error\]$/m)
   })
 
+  test('says so when the line that threw reads args that were never given', async () => {
+    const world = cliWorld(script('return args.files.length'))
+    const run = (...flags) => world.run(['run', 'w.js', ...REHEARSE, ...flags])
+    const [without, wrong] = [await run(), await run('--args', '{}')]
+    const resumed = await world.run(['resume', 'last'])
+    expect([without.status, wrong.status, resumed.status]).toEqual([1, 1, 1])
+    expect(without.stderr).toContain('the run was given none')
+    expect(wrong.stderr + resumed.stderr).not.toContain('the run was given none')
+  })
+
   test('exits with 3 at a cap, and says how to go on', async () => {
     const world = cliWorld(script("for (;;) await agent('A')"))
     const { status, stdout, stderr } = await world.run(['run', 'w.js', ...REHEARSE, '--max-agents', '3', '--json'])
