@@ -33,5 +33,6 @@ export function renderText(report: Report): string {
     renderRow('all', report),
     ...(expected > 0 ? [`Expected failures: ${expected} of ${report.failed}.`] : []),
     ...(undeclared.size > 0 ? [`Skipped, as the adapter does not declare: ${[...undeclared].join(', ')}.`] : []),
+    ...(report.skipped === cases.length ? ['Every case was skipped, which is no pass.'] : []),
   ].join('\n')
 }

@@ -73,6 +73,11 @@ it("keeps an engine's words as text in every report", async () => {
   )
 })
 
+it('says why a run in which every case is skipped does not pass', async () => {
+  const { status, stdout } = await cliWorld().run(['conformance', 'console-logs', ...engine('toy/main.mjs')])
+  expect([status, stdout]).toEqual([1, expect.stringContaining('Every case was skipped')])
+})
+
 it('lists cases as data, with the scripts that an engine gets', async () => {
   const { stdout } = await cliWorld().run(['conformance', '--list', '--json', '--feature=kill'])
   const killing = SUITE.cases.filter(({ features }) => features.includes('kill'))

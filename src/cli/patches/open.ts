@@ -11,7 +11,8 @@ export async function openPatches(
 ): Promise<StoredPatches & { runId: string; runDir: string }> {
   const { runId, runDir } = findRun(stateDirs().runs, run)
   const stored = await storedPatches(runDir, readEvents(runDir), choice)
-  if (stored.patches.length === 0) tell("The run has no patches. Only an agent with isolation: 'worktree' leaves one.")
+  if (stored.patches.length === 0)
+    tell("The run has no patches. Only an agent that changes files under isolation: 'worktree' leaves one.")
   for (const note of stored.notes) tell(note)
   return { ...stored, runId, runDir }
 }
