@@ -10,6 +10,7 @@ import { ROOT, step } from './step.mjs'
  */
 const PROGRAMS = [
   { program: 'git', apt: 'git', conda: 'git' },
+  { program: 'jq', apt: 'jq', conda: 'jq' },
   { program: 'ps', apt: 'procps', conda: 'procps-ng' },
   { program: 'tmux', apt: 'tmux', conda: 'tmux' },
   { program: 'bwrap', apt: 'bubblewrap', conda: 'bubblewrap', only: 'linux' },
