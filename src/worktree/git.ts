@@ -11,14 +11,14 @@ const MAX_OUTPUT_MIB = 128
 // Wherever git runs, these keep it from starting a program or reaching a remote that a repository names.
 const HARDENING = ['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'protocol.allow=never']
 
-export interface GitCall {
+interface GitCall {
   input?: Buffer
   env?: NodeJS.ProcessEnv
   /** Exit statuses, beside 0, that are an answer and not a failure. */
   accept?: (status: number) => boolean
 }
 
-export interface GitResult {
+interface GitResult {
   status: number
   output: Buffer
 }

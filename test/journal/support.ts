@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { tempDir } from '../support/cli.js'
 import { echo, finishRun } from '../support/run.js'
 
-export const USAGE = { inputTokens: 100, outputTokens: 10 }
+const USAGE = { inputTokens: 100, outputTokens: 10 }
 
 /** A back end that fails these prompts and answers the rest. */
 export const failing =

@@ -2,6 +2,7 @@ import { promisify } from 'node:util'
 import { gunzip, gzip } from 'node:zlib'
 import * as z from 'zod'
 import { AGENT_ERROR_KINDS, AgentError, messageOf } from '../../contract/errors.js'
+import { usageSchema } from '../../contract/event-schema.js'
 import { jsonExcess } from '../../contract/json.js'
 import { SIZES } from '../../contract/limits.js'
 import { TOOL_NAMES } from '../../contract/policy.js'
@@ -19,14 +20,6 @@ const name = z.string().max(SIZES.name)
 const names = z.array(z.string()).optional()
 const amount = z.number().nonnegative().optional()
 const patch = z.base64().optional()
-
-const usage = z.object({
-  inputTokens: amount,
-  outputTokens: amount,
-  cacheReadTokens: amount,
-  cacheWriteTokens: amount,
-  costUsd: amount,
-})
 
 /** An `AgentRequest` without what only means something on the run's machine. Unknown keys are dropped. */
 export const remoteRequest = z.object({
@@ -81,7 +74,7 @@ export const progress = z.object({
   attempt: z.int(),
   beats: z.int(),
   outputs: z.int(),
-  usage,
+  usage: usageSchema,
   /** The latest steps, and how many came before them. */
   steps: z.array(step),
   skipped: z.int(),

@@ -1,5 +1,4 @@
 import { spawnSync } from 'node:child_process'
-import { createHash } from 'node:crypto'
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
@@ -7,9 +6,8 @@ import { CordonError } from '../../contract/errors.js'
 import { trustedPath } from '../../contract/programs.js'
 import type { ScriptSource } from '../../contract/script.js'
 import { printable } from '../../contract/text.js'
-import { stateDirs } from '../../workspace/folders.js'
-import { replaceFile } from '../../workspace/replace-file.js'
 import { readScriptFile } from '../../workspace/text-file.js'
+import { keepScript } from '../keep-script.js'
 import { tell } from '../output.js'
 
 const COPY = 'workflow.js'
@@ -35,16 +33,9 @@ export async function editScript(script: ScriptSource): Promise<ScriptSource> {
       )
     }
     const { source } = await readScriptFile(join(folder, COPY))
-    if (source !== script.source) tell(`You edited a copy, which is kept as ${printable(keep(source))}`)
+    if (source !== script.source) tell(`You edited a copy, which is kept as ${printable(keepScript('edits', source))}`)
     return { ...script, source }
   } finally {
     rmSync(folder, { recursive: true, force: true })
   }
-}
-
-/** An edit that is then refused, or that breaks the script, is in no run's folder. */
-function keep(source: string): string {
-  const file = join(stateDirs().home, 'edits', `${createHash('sha256').update(source).digest('hex').slice(0, 12)}.js`)
-  replaceFile(file, source)
-  return file
 }

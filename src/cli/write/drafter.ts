@@ -1,14 +1,11 @@
-import { createHash } from 'node:crypto'
-import { join } from 'node:path'
 import { CordonError } from '../../contract/errors.js'
 import { DEFAULT_POLICY } from '../../contract/policy.js'
 import type { ScriptSource } from '../../contract/script.js'
 import { count, printableLine } from '../../contract/text.js'
 import { addUsage, totalTokens, type Usage } from '../../contract/usage.js'
 import type { RunOptions } from '../../run/options.js'
-import { stateDirs } from '../../workspace/folders.js'
-import { replaceFile } from '../../workspace/replace-file.js'
 import { ensureRuntime } from '../first-use.js'
+import { keepScript } from '../keep-script.js'
 import { tell } from '../output.js'
 import { hostRun } from '../remote/host.js'
 import { formatUsage } from '../render/figures.js'
@@ -111,11 +108,5 @@ export class Drafter {
 }
 
 function keep(source: string): ScriptSource {
-  const filename = join(
-    stateDirs().home,
-    'drafts',
-    `${createHash('sha256').update(source).digest('hex').slice(0, 12)}.js`,
-  )
-  replaceFile(filename, source, 'private')
-  return { source, filename }
+  return { source, filename: keepScript('drafts', source) }
 }

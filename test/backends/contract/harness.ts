@@ -16,7 +16,7 @@ import { processesAt } from '../../support/processes.js'
 import { finishRun, watchRun } from '../../support/run.js'
 
 /** What a back end may lack. The suite then leaves out that test or that one check; docs/backends.md says so too. */
-export type Ability =
+type Ability =
   | 'shell'
   /** It has Grep under every policy, and its listings leave out the names of secrets. */
   | 'search'
