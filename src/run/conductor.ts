@@ -16,6 +16,9 @@ const NEVER_SETTLES = failure({
   message: 'The script waits on a promise that nothing can settle: no agent is running, and there are no timers.',
 })
 
+const QUIET_STEPS = 32
+const MOST_BEHIND = 256
+
 export class Conductor {
   /** Resolves once the script has ended and every agent has been cleaned up after. */
   readonly ending: Promise<Ending>
@@ -27,6 +30,8 @@ export class Conductor {
   private readonly given: ('start' | number | undefined)[] = []
   private received = 0
   private calls = 0
+  /** Results in a row to which the script did nothing. */
+  private quietSteps = 0
   private advancing = false
 
   constructor(
@@ -94,9 +99,8 @@ export class Conductor {
     if (this.given.length === 0) {
       for (const reuse of this.replay?.take() ?? []) this.deliver(reuse.agentId, reuse.saved.finished, reuse)
     }
-    // No agent starts until the script has dealt with every result: the next one might end it, or pass its cap.
-    // Its call is on record first, so that a kill leaves no agent that the journal has not heard of.
-    if (this.given.length === 0 && recorder.journal?.write() !== false) this.pool.fill()
+    // A call is on record before it starts, so that a kill leaves no agent that the journal has not heard of.
+    if (this.mayStartAgents() && recorder.journal?.write() !== false) this.pool.fill()
     if (this.given.length > 0) {
       // The script sees no result that a kill could lose.
       if (recorder.journal?.write() !== false) this.session.flush()
@@ -104,6 +108,16 @@ export class Conductor {
       if (gate.closed) this.end(stoppage(gate.closed))
       else if (this.pool.waiting === 0) this.end(NEVER_SETTLES)
     }
+  }
+
+  /**
+   * Agents wait until the script has dealt with every result, since the next one might end it or pass its cap. But a
+   * script that is only collecting a large fan-out is not waited for.
+   */
+  private mayStartAgents(): boolean {
+    const behind = this.given.length
+    const collecting = this.quietSteps >= QUIET_STEPS && !this.replay
+    return behind === 0 || (collecting && behind < MOST_BEHIND && !this.session.congested)
   }
 
   /** A result that comes as the run ends is still recorded, for a resume. */
@@ -118,6 +132,7 @@ export class Conductor {
 
   private onStep({ acts, end }: Step): void {
     const cause = this.given.shift()
+    this.quietSteps = acts.length === 0 ? this.quietSteps + 1 : 0
     if (cause !== 'start') {
       this.received++
       this.replay?.received(cause)

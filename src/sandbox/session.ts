@@ -62,6 +62,11 @@ export class SandboxSession {
     void sandbox.gone.then((stderr) => this.fail(causeOfDeath(stderr, sandbox.layers, limits.memoryMb)))
   }
 
+  /** Whether messages are piling up in the host, because the sandbox is slow to read them. */
+  get congested(): boolean {
+    return this.sandbox.input.writableLength > 0
+  }
+
   /** Queues `start` or `settle` for the next `flush`. Each is answered with a step. */
   post(message: Exclude<HostMessage, { type: 'validate' }>): void {
     if (message.type === 'settle') {

@@ -91,6 +91,19 @@ it('keeps a result that was being cleaned up after when the run stopped', async 
   })
 })
 
+it('starts no queued agent after the result that ends the script', async () => {
+  const source = "const calls = [...'ABCD'].map(prompt => agent(prompt)); return calls[1]"
+  expect((await finishRun(source, { limits: { concurrency: 1 } })).prompts).toEqual(['A', 'B'])
+})
+
+it('keeps the queue of a large fan-out only a bounded way ahead of a script that hangs', async () => {
+  const source = 'const calls = Array.from({ length: 900 }, (_, n) => agent(String(n))); await calls[99]; for (;;);'
+  const { error, agents } = await finishRun(source, { limits: { cpuSliceMs: 300 } })
+  expect(error.code).toBe('cpu-limit')
+  expect(agents.live).toBeGreaterThan(112)
+  expect(agents.live).toBeLessThanOrEqual(100 + 256 + 16)
+})
+
 it('starts nothing for a signal that is already aborted', async () => {
   expect(await finishRun(ABC, { signal: AbortSignal.abort() })).toMatchObject({ status: 'stopped', prompts: [] })
 })
