@@ -55,28 +55,27 @@ describe('what the pages point to', () => {
 /** Commands that are not run here. Any other line of an `sh` block is. */
 const NOT_RUN = {
   'sets up or tests the checkout': /^(npm |\.ci\/run)/,
-  'needs a model': /^cordon write |^\w+_(API_KEY|BASE_URL)=/,
+  'is a form to fill in': /<run>|\[(run|--)|HASH|5be0/,
+  'needs a model': /^cordon write |--backend api/,
   'needs an agent CLI': /^\w+ mcp add |--backend acp/,
   'needs a Temporal server': /^temporal |TEMPORAL_ADDRESS|^cordon worker /,
   'runs the whole suite':
     /^cordon conformance( --engine '[^']*')?$|^adapters=|^node dist\/cordon\.js conformance|--feature resume/,
 }
 
-/** What stands in for a model, and for the words that a reader fills in. */
+/** What stands in for a model, for the reader's yes, and for their engine. */
 const STAND_INS: [RegExp, string][] = [
-  [/--backend (claude|api|temporal)/, '--backend rehearsal'],
+  [/--backend claude/, '--backend rehearsal'],
   [/my-model"$/, '$& --yes'],
   [/--engine '…'/, `--engine '"$NODE" "$TOY_ENGINE"'`],
   // The toy engine is not meant to pass every case.
   [/pipeline\/ 5\.4$/, '$& || test $? = 1'],
-  [/HASH --yes \.\.\./, '"$(sha256sum audit.js | cut -c-64)" --yes'],
-  [/5be0 91c4/, 'last --yes'],
-  [/5be0|<run>|\[run\]/, 'last'],
-  [/\[(--.*?)\]/g, '$1'],
 ]
 
 function commandsOf(page: string) {
   const commands = blocksOf(page, 'sh')
+    // What follows a run on Temporal needs that run.
+    .filter((block) => !block.includes('--backend temporal'))
     .flatMap((block) => block.replaceAll('\\\n', '').split('\n'))
     .map((line) => line.replace(/\s+# .*/, ''))
     .filter((line) => !Object.values(NOT_RUN).some((pattern) => pattern.test(line)))
@@ -108,7 +107,6 @@ function reader() {
     'audit.js': read('fixtures/workflows/audit.js'),
     'plan.js': todos,
     'apply.js': "export const meta = { name: 'apply', description: 'Applies' }\nreturn { planned: args.notes.length }",
-    'job.json': '{ "change": "Use const" }',
   })
   const env = {
     ...world.env,
@@ -135,21 +133,20 @@ const FOLLOWED: Record<string, { before?: string; prints: (string | RegExp)[] }>
   'README.md': { prints: ['routes.js: ok', '[{"file":"src/routes.js","routes":["made-up', '1 result is reused'] },
   'docs/backends.md': { prints: ['Running audit on command'] },
   'docs/cli.md': {
-    prints: ['"status":"completed"', 'finds it as: research', 'Deleted 1 run.', /disableWorkflows +true/],
+    prints: ['"status":"completed"', 'finds it as: audit', 'finds it as: second-opinion', /disableWorkflows +true/],
   },
   'docs/conformance.md': { prints: [/^all +\d\d +\d +0$/m] },
   'docs/embedding.md': { prints: ['{"type":"run-started"', '{"type":"run-ended","status":"completed"'] },
   'docs/guide.md': { prints: ['todos.js: ok', '"notRead":[]', /\{"planned":[1-3]\}/] },
   'docs/resume.md': { before: 'cordon run audit.js', prints: [/completed +audit/, /(\d+) agents \(\1 reused\)/] },
-  'docs/review.md': { prints: ['audit.js: ok', /(?:Completed in.*){3}/s] },
-  'docs/scaling.md': { prints: [/By phase: .* Migrate \d/, 'The run has no patches'] },
+  'docs/review.md': { prints: ['audit.js: ok', /(?:Completed in.*){2}/s] },
   'docs/terminal.md': { prints: [/(?:Completed in.*){2}/s] },
   'docs/worktrees.md': { prints: [/By phase: .* Migrate \d/, 'The run has no patches'] },
 }
 
 describe('the commands of a page run, in its order', () => {
   test('every page with a command is followed', () => {
-    expect(PAGES.filter((page) => commandsOf(page).length > 0).sort()).toEqual(Object.keys(FOLLOWED))
+    expect(PAGES.filter((page) => !(page in FOLLOWED)).flatMap(commandsOf)).toEqual([])
   })
 
   test.each(Object.entries(FOLLOWED))('%s', async (page, { before = '', prints }) => {
@@ -178,6 +175,7 @@ test("the resume page's library example previews a run, and resumes it with no a
     'host.mjs': `const source = "return agent('A')", runsDir = ${JSON.stringify(runsDir)}
       const backend = async () => (console.log('Asked'), { text: 'B' })\n${example}`,
   })
-  const printed = await follow(['"$NODE" host.mjs', 'cordon runs --json'])
-  expect(JSON.parse(printed.replace(/^Asked\n/, ''))).toMatchObject([{ status: 'completed', attempts: 2 }])
+  expect(await follow(['"$NODE" host.mjs'])).toMatch(/^Asked\s*$/)
+  const journal = readFileSync(join(runsDir, readdirSync(runsDir)[0], 'journal.jsonl'), 'utf8')
+  expect(journal.match(/"status":"completed"/g)).toHaveLength(2)
 })
