@@ -12,7 +12,8 @@ export default defineConfig(({ mode }) => ({
     // Tests start real processes, and no test measures speed: these only end a hang.
     testTimeout: 120_000,
     hookTimeout: 180_000,
-    maxWorkers: 2,
+    // One more than CI's cores, since many tests only wait.
+    maxWorkers: 3,
     env: { PATH: [process.env.PATH, programs].join(delimiter) },
   },
 }))

@@ -138,7 +138,11 @@ describe('a project', () => {
 
 describe('a broken source', () => {
   test.each([
-    [USER, '{\r\n  "disableWorkflows": true,\r\n}', /settings.json:3:1: not valid JSON \(property name expected\)/],
+    [
+      USER,
+      '{\r\n  "disableWorkflows": true,\r\n}',
+      /settings.json:3:1: not valid JSON \(a comma after the last item\)/,
+    ],
     [PROJECT, '{"model": "opus"', /settings.json:1:17: not valid JSON/],
     [MANAGED, '{\n  "disableWorkflows": "true"\n}', /json:2:23: disableWorkflows: expected boolean/],
     [OWN, '{ "limits": { "agent": 3 } }', /json:1:24: limits.agent: no such setting/],

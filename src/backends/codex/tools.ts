@@ -27,7 +27,7 @@ const BASH = {
 /** Codex's sandbox makes these folders, to mount them read-only, and leaves them when a command is cut short. */
 async function removeMountPoints(cwd: string): Promise<void> {
   // Only an empty folder can go this way.
-  await Promise.allSettled(['.git', '.codex', '.agents'].map((name) => rmdir(join(cwd, name))))
+  await Promise.allSettled(['.git', '.codex', '.agents', '.aws'].map((name) => rmdir(join(cwd, name))))
 }
 
 /** The tools of one try: Cordon's own for files, and a shell inside Codex's sandbox. */
