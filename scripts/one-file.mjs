@@ -4,15 +4,16 @@ import { isBuiltin } from 'node:module'
 import { transform } from 'esbuild'
 
 /** What every run needs. It is copied in. */
-const INLINED = ['acorn', 'commander', 'env-paths', 'eslint-scope', 'string-width', 'which', 'zod']
+const INLINED = ['acorn', 'commander', 'env-paths', 'eslint-scope', 'which', 'zod']
 
 const staysOut = (path) => /^[@\w]/.test(path) && !isBuiltin(path) && !INLINED.includes(path.split('/')[0])
 const IMPORT = /^import (\{[^}]*\}|\w+|\* as \w+) from ["']([^"']+)["']/gm
 
-/** An import would rise to the top of the file, and load its package for every command. An `await import()` stays put. */
+/** An import would rise to the top of the file, and load its package for every command. A call stays put. */
 function deferImports(code) {
   return code.replace(IMPORT, (whole, names, path) => {
     const pattern = names.replace(/^\w+$/, '{ default as $& }').replace('* as ', '').replaceAll(' as ', ': ')
+    if (isBuiltin(path)) return `const ${pattern.replace(/^\{ default: (\w+) \}$/, '$1')} = require('${path}')`
     return staysOut(path) ? `const ${pattern} = await import('${path}')` : whole
   })
 }
@@ -25,7 +26,7 @@ const otherPackagesOnDemand = {
       if (kind === 'dynamic-import') return { path, external: true }
       return { errors: [{ text: `Import ${path} in one form to a line, so that it can load on demand.` }] }
     })
-    build.onLoad({ filter: /\.tsx?$/ }, async ({ path }) => {
+    build.onLoad({ filter: /\.tsx?$|env-paths/ }, async ({ path }) => {
       const source = await readFile(path, 'utf8')
       const { code } = await transform(source, { loader: path.endsWith('x') ? 'tsx' : 'ts', jsx: 'automatic' })
       return { contents: deferImports(code) }

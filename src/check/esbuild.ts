@@ -1,9 +1,11 @@
+import { createRequire } from 'node:module'
 import type { Message, TransformFailure, TransformOptions } from 'esbuild'
 import type { Findings } from './findings.js'
 
 /** Never bundles: that would have esbuild search the disk for what a script names. */
 async function transform(code: string, options: TransformOptions): Promise<{ output?: string; errors: Message[] }> {
-  const esbuild = await import('esbuild')
+  // An import would first scan the whole package for its exports.
+  const esbuild: typeof import('esbuild') = createRequire(import.meta.url)('esbuild')
   const attempt = () =>
     esbuild.transform(code, { ...options, logLevel: 'silent', minifyWhitespace: true, legalComments: 'none' }).then(
       (result) => ({ output: result.code, errors: [] }),

@@ -1,4 +1,5 @@
 import * as z from 'zod/mini'
+import type { Outcome } from '../contract/outcome.js'
 import {
   agentFailureSchema,
   diagnosticSchema,
@@ -8,8 +9,7 @@ import {
   runErrorSchema,
   runStatusSchema,
   usageSchema,
-} from '../contract/event-schema.js'
-import type { Outcome } from '../contract/outcome.js'
+} from '../contract/schemas.js'
 
 const optional = z.optional
 const text = z.string()

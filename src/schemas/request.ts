@@ -1,7 +1,7 @@
 import * as z from 'zod/mini'
 import type { AgentRequest } from '../contract/backend.js'
-import { agentDefinitionSchema, policySchema } from '../contract/event-schema.js'
 import { TOOL_NAMES } from '../contract/policy.js'
+import { agentDefinitionSchema, policySchema } from '../contract/schemas.js'
 
 const optional = z.optional
 const text = z.string()

@@ -93,7 +93,7 @@ function testWhatNeedsOneInstall(installed) {
     const root = join(installed(), 'node_modules/cordon')
     const { dependencies, peerDependencies } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'))
     const code = published.files.filter((file) => /^dist\/.*\.(js|ts)$/.test(file) && !file.startsWith('dist/sandbox/'))
-    const IMPORT = /(?:^(?:import|export|\}) [^\n"']*from |\bimport\()["']((?:@[\w-]+\/)?\w[\w:.-]*)/gm
+    const IMPORT = /(?:^(?:import|export|\}) [^\n"']*from |\bimport\(|meta\.url\)\()["']((?:@[\w-]+\/)?\w[\w:.-]*)/gm
     const loaded = code.flatMap((file) =>
       [...readFileSync(join(root, file), 'utf8').matchAll(IMPORT)].map(([, name]) => name),
     )

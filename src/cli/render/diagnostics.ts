@@ -1,7 +1,7 @@
-import stringWidth from 'string-width'
 import { indexInExcerpt } from '../../check/excerpt.js'
 import type { Diagnostic } from '../../contract/script.js'
 import { printable, printableLine } from '../../contract/text.js'
+import { widthOf } from './width.js'
 
 const LONGEST_LINE = 1000
 
@@ -13,7 +13,7 @@ export function renderDiagnostics(diagnostics: readonly Diagnostic[]): string {
 function renderDiagnostic({ severity, code, message, mend, file, line, column, excerpt }: Diagnostic): string {
   const lines = [printableLine(`${file}:${line}:${column}: ${severity} ${code}: ${message}`, LONGEST_LINE)]
   if (excerpt?.trim()) {
-    const indent = ' '.repeat(stringWidth(asShown(excerpt.slice(0, indexInExcerpt(column)))))
+    const indent = ' '.repeat(widthOf(asShown(excerpt.slice(0, indexInExcerpt(column)))))
     lines.push(`  ${line} | ${asShown(excerpt)}`, `  ${' '.repeat(String(line).length)} | ${indent}^`)
   }
   if (mend) lines.push(`  ${printableLine(mend, LONGEST_LINE)}`)

@@ -1,7 +1,7 @@
 import * as z from 'zod'
 import { backendSettingsSchema } from '../../backends/config.js'
 import { BACKEND_NAMES } from '../../backends/names.js'
-import { limitsSchema as engineLimits } from '../../contract/event-schema.js'
+import { limitsSchema as engineLimits } from '../../contract/schemas.js'
 
 const names = z.array(z.string().min(1))
 

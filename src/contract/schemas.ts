@@ -1,0 +1,96 @@
+// The parts of events, options and outcomes, as schemas. The compiler holds them to their types.
+import * as z from 'zod/mini'
+import type { Json } from './json.js'
+import type { Limits } from './limits.js'
+import { type AgentDefinition, type Policy, TOOL_NAMES } from './policy.js'
+
+const optional = z.optional
+export const text = z.string()
+const texts = z.array(text)
+export const whole = z.int().check(z.nonnegative())
+export const positive = z.int().check(z.positive())
+export const amount = z.number().check(z.nonnegative())
+// What JSON.parse gave is JSON, and walking a large answer again would only cost time.
+export const json = z.any() as z.ZodMiniType<Json>
+export const tool = z.enum(TOOL_NAMES)
+
+export const policySchema = z.object({
+  allow: z.enum(['read', 'write', 'shell']),
+  network: z.boolean(),
+  models: optional(texts),
+  agentTypes: optional(texts),
+}) satisfies z.ZodMiniType<Policy>
+
+export const limitsSchema = z.object({
+  concurrency: positive.check(z.maximum(256)),
+  agents: whole,
+  items: positive,
+  cpuSliceMs: positive,
+  cpuTotalMs: positive,
+  memoryMb: z.int().check(z.minimum(16), z.maximum(65_536)),
+  schemaTries: positive,
+  stallMs: positive.check(z.maximum(2 ** 31 - 1)),
+  backoffMs: whole.check(z.maximum(2 ** 31 - 1)),
+  tokens: optional(amount),
+  costUsd: optional(amount),
+}) satisfies z.ZodMiniType<Limits>
+
+export const agentDefinitionSchema = z.object({
+  name: text,
+  description: optional(text),
+  instructions: text,
+  tools: optional(texts),
+  disallowedTools: optional(texts),
+  model: optional(text),
+  effort: optional(text),
+  maxTurns: optional(positive),
+}) satisfies z.ZodMiniType<AgentDefinition>
+
+export const usageSchema = z.partial(
+  z.object({
+    inputTokens: amount,
+    outputTokens: amount,
+    cacheReadTokens: amount,
+    cacheWriteTokens: amount,
+    costUsd: amount,
+  }),
+)
+export const diagnosticSchema = z.object({
+  severity: z.enum(['error', 'warning']),
+  code: text,
+  message: text,
+  mend: optional(text),
+  file: text,
+  line: whole,
+  column: whole,
+  excerpt: optional(text),
+})
+export const runErrorSchema = z.object({
+  code: text,
+  message: text,
+  file: optional(text),
+  line: optional(whole),
+  column: optional(whole),
+})
+export const runStatusSchema = z.enum(['completed', 'failed', 'stopped', 'refused'])
+export const layerSchema = z.enum(['isolate', 'process', 'memory-cap', 'bubblewrap'])
+export const patchSchema = z.object({
+  files: texts,
+  path: optional(text.check(z.regex(/^patches\/[\w-]+\.patch$/))),
+  base64: optional(text),
+})
+export const agentFailureSchema = z.object({
+  cause: z.enum(['stopped', 'blocked', 'refusal', 'turn-limit', 'server-error', 'failed', 'invalid-output', 'stalled']),
+  message: text,
+  flag: optional(text),
+})
+export const dropSchema = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('thunk'), index: whole, cause: z.literal('threw'), message: text }),
+  z.object({
+    kind: z.literal('item'),
+    index: whole,
+    stage: whole,
+    cause: z.enum(['threw', 'null-result', 'null-item']),
+    message: text,
+  }),
+])
