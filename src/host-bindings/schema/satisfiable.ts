@@ -1,4 +1,5 @@
 // Finds schemas that nothing can satisfy, before an agent is paid to try. It is sound, not complete: when unsure, it passes.
+import { isObject } from '../../contract/json.js'
 import { SIZES } from '../../contract/limits.js'
 import { type Inspect, type Keywords, TYPE_CHECKS, type TypeName } from './type-conflicts.js'
 
@@ -6,7 +7,7 @@ const STEPS = 20_000
 const TYPES = Object.keys(TYPE_CHECKS) as TypeName[]
 
 function isKeywords(schema: unknown): schema is Keywords {
-  return typeof schema === 'object' && schema !== null && !Array.isArray(schema)
+  return isObject(schema)
 }
 
 function typeOf(value: unknown): TypeName {
