@@ -1,18 +1,44 @@
-// 200 agents on the `claude` back end, beside the same calls of the CLI started by hand.
+// 200 agents on the `claude` back end, beside the same calls of the CLI started by hand, and plainer ones.
 import assert from 'node:assert/strict'
+import { readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { cordonRun, timeCommand } from '../commands.mjs'
 import { interleave, median, spread } from '../measure.mjs'
 import { CLAUDE, withModel } from '../model.mjs'
 import { judged, table } from '../report.mjs'
+import { scratch } from '../scratch.mjs'
 import { fanOut } from '../scripts.mjs'
 
 const AT_ONCE = 2
 const { script, expected, agents } = fanOut(200)
-const BY_HAND = [
-  ...[CLAUDE, '-p', '--verbose', '--restricted', '--strict-mcp-config', '--no-session-persistence'],
-  ...['--output-format', 'stream-json', '--include-partial-messages'],
-  ...['--tools', 'Read,Glob,Grep', '--permission-mode', 'dontAsk'],
-]
+const PLAIN_CALL = {
+  args: ['-p', '--verbose', '--restricted', '--output-format=stream-json', '--tools=Read,Glob,Grep'],
+  env: {},
+  input: 'Task 0',
+}
+
+const RECORDER = String.raw`#!/bin/sh
+[ "$1" = --version ] && exec "${CLAUDE}" "$@"
+here=$(dirname "$0")
+printf '%s\n' "$@" > "$here/args"
+env > "$here/env"
+cp "$CLAUDE_CODE_TMPDIR/settings.json" "$here"
+tee "$here/input" | "${CLAUDE}" "$@"`
+
+/** How Cordon starts the CLI, taken from a real run so that the two cannot drift apart. */
+async function recordCall(place) {
+  const { folder } = scratch()
+  writeFileSync(join(folder, 'claude'), RECORDER, { mode: 0o755 })
+  place.env.PATH = `${folder}:${place.env.PATH}`
+  await cordonRun(fanOut(1).script, ['--backend', 'claude'], place).done
+  const lines = (name) => readFileSync(join(folder, name), 'utf8').trim().split('\n')
+  const switches = lines('env').filter((line) => /^CLAUDE_CODE_(?!TMPDIR)/.test(line))
+  return {
+    args: lines('args').map((arg) => arg.replace(/^--settings=.*/, `--settings=${join(folder, 'settings.json')}`)),
+    env: Object.fromEntries(switches.map((line) => line.split('='))),
+    input: `${lines('input').join('\n')}\n`,
+  }
+}
 
 async function cordon(place) {
   const { ms, stdout } = await cordonRun(script, ['--backend', 'claude', '--concurrency', `${AT_ONCE}`], place).done
@@ -20,13 +46,13 @@ async function cordon(place) {
   return ms
 }
 
-async function byHand(place) {
-  place.env.CLAUDE_CODE_DISABLE_WORKFLOWS = '1'
+async function byHand({ args, env, input }, place) {
+  Object.assign(place.env, env)
   const answers = []
   let next = 0
   const lane = async () => {
     for (let at = next++; at < agents; at = next++) {
-      const { stdout } = await timeCommand(BY_HAND, place, `Task ${at}`).done
+      const { stdout } = await timeCommand([CLAUDE, ...args], place, input.replace('Task 0', `Task ${at}`)).done
       answers[at] = JSON.parse(stdout.trim().split('\n').at(-1)).result
     }
   }
@@ -37,10 +63,18 @@ async function byHand(place) {
 }
 
 export async function measure(rounds = 3) {
-  const times = await interleave({ ours: () => withModel(cordon), theirs: () => withModel(byHand) }, { rounds })
-  const ratio = judged(median(times.ours) / median(times.theirs), { atMost: 1.1 })
+  const sameCall = await withModel(recordCall)
+  const times = await interleave(
+    {
+      'Cordon on `claude`': () => withModel(cordon),
+      'The same calls by hand': () => withModel((place) => byHand(sameCall, place)),
+      'Plain `claude -p`': () => withModel((place) => byHand(PLAIN_CALL, place)),
+    },
+    { rounds },
+  )
+  const [ours, same] = Object.values(times).map(median)
   table(
-    [`200 agents, ${AT_ONCE} at once`, 'Cordon on `claude`', 'By hand', 'Cordon to by hand'],
-    [['ms', spread(times.ours), spread(times.theirs), ratio]],
+    [`200 agents, ${AT_ONCE} at once`, ...Object.keys(times), 'Cordon to the same calls'],
+    [['ms', ...Object.values(times).map(spread), judged(ours / same, { atMost: 1.1 })]],
   )
 }
