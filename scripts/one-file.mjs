@@ -40,6 +40,7 @@ export const ONE_FILE = {
   // Less to parse. Names stay, for stack traces.
   minifyWhitespace: true,
   lineLimit: 200,
-  // The inlined CommonJS packages ask for Node's own modules with it.
-  banner: { js: 'const require = process.getBuiltinModule;' },
+  // The inlined CommonJS packages ask for Node's own modules with `require`. With no import left, only `export {}`
+  // tells a tool that the file is an ES module.
+  banner: { js: 'const require = process.getBuiltinModule; export {};' },
 }
