@@ -54,7 +54,10 @@ export function openTerminal(
     /** Presses keys, by their tmux names: `y`, `Enter`, `C-g`, `Tab`, `Down`. */
     press: (...keys: string[]) => void tmux('send-keys', ...keys),
     type: (text: string) => void tmux('send-keys', '-l', '--', text),
-    /** Waits until the screen (or what `read` gives) shows this, and returns it. */
+    /**
+     * Waits until the screen (or what `read` gives) shows this, and returns it.
+     * A frame can be caught half drawn, so `wanted` must reach as far down as the caller will look.
+     */
     waitFor: (wanted: string | RegExp, read = screen) =>
       vi.waitFor(() => {
         const shown = read()

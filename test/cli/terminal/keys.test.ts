@@ -21,7 +21,7 @@ test('shows phases and agents, opens one, filters, pauses and logs, then leaves 
   await terminal.waitFor(/Find +1\/2 +1 running +2\.5k tok +<?\d+s/)
 
   terminal.press('Right', 'k', 'Enter')
-  const opened = await terminal.waitFor('Agent #0 north')
+  const opened = await terminal.waitFor(/Agent #0 north.*finding 0\n/s)
   expect(opened).toMatch(/Prompt\n +Look north\n\n Try 1 · answered.*\n +Read .*notes\.txt\n\n Result\n +finding 0\n/)
   terminal.press('End')
   await terminal.waitFor('finding 59')
@@ -35,9 +35,9 @@ test('shows phases and agents, opens one, filters, pauses and logs, then leaves 
   await terminal.waitFor('❯ ✓ #0 north')
 
   terminal.press('f')
-  expect(await terminal.waitFor('only running')).not.toContain('north')
+  expect(await terminal.waitFor(/only running.*\n.*south.*\n\n/)).not.toContain('north')
   terminal.press('f')
-  expect(await terminal.waitFor('only done')).not.toContain('south')
+  expect(await terminal.waitFor(/only done.*\n.*north.*\n\n/)).not.toContain('south')
   terminal.press('f')
   await terminal.waitFor(/north.*\n.*south/)
 

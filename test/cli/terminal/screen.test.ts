@@ -57,7 +57,7 @@ test('1,000 agents with wide and hostile labels stay in their columns at every s
     return parallel(Array.from({ length: 1000 }, (_, n) => () => agent('Job ' + n, { label: 'a'.repeat(n % 2) + '注文🙂'.repeat(9) + '\\x1b[31m\\n' })))`
   const world = await worldOnHold({ 'many.js': script })
   const terminal = openTerminal(world, ['run', 'many.js', '--yes', '--concurrency', '2'])
-  const first = await terminal.waitFor('2 running')
+  const first = await terminal.waitFor(/2 running.*pause/s)
   expect(first).toContain('many\\u001b[2J')
   expect(first).toContain('a\\u001b]0;title\\u0007b')
   expect(first).toContain('Large workflow')
