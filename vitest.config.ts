@@ -14,6 +14,10 @@ export default defineConfig(({ mode }) => ({
     hookTimeout: 180_000,
     // One more than CI's cores, since many tests only wait.
     maxWorkers: 3,
-    env: { PATH: [process.env.PATH, programs].join(delimiter) },
+    env: {
+      PATH: [process.env.PATH, programs].join(delimiter),
+      // A run inherits the user's deny rules and hooks, and no test may meet those of whoever runs it.
+      CLAUDE_CONFIG_DIR: fileURLToPath(new URL('test/no-settings', import.meta.url)),
+    },
   },
 }))

@@ -1,7 +1,7 @@
 import { CordonError } from '../contract/errors.js'
 import type { Json } from '../contract/json.js'
-import { parseJson } from '../workspace/json-file.js'
-import { readText } from '../workspace/text-file.js'
+import { parseJson } from '../contract/json-file.js'
+import { readText } from '../contract/text-file.js'
 import type { ArgsFlags } from './run-flags.js'
 
 /** Room for the longest args in the widest characters. The engine holds the limit itself. */

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto'
 import { join } from 'node:path'
-import { stateDirs } from '../workspace/folders.js'
+import { stateDirs } from '../policy/folders.js'
 import { replaceFile } from '../workspace/replace-file.js'
 
 /** Stores a script that may never run, and so be in no run's folder. Returns its file. */

@@ -1,8 +1,8 @@
 import * as z from 'zod'
-import { jsonLines } from '../backends/process/output.js'
-import { type AgentProcess, startProcess } from '../backends/process/start.js'
 import { messageOf } from '../contract/errors.js'
 import { clip } from '../contract/text.js'
+import { jsonLines } from '../process/output.js'
+import { type AgentProcess, startProcess } from '../process/start.js'
 import { watchMemory } from './memory.js'
 import { type AdapterMessage, adapterMessage, type RunnerMessage } from './protocol.js'
 

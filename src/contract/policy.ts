@@ -8,6 +8,16 @@ export interface Policy {
   models?: string[]
   /** Agent types that a call may name. Any other call resolves to `null`. Default: all. */
   agentTypes?: string[]
+  /** Whether agents get Bash inside the wall. It goes with `read` or `write`. Default false. */
+  run?: boolean
+  /** `HOST[:PORT]`s that confined commands and WebFetch reach. `*.example.com` is a family. */
+  hosts?: string[]
+  /** Commands that run outside the wall, with the operator's credentials, such as `gh pr view:*`. */
+  outside?: string[]
+  /** Paths for which the rule of guarded names is lifted, such as `CLAUDE.md`. Never `.git` or Cordon's state. */
+  paths?: string[]
+  /** Rules as Claude Code writes them, such as `Bash(git push:*)`. They outrank every grant. */
+  deny?: string[]
 }
 
 export const DEFAULT_POLICY: Readonly<Policy> = { allow: 'read', network: false }

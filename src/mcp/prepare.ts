@@ -8,11 +8,11 @@ import type { ScriptSource } from '../contract/script.js'
 import { existingRunDir } from '../journal/folder.js'
 import { nothingRecorded } from '../journal/history.js'
 import { readScript } from '../journal/read.js'
+import { realPath, stateDirs } from '../policy/folders.js'
 import type { RunOptions } from '../run/options.js'
 import type { RunState } from '../run/run-state.js'
 import { latestState } from '../run/run-summary.js'
 import { resolveSettings } from '../run/settings.js'
-import { realPath, stateDirs } from '../workspace/folders.js'
 import { type FoundScript, findSavedWorkflow } from '../workspace/workflows.js'
 
 export interface PreparedCall {

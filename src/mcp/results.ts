@@ -6,7 +6,7 @@ import { outcomeOfFault } from '../cli/exit.js'
 import type { Outcome } from '../contract/outcome.js'
 import { clip } from '../contract/text.js'
 import { PRIVATE_FILE } from '../journal/folder.js'
-import { stateDirs } from '../workspace/folders.js'
+import { stateDirs } from '../policy/folders.js'
 import type { LiveRun } from './runs.js'
 import { describeProgress } from './waiting.js'
 

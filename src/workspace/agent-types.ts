@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs'
 import { join, parse } from 'node:path'
 import { CordonError, messageOf } from '../contract/errors.js'
 import type { AgentDefinition } from '../contract/policy.js'
-import { personalFolder, projectFolders, refuseIfOutsideProject } from './folders.js'
+import { readText } from '../contract/text-file.js'
+import { personalFolder, projectFolders, refuseIfOutsideProject } from '../policy/folders.js'
 import { installedPlugins, type Plugin, projectPlugins } from './plugins.js'
-import { readText } from './text-file.js'
 
 interface Place {
   folder: string

@@ -4,8 +4,8 @@ import { dirname, resolve } from 'node:path'
 import { CordonError } from '../contract/errors.js'
 import { isInside } from '../contract/programs.js'
 import type { ScriptSource, WorkflowTarget } from '../contract/script.js'
-import { projectRoot, realPath } from './folders.js'
-import { hasFile, readScriptFile } from './text-file.js'
+import { hasFile, readScriptFile } from '../contract/text-file.js'
+import { projectRoot, realPath } from '../policy/folders.js'
 import { findSavedWorkflow, workflowFolders } from './workflows.js'
 
 /** The script that a `workflow()` call names. With symlinks resolved, it lies in the project or in a workflow folder. */

@@ -1,9 +1,9 @@
 import { join } from 'node:path'
 import * as z from 'zod'
+import { parseJson } from '../contract/json-file.js'
 import { isInside } from '../contract/programs.js'
-import { personalFolder, projectRoot, realPath } from './folders.js'
-import { parseJson } from './json-file.js'
-import { hasFile, readText } from './text-file.js'
+import { hasFile, readText } from '../contract/text-file.js'
+import { personalFolder, projectRoot, realPath } from '../policy/folders.js'
 
 export interface Plugin {
   name: string

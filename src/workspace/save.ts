@@ -1,7 +1,7 @@
 import { lstatSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { CordonError } from '../contract/errors.js'
-import { personalFolder, projectRoot } from './folders.js'
+import { personalFolder, projectRoot } from '../policy/folders.js'
 import { replaceFile } from './replace-file.js'
 import { listWorkflows } from './workflows.js'
 

@@ -4,8 +4,8 @@ import { checkWorkflow } from '../check/check.js'
 import { CordonError, messageOf } from '../contract/errors.js'
 import { packagePath } from '../contract/package-root.js'
 import type { ScriptSource } from '../contract/script.js'
-import { personalFolder, projectFolders, refuseIfOutsideProject } from './folders.js'
-import { hasFile, readScriptFile } from './text-file.js'
+import { hasFile, readScriptFile } from '../contract/text-file.js'
+import { personalFolder, projectFolders, refuseIfOutsideProject } from '../policy/folders.js'
 
 export type WorkflowScope = 'project' | 'personal' | 'example'
 

@@ -1,8 +1,8 @@
 import { copyFile, lstat, mkdir, stat, utimes, writeFile } from 'node:fs/promises'
 import { join, sep } from 'node:path'
 import { CordonError } from '../contract/errors.js'
+import { origins } from '../process/origins.js'
 import { borrowedGit, borrowRepository, findProject, type Project, requireCommit } from './borrowed-repository.js'
-import { origins } from './origins.js'
 import { makeScratch, removeScratch } from './scratch.js'
 import { stageEverything } from './stage.js'
 

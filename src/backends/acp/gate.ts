@@ -12,8 +12,8 @@ import {
 import type { AgentRequest, BackendContext } from '../../contract/backend.js'
 import { messageOf } from '../../contract/errors.js'
 import type { ToolName } from '../../contract/policy.js'
-import { type Access, pathGuard } from '../shared/path-guard.js'
-import { readTextFile, replaceFile } from '../shared/project-files.js'
+import { type Access, pathGuard } from '../../policy/path-guard.js'
+import { readTextFile, replaceFile } from '../../tools/project-files.js'
 import type { Profile } from './profile.js'
 
 /** Answers, by the policy, all that an agent asks of its client during one try. */
@@ -51,7 +51,7 @@ export function chooseOption({ options }: RequestPermissionRequest, allowed: boo
 
 export function openGate(request: AgentRequest, { report, askPermission }: BackendContext, profile: Profile): Gate {
   const { tools, askableTools } = request
-  const guard = pathGuard(request.cwd, request.protectedFolders)
+  const guard = pathGuard(request.cwd, request)
   /** Files that a granted request has named. Each may be written once without asking again. */
   const approved = new Set<string>()
   /** One use of a tool can come back to a path several times. */

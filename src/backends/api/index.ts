@@ -1,6 +1,7 @@
 import type { LanguageModelV3Message } from '@ai-sdk/provider'
 import type { AgentReply, AgentRequest, Backend, BackendContext } from '../../contract/backend.js'
 import type { Json } from '../../contract/json.js'
+import { startSearcher } from '../../tools/searcher.js'
 import type { ApiSettings } from '../config.js'
 import { DIALECTS } from '../dialects.js'
 import { type ModelMaps, withModelNames } from '../models.js'
@@ -9,7 +10,6 @@ import { connect } from './connection.js'
 import { converse } from './conversation.js'
 import { type Env, findEndpoint } from './endpoint.js'
 import { loadProvider, type ProviderClient } from './providers.js'
-import { startSearcher } from './tools/searcher.js'
 
 /** The `api` back end's settings, and its names for models. */
 export interface ApiOptions extends ApiSettings, ModelMaps {

@@ -1,8 +1,8 @@
 import type { Backend, BackendTraits } from '../../contract/backend.js'
 import { DIALECTS } from '../dialects.js'
 import { withModelNames } from '../models.js'
-import { conversingBackend } from '../process/conversations.js'
-import { type AgentCli, type CliOptions, programFinder } from '../process/program.js'
+import { conversingBackend } from '../shared/conversations.js'
+import { type AgentCli, type CliOptions, programFinder } from '../shared/program.js'
 import { operatorSetup } from './operator.js'
 import { Session } from './session.js'
 

@@ -4,8 +4,8 @@ import { join, resolve } from 'node:path'
 import { CordonError, messageOf } from '../../contract/errors.js'
 import type { Json } from '../../contract/json.js'
 import { printableLine } from '../../contract/text.js'
-import { agentEnvironment, isListed } from '../process/environment.js'
-import type { CliOptions } from '../process/program.js'
+import { agentEnvironment, isListed } from '../../process/environment.js'
+import type { CliOptions } from '../shared/program.js'
 
 /** Not all of `CLAUDE_*`: some of those would tie an agent to the Claude Code session that started Cordon. */
 const VARIABLES = [

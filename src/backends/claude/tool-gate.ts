@@ -1,7 +1,7 @@
 import { join, relative, resolve, sep } from 'node:path'
 import type { AgentRequest, BackendContext } from '../../contract/backend.js'
 import { TOOL_NEEDS, type ToolName } from '../../contract/policy.js'
-import { pathGuard } from '../shared/path-guard.js'
+import { pathGuard } from '../../policy/path-guard.js'
 import { offeredTools } from './launch.js'
 import type { ToolInput } from './messages.js'
 
@@ -61,7 +61,7 @@ export class ToolGate {
     if (!offeredTools(this.request).includes(tool)) return `${use.name} is not one of this agent's tools.`
     const access = TOOL_NEEDS[tool]
     if (access !== 'read' && access !== 'write') return undefined
-    const guard = pathGuard(this.request.cwd, this.request.protectedFolders)
+    const guard = pathGuard(this.request.cwd, this.request)
     for (const path of pathsOf(use)) {
       const verdict = guard(path, access)
       if (verdict.allowed || (access === 'read' && this.isOwnOutput(path))) continue

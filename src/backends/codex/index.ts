@@ -1,9 +1,9 @@
 import type { Backend, BackendTraits } from '../../contract/backend.js'
-import { startSearcher } from '../api/tools/searcher.js'
+import { startSearcher } from '../../tools/searcher.js'
 import { DIALECTS } from '../dialects.js'
 import { withModelNames } from '../models.js'
-import { conversingBackend } from '../process/conversations.js'
-import { type AgentCli, type CliOptions, programFinder } from '../process/program.js'
+import { conversingBackend } from '../shared/conversations.js'
+import { type AgentCli, type CliOptions, programFinder } from '../shared/program.js'
 import { startServer } from './launch.js'
 import { Session } from './session.js'
 

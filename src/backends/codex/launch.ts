@@ -1,9 +1,9 @@
 import { mkdirSync } from 'node:fs'
 import { join, resolve } from 'node:path'
-import { agentEnvironment } from '../process/environment.js'
-import { withPrivateFolder } from '../process/private-folder.js'
-import type { CliOptions } from '../process/program.js'
-import { type AgentProcess, startProcess } from '../process/start.js'
+import { agentEnvironment } from '../../process/environment.js'
+import { withPrivateFolder } from '../../process/private-folder.js'
+import { type AgentProcess, startProcess } from '../../process/start.js'
+import type { CliOptions } from '../shared/program.js'
 
 const VARIABLES = [
   ...['OPENAI_*', 'AZURE_OPENAI_*', 'CODEX_API_KEY', 'CODEX_ACCESS_TOKEN'],

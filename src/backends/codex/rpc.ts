@@ -1,7 +1,7 @@
 import { AgentError } from '../../contract/errors.js'
 import { printableLine } from '../../contract/text.js'
-import { type JsonChannel, jsonChannel } from '../process/json-channel.js'
-import type { AgentProcess } from '../process/start.js'
+import type { AgentProcess } from '../../process/start.js'
+import { type JsonChannel, jsonChannel } from '../shared/json-channel.js'
 import type { ServerMessage } from './messages.js'
 
 interface Response {

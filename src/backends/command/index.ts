@@ -1,9 +1,9 @@
 import type { AgentReply, AgentRequest, Backend, BackendContext } from '../../contract/backend.js'
 import { AgentError, CordonError } from '../../contract/errors.js'
+import { agentEnvironment } from '../../process/environment.js'
+import { readOutput } from '../../process/output.js'
+import { startProcess } from '../../process/start.js'
 import { type ModelMaps, withModelNames } from '../models.js'
-import { agentEnvironment } from '../process/environment.js'
-import { readOutput } from '../process/output.js'
-import { startProcess } from '../process/start.js'
 import { readJsonReply } from './reply.js'
 
 /** Which program the `command` back end runs, and how it answers. */

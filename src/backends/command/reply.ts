@@ -2,7 +2,7 @@ import * as z from 'zod'
 import type { AgentReply } from '../../contract/backend.js'
 import { AGENT_ERROR_KINDS, AgentError } from '../../contract/errors.js'
 import { printableLine } from '../../contract/text.js'
-import type { Exit } from '../process/start.js'
+import type { Exit } from '../../process/start.js'
 
 /** Many languages write `null` for what they do not have. */
 function optional<Schema extends z.ZodType>(schema: Schema) {

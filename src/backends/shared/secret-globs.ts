@@ -1,8 +1,8 @@
 import { readdirSync, realpathSync } from 'node:fs'
 import { join, relative, sep } from 'node:path'
 import { isInside } from '../../contract/programs.js'
-import { SECRET_PATTERNS } from './guarded-names.js'
-import { pathGuard } from './path-guard.js'
+import { SECRET_PATTERNS } from '../../policy/guarded-names.js'
+import { pathGuard } from '../../policy/path-guard.js'
 
 function inAnyCase(glob: string): string {
   return glob.replace(/[a-z]/gi, (letter) => `[${letter.toLowerCase()}${letter.toUpperCase()}]`)

@@ -6,7 +6,7 @@ import { CordonError } from '../../contract/errors.js'
 import { trustedPath } from '../../contract/programs.js'
 import type { ScriptSource } from '../../contract/script.js'
 import { printable } from '../../contract/text.js'
-import { readScriptFile } from '../../workspace/text-file.js'
+import { readScriptFile } from '../../contract/text-file.js'
 import { keepScript } from '../keep-script.js'
 import { tell } from '../output.js'
 

@@ -21,7 +21,7 @@ async function configure(words: string[], { json }: ConfigFlags): Promise<void> 
     await Promise.all([
       import('../../workspace/settings/load.js'),
       import('../../workspace/settings/schema.js'),
-      import('../../workspace/folders.js'),
+      import('../../policy/folders.js'),
       import('../render/table.js'),
     ])
   const requests = words.map((word) => {

@@ -47,12 +47,12 @@ async function save(fileOrRun: string, { personal, force }: { personal?: boolean
 
 async function scriptOf(fileOrRun: string): Promise<ScriptSource> {
   if (existsSync(fileOrRun) || /[./\\]/.test(fileOrRun)) {
-    return (await import('../../workspace/text-file.js')).readScriptFile(fileOrRun)
+    return (await import('../../contract/text-file.js')).readScriptFile(fileOrRun)
   }
   const [{ findRun }, { readEvents, readScript }, { stateDirs }] = await Promise.all([
     import('../../journal/runs.js'),
     import('../../journal/read.js'),
-    import('../../workspace/folders.js'),
+    import('../../policy/folders.js'),
   ])
   const { runDir } = findRun(stateDirs().runs, fileOrRun)
   let script: { filename: string; sha256: string } | undefined

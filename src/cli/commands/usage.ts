@@ -22,7 +22,7 @@ async function showUsage(flags: { days: number; json?: boolean }): Promise<void>
   const [{ readEvents }, { listRuns }, { stateDirs }, { UsageLedger }, { renderUsage }] = await Promise.all([
     import('../../journal/read.js'),
     import('../../journal/runs.js'),
-    import('../../workspace/folders.js'),
+    import('../../policy/folders.js'),
     import('../report/usage.js'),
     import('../report/usage-text.js'),
   ])

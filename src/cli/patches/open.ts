@@ -1,6 +1,6 @@
 import { readEvents } from '../../journal/read.js'
 import { findRun } from '../../journal/runs.js'
-import { stateDirs } from '../../workspace/folders.js'
+import { stateDirs } from '../../policy/folders.js'
 import { tell } from '../output.js'
 import { type PatchChoice, type StoredPatches, storedPatches } from './stored.js'
 

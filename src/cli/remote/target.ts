@@ -1,8 +1,8 @@
 import { CordonError } from '../../contract/errors.js'
 import { liveOwner } from '../../journal/lock.js'
 import { findRun, listRuns, type StoredRun } from '../../journal/runs.js'
+import { stateDirs } from '../../policy/folders.js'
 import { latestState } from '../../run/run-summary.js'
-import { stateDirs } from '../../workspace/folders.js'
 
 /** The run that a command names. With no name: the latest that is live, or else the last. */
 export function targetRun(wanted: string | undefined): StoredRun {

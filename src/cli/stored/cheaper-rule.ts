@@ -1,6 +1,6 @@
 import type { Outcome } from '../../contract/outcome.js'
+import { stateDirs } from '../../policy/folders.js'
 import { previewResume } from '../../run/preview.js'
-import { stateDirs } from '../../workspace/folders.js'
 import { tell } from '../output.js'
 import { renderRules } from './render-preview.js'
 

@@ -1,7 +1,7 @@
 import { printableLine } from '../../contract/text.js'
 import { listRuns, type StoredRun } from '../../journal/runs.js'
+import { stateDirs } from '../../policy/folders.js'
 import { type RunSummary, summariseRun } from '../../run/run-summary.js'
-import { stateDirs } from '../../workspace/folders.js'
 import { print, printJson, tell } from '../output.js'
 import { formatUsage } from '../render/figures.js'
 import { renderTable } from '../render/table.js'

@@ -1,7 +1,7 @@
 import { count, printableLine } from '../../contract/text.js'
 import { findRun } from '../../journal/runs.js'
+import { stateDirs } from '../../policy/folders.js'
 import { type AttemptCheck, verifyRun } from '../../run/verify.js'
-import { stateDirs } from '../../workspace/folders.js'
 import { EXIT } from '../exit.js'
 import { ensureRuntime } from '../first-use.js'
 import { print, printJson } from '../output.js'

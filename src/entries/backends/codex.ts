@@ -1,5 +1,5 @@
 import { codexBackend as make } from '../../backends/codex/index.js'
-import type { CliOptions } from '../../backends/process/program.js'
+import type { CliOptions } from '../../backends/shared/program.js'
 import type { Backend } from '../../contract/backend.js'
 
 /**

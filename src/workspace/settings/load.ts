@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import { CordonError } from '../../contract/errors.js'
-import { managedFolder, ownSettingsFile, personalFolder, projectFolders } from '../folders.js'
+import { managedFolder, ownSettingsFile, personalFolder, projectFolders } from '../../policy/folders.js'
 import { claudeFileLayers, managedFiles, ownFileLayer } from './files.js'
 import { canNarrow, DEFAULTS, isCeiling, narrower } from './narrowing.js'
 import { flatten, type Layer, SETTING_KEYS, type Settings, unflatten } from './schema.js'

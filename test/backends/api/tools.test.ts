@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process'
 import { chmodSync, existsSync, linkSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs'
 import { expect, it, onTestFinished } from 'vitest'
-import { startSearcher } from '../../../src/backends/api/tools/searcher.js'
+import { startSearcher } from '../../../src/tools/searcher.js'
 import { tempDir, writeFiles } from '../../support/cli.js'
 import { apiWorld, call } from './support.js'
 

@@ -1,7 +1,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process'
 import { PassThrough, type Readable, type Writable } from 'node:stream'
-import { printableLine } from '../../contract/text.js'
-import { startWarden } from './warden.js'
+import { printableLine } from '../contract/text.js'
+import { startSupervisor } from './supervisor.js'
 
 const STDERR_KEPT = 4096
 /** How long output may stay open after the tree is gone. Only a process that escaped it can still hold the pipe. */
@@ -58,16 +58,16 @@ function describe(ending: Ending, stderr: string, cwd: string): Exit {
 export function startProcess(program: string, args: string[], options: ProcessOptions): AgentProcess {
   const { cwd, shell, signal } = options
   signal?.throwIfAborted()
-  const warden = startWarden(options.privateFolder)
+  const supervisor = startSupervisor(options.privateFolder)
   let child: ChildProcessWithoutNullStreams
   try {
-    const env = { ...options.env, ...warden.mark, CORDON_AGENT: '1' }
+    const env = { ...options.env, ...supervisor.mark, CORDON_AGENT: '1' }
     child = spawn(program, args, { cwd, env, shell, detached: process.platform !== 'win32', windowsHide: true })
   } catch (error) {
-    void warden.endTree()
+    void supervisor.endTree()
     throw error
   }
-  if (child.pid !== undefined) warden.watch(child.pid)
+  if (child.pid !== undefined) supervisor.watch(child.pid)
 
   const stdout = child.stdout.pipe(new PassThrough())
   let stderr = ''
@@ -81,7 +81,7 @@ export function startProcess(program: string, args: string[], options: ProcessOp
     child.once('error', resolve).once('exit', (code, signal) => resolve({ code, signal }))
   }).then(async (ending) => {
     signal?.removeEventListener('abort', end)
-    await warden.endTree()
+    await supervisor.endTree()
     const drain = setTimeout(() => {
       child.stdout.unpipe().destroy()
       child.stderr.destroy()
@@ -95,7 +95,7 @@ export function startProcess(program: string, args: string[], options: ProcessOp
   function end(): Promise<Exit> {
     // Nobody may be reading any more, and unread output would keep the pipe open.
     child.stdout.unpipe().resume()
-    void warden.endTree().then(() => child.kill('SIGKILL'))
+    void supervisor.endTree().then(() => child.kill('SIGKILL'))
     return exited
   }
   signal?.addEventListener('abort', end, { once: true })

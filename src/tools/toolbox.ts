@@ -6,11 +6,11 @@ import type {
   LanguageModelV3ToolResultPart,
 } from '@ai-sdk/provider'
 import * as z from 'zod'
-import type { AgentRequest, BackendContext } from '../../../contract/backend.js'
-import { messageOf } from '../../../contract/errors.js'
-import { TOOL_NAMES, type ToolName } from '../../../contract/policy.js'
-import { clip } from '../../../contract/text.js'
-import { type PathGuard, pathGuard } from '../../shared/path-guard.js'
+import type { AgentRequest, BackendContext } from '../contract/backend.js'
+import { messageOf } from '../contract/errors.js'
+import { TOOL_NAMES, type ToolName } from '../contract/policy.js'
+import { clip } from '../contract/text.js'
+import { pathGuard } from '../policy/path-guard.js'
 import { type ApiTool, TOOL_INPUTS } from './definitions.js'
 import { edit, read, write } from './files.js'
 import type { Search } from './search.js'
@@ -42,11 +42,7 @@ export function openToolbox(request: AgentRequest, context: BackendContext, sear
       type: 'notice',
       message: 'Agents on the api back end have no shell and no web tools, whatever the policy allows.',
     })
-  let cachedGuard: PathGuard | undefined
-  const guard: PathGuard = (path, access) => {
-    cachedGuard ??= pathGuard(cwd, request.protectedFolders)
-    return cachedGuard(path, access)
-  }
+  const guard = pathGuard(cwd, request)
 
   async function use(tool: ApiTool, input: unknown): Promise<string> {
     if (tool === 'Read') return read(TOOL_INPUTS.Read.parse(input), guard)

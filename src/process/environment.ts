@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
-import { findPrograms, trustedPath } from '../../contract/programs.js'
-import { repositoryRoot } from '../../contract/repository.js'
-import { projectBehind } from '../../worktree/origins.js'
+import { findPrograms, trustedPath } from '../contract/programs.js'
+import { repositoryRoot } from '../contract/repository.js'
+import { projectBehind } from './origins.js'
 
 /** What any program needs to find its home, speak the user's language and reach the network. */
 const EVERY_AGENT = [

@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer'
-import { clip, count } from '../../../contract/text.js'
-import type { PathGuard } from '../../shared/path-guard.js'
-import { MAX_FILE_BYTES, readTextFile, replaceFile } from '../../shared/project-files.js'
+import { clip, count } from '../contract/text.js'
+import type { PathGuard } from '../policy/path-guard.js'
 import type { InputOf } from './definitions.js'
+import { MAX_FILE_BYTES, readTextFile, replaceFile } from './project-files.js'
 import { admit, boundedLines, MAX_LINE } from './tool.js'
 
 const DEFAULT_LINES = 2000

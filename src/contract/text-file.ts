@@ -1,7 +1,7 @@
 import { createReadStream, statSync } from 'node:fs'
-import { CordonError, messageOf } from '../contract/errors.js'
-import type { ScriptSource } from '../contract/script.js'
-import { count } from '../contract/text.js'
+import { CordonError, messageOf } from './errors.js'
+import type { ScriptSource } from './script.js'
+import { count } from './text.js'
 
 const MIB = 1024 * 1024
 

@@ -1,12 +1,12 @@
 import { type Dirent, readdirSync, realpathSync, statSync } from 'node:fs'
 import { basename, isAbsolute, join, relative, sep } from 'node:path'
 import picomatch from 'picomatch'
-import { messageOf } from '../../../contract/errors.js'
-import { clip, count } from '../../../contract/text.js'
-import { type PathGuard, pathGuard } from '../../shared/path-guard.js'
-import { readTextFile } from '../../shared/project-files.js'
+import { messageOf } from '../contract/errors.js'
+import { clip, count } from '../contract/text.js'
+import { type PathGuard, pathGuard } from '../policy/path-guard.js'
 import type { InputOf } from './definitions.js'
 import { linesOf } from './files.js'
+import { readTextFile } from './project-files.js'
 import { admit, boundedLines, Denied } from './tool.js'
 
 export type Search = { cwd: string } & (

@@ -43,7 +43,7 @@ done
 `
 
 /** Ends one program's whole process tree: when asked, and when this process dies. */
-export interface Warden {
+export interface Supervisor {
   /** To be added to the program's environment. */
   mark: Record<string, string>
   watch(leader: number): void
@@ -55,9 +55,9 @@ function finished(program: ReturnType<typeof spawn>): Promise<void> {
   return new Promise((resolve) => program.once('exit', () => resolve()).once('error', () => resolve()))
 }
 
-function posixWarden(privateFolder: string): Warden {
+function posixSupervisor(privateFolder: string): Supervisor {
   const id = randomUUID()
-  const shell = spawn('/bin/sh', ['-c', SCRIPT, 'cordon-warden', id, privateFolder], {
+  const shell = spawn('/bin/sh', ['-c', SCRIPT, 'cordon-supervisor', id, privateFolder], {
     cwd: '/',
     env: { PATH: '/usr/bin:/bin:/run/current-system/sw/bin' },
     stdio: ['pipe', 'ignore', 'ignore'],
@@ -76,7 +76,7 @@ function posixWarden(privateFolder: string): Warden {
   }
 }
 
-function windowsWarden(): Warden {
+function windowsSupervisor(): Supervisor {
   const taskkill = join(process.env.SystemRoot ?? 'C:\\Windows', 'System32', 'taskkill.exe')
   let watched: number | undefined
   let done: Promise<void> | undefined
@@ -94,6 +94,6 @@ function windowsWarden(): Warden {
 }
 
 /** `privateFolder` is removed after the tree. */
-export function startWarden(privateFolder = ''): Warden {
-  return process.platform === 'win32' ? windowsWarden() : posixWarden(privateFolder)
+export function startSupervisor(privateFolder = ''): Supervisor {
+  return process.platform === 'win32' ? windowsSupervisor() : posixSupervisor(privateFolder)
 }

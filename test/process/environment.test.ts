@@ -1,9 +1,9 @@
 import { chmodSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, it } from 'vitest'
-import { agentEnvironment } from '../../../src/backends/process/environment.js'
-import { programFinder } from '../../../src/backends/process/program.js'
-import { tempDir, writeFiles } from '../../support/cli.js'
+import { programFinder } from '../../src/backends/shared/program.js'
+import { agentEnvironment } from '../../src/process/environment.js'
+import { tempDir, writeFiles } from '../support/cli.js'
 
 it('passes the common variables and the listed ones, and no other', () => {
   const kept = { HOME: '/h', LC_ALL: 'C', https_proxy: 'p', VENDOR_KEY: 'k', EXTRA: 'e', PATH: '/bin' }

@@ -1,10 +1,10 @@
 import { dirname } from 'node:path'
 import { CordonError } from '../../contract/errors.js'
 import { printableLine } from '../../contract/text.js'
+import { agentEnvironment, findAgentProgram } from '../../process/environment.js'
+import { readOutput } from '../../process/output.js'
+import { startProcess } from '../../process/start.js'
 import type { ModelMaps } from '../models.js'
-import { agentEnvironment, findAgentProgram } from './environment.js'
-import { readOutput } from './output.js'
-import { startProcess } from './start.js'
 
 /** A vendor's agent program. */
 export interface AgentCli {

@@ -1,8 +1,8 @@
 import { mkdirSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterEach, expect, it, vi } from 'vitest'
-import { pathGuard } from '../../../src/backends/shared/path-guard.js'
-import { tempDir, writeFiles } from '../../support/cli.js'
+import { pathGuard } from '../../src/policy/path-guard.js'
+import { tempDir, writeFiles } from '../support/cli.js'
 
 afterEach(() => vi.unstubAllEnvs())
 
@@ -92,5 +92,5 @@ it("keeps writes out of Cordon's state, but not out of a worktree that lies in i
     reason: "it is part of Cordon's own files",
   })
   expect(pathGuard(join(root, 'src/deep'))('a.js', 'write').allowed).toBe(true)
-  expect(pathGuard(root, [join(root, 'kept')])('kept/x', 'write').allowed).toBe(false)
+  expect(pathGuard(root, { protectedFolders: [join(root, 'kept')] })('kept/x', 'write').allowed).toBe(false)
 })

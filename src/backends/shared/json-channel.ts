@@ -1,6 +1,6 @@
 import { AgentError } from '../../contract/errors.js'
-import { jsonLines } from './output.js'
-import type { AgentProcess } from './start.js'
+import { jsonLines } from '../../process/output.js'
+import type { AgentProcess } from '../../process/start.js'
 
 /** Lines of JSON to and from a program. */
 export interface JsonChannel<Incoming> {

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto'
 import type { AgentReply, AgentRequest, Backend, BackendContext } from '../../contract/backend.js'
 import { AgentError, CordonError } from '../../contract/errors.js'
-import { canCarryOn } from '../shared/passing-faults.js'
-import type { AgentProcess } from './start.js'
+import type { AgentProcess } from '../../process/start.js'
+import { canCarryOn } from './passing-faults.js'
 
 /** An agent's process, which holds one conversation for as long as its call lasts. */
 export interface Conversation {

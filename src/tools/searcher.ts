@@ -1,6 +1,6 @@
 import { once } from 'node:events'
 import { Worker } from 'node:worker_threads'
-import { packagePath } from '../../../contract/package-root.js'
+import { packagePath } from '../contract/package-root.js'
 import type { Found, Search } from './search.js'
 
 /** Runs searches off the host's thread, where one that never ends can be killed. */

@@ -1,8 +1,10 @@
+// Where the operator's and the project's own files lie.
 import { existsSync, realpathSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
 import envPaths from 'env-paths'
 import { CordonError } from '../contract/errors.js'
+import { packagePath } from '../contract/package-root.js'
 import { isInside } from '../contract/programs.js'
 import { repositoryRoot } from '../contract/repository.js'
 
@@ -30,6 +32,12 @@ export function managedFolder(): string {
 /** The operator's own `.claude` folder. */
 export function personalFolder(): string {
   return resolve(process.env.CLAUDE_CONFIG_DIR || join(homedir(), '.claude'))
+}
+
+/** What Cordon trusts or runs: its records, settings, runtime and own code. Any of them may lie inside a project. */
+export function stateFolders(): string[] {
+  const { cache } = platformFolders()
+  return [...Object.values(stateDirs()), dirname(ownSettingsFile()), cache, personalFolder(), packagePath()]
 }
 
 export function projectRoot(cwd: string): string {

@@ -1,10 +1,10 @@
 import { once } from 'node:events'
 import { Readable } from 'node:stream'
 import { expect, it } from 'vitest'
-import { jsonLines } from '../../../src/backends/process/output.js'
-import { startProcess } from '../../../src/backends/process/start.js'
-import { tempDir } from '../../support/cli.js'
-import { processesAt } from '../../support/processes.js'
+import { jsonLines } from '../../src/process/output.js'
+import { startProcess } from '../../src/process/start.js'
+import { tempDir } from '../support/cli.js'
+import { processesAt } from '../support/processes.js'
 
 /** Starts a shell that has said `ready` once, and leaves `count` processes running. */
 async function started(command: string, count: number, signal?: AbortSignal) {

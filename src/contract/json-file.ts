@@ -1,8 +1,8 @@
 import { createRequire } from 'node:module'
 import type { JSONPath } from 'jsonc-parser'
-import { CordonError } from '../contract/errors.js'
-import { type Json, jsonShape } from '../contract/json.js'
-import { SIZES } from '../contract/limits.js'
+import { CordonError } from './errors.js'
+import { type Json, jsonShape } from './json.js'
+import { SIZES } from './limits.js'
 
 // Only a fault needs positions, so a clean start never loads this.
 const jsonc = (): typeof import('jsonc-parser') => createRequire(import.meta.url)('jsonc-parser')

@@ -1,4 +1,4 @@
-import type { Access, PathGuard } from '../../shared/path-guard.js'
+import type { Access, PathGuard } from '../policy/path-guard.js'
 
 /** The most that one use of a tool adds to a conversation, in characters. */
 export const MAX_OUTPUT = 60_000

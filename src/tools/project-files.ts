@@ -11,7 +11,7 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { count } from '../../contract/text.js'
+import { count } from '../contract/text.js'
 
 // Synchronous, so that two agents' edits of one file cannot interleave. The size keeps them brief.
 export const MAX_FILE_BYTES = 8 * 1024 * 1024

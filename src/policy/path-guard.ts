@@ -1,0 +1,151 @@
+// Which paths an agent may read and write, with a file tool or with a command. It guards against an agent that takes
+// the user's secrets, or leaves behind a file that git, an editor or the next agent would run or obey.
+import { existsSync, lstatSync, readdirSync, realpathSync } from 'node:fs'
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path'
+import { isInside } from '../contract/programs.js'
+import { realPath, stateFolders } from './folders.js'
+import { PROTECTED_PATTERNS, SECRET_PATTERNS } from './guarded-names.js'
+import { allowedPathMatcher, fold, nameMatcher, ruleMatcher } from './path-patterns.js'
+import { coversTool, flagWith, type Refusal, type Rule, refusalBy } from './rules.js'
+
+export type Access = 'read' | 'write'
+
+/** When allowed, `path` is the real one: open that, and not what the agent gave. */
+type Verdict = { allowed: true; path: string } | ({ allowed: false } & Refusal)
+
+/** What the operator has said of paths, as plain JSON. */
+export interface PathRules {
+  /** More folders of the host's, which no agent may write. */
+  protectedFolders?: readonly string[]
+  /** Patterns for which the rule of guarded names is lifted. */
+  allowed?: readonly string[]
+  deny?: readonly Rule[]
+  /** For an agent in a worktree: the folder of the project that its own stands for. Rules speak of that one. */
+  original?: string
+  /** Real paths of folders outside the project that are open under the same rules, such as the run's scratch folder. */
+  otherFolders?: readonly string[]
+}
+
+export interface PathGuard {
+  /** Judges a path that a file tool is about to open, by where it leads. */
+  (path: string, access: Access): Verdict
+  /**
+   * Judges a real, absolute path by its name alone, and reads nothing from the disk. Guarded names count from the
+   * agent's folder, so they also hold above it in the same repository.
+   */
+  byName(path: string, access: Access): Refusal | undefined
+  /** The deny rule that covers a real, absolute path, wherever it lies. */
+  denial(path: string, access: Access): Refusal | undefined
+}
+
+const isSecret = nameMatcher(SECRET_PATTERNS)
+const isProtected = nameMatcher(PROTECTED_PATTERNS)
+const isInGitFolder = nameMatcher(['.git'])
+
+/** Decides which paths an agent that works in `cwd` may read or write. */
+export function pathGuard(cwd: string, rules: PathRules = {}): PathGuard {
+  const root = realpathSync.native(cwd)
+  const folders = [root, ...(rules.otherFolders ?? [])]
+  const isLifted = allowedPathMatcher(rules.allowed ?? [])
+  const denial = denialFinder(root, rules)
+  // Where `.env` or `.claude` is a link, its target is the same thing under an innocent name.
+  const links = readdirSync(root, { withFileTypes: true }).filter((entry) => entry.isSymbolicLink())
+  const targets = (guarded: (path: string) => boolean): string[] =>
+    links
+      .filter(({ name }) => guarded(name) && (isInGitFolder(name) || !isLifted(name)))
+      .flatMap(({ name }) => realTarget(join(root, name)) ?? [])
+  const secretTargets = targets(isSecret)
+  const protectedTargets = targets(isProtected)
+  // A worktree or the scratch folder may itself lie in one of these folders.
+  const state = [...stateFolders(), ...(rules.protectedFolders ?? [])].flatMap(
+    (folder) => realTarget(resolve(folder)) ?? [],
+  )
+
+  function byName(path: string, access: Access): Refusal | undefined {
+    const denied = denial(path, access)
+    if (denied) return denied
+    const top = folders.find((folder) => isInside(folder, path)) ?? root
+    const name = relative(top, path)
+    const within = (places: string[]): boolean => places.some((place) => isInside(fold(place), fold(path)))
+    if (access === 'write' && within(state.filter((folder) => !isInside(folder, top))))
+      return { reason: "it is part of Cordon's own files" }
+    const reason =
+      isSecret(name) || within(secretTargets)
+        ? 'it may hold secrets'
+        : access === 'write' && (isProtected(name) || within(protectedTargets))
+          ? 'it configures git, an agent or another program'
+          : undefined
+    if (reason === undefined) return undefined
+    if (!isInside(root, path) || isInGitFolder(name)) return { reason }
+    return isLifted(name) ? undefined : { reason, flag: flagWith('--allow-path', name.split(sep).join('/'), 'path') }
+  }
+
+  function judge(path: string, access: Access): Verdict {
+    if (path.length > 4096 || path.includes('\0')) return refuse('it is not a path')
+    const given = resolve(cwd, path)
+    // Windows would contact the server named in such a path merely to resolve it.
+    if (given.startsWith('\\\\') && !isInside(cwd, given)) return refuse('it is outside the project')
+    const real = realTarget(given)
+    if (real === undefined) return refuse('it leads through a broken link or a closed folder')
+    const top = folders.find((folder) => isInside(folder, real))
+    if (top === undefined) return refuse('it is outside the project')
+    // Programs disagree on whether `link/..` is the link's parent or its target's.
+    if (path.includes('..') && realTarget(isAbsolute(path) ? path : `${cwd}${sep}${path}`) !== real) {
+      return refuse('".." follows a link or a missing folder')
+    }
+    const asGiven = isInside(cwd, given) ? join(root, relative(cwd, given)) : real
+    const refusal = byName(asGiven, access) ?? (asGiven === real ? undefined : byName(real, access))
+    if (refusal) return { allowed: false, ...refusal }
+    if (access === 'write' && isGitsOwn(top, real)) return refuse('git would take it for part of a repository')
+    return { allowed: true, path: real }
+  }
+
+  return Object.assign(judge, { byName, denial })
+}
+
+/** What may not be read may not be written either. */
+function denialFinder(root: string, { deny = [], original }: PathRules): PathGuard['denial'] {
+  const project = original === undefined ? root : realPath(original)
+  const matchers = deny
+    .filter((rule) => coversTool(rule, 'Read') || coversTool(rule, 'Edit'))
+    .map((rule) => ({ rule, hides: coversTool(rule, 'Read'), matches: ruleMatcher(rule, project) }))
+  return (path, access) => {
+    if (matchers.length === 0) return undefined
+    const names = project === root ? [path] : [path, resolve(project, relative(root, path))]
+    const found = matchers.find(({ hides, matches }) => (hides || access === 'write') && names.some(matches))
+    return found && refusalBy(found.rule)
+  }
+}
+
+/** Git knows its folder by the contents, under any name, and runs what the `config` and `hooks` there say. */
+function isGitsOwn(root: string, path: string): boolean {
+  if (/^head[. ]*$/.test(fold(basename(path)))) return true
+  for (let folder = dirname(path); isInside(root, folder) && folder !== dirname(folder); folder = dirname(folder)) {
+    // With a HEAD in place, an agent could write the rest.
+    if (isFile(join(folder, 'HEAD'))) return true
+  }
+  return false
+}
+
+function isFile(path: string): boolean {
+  return existsSync(path) && !lstatSync(path).isDirectory()
+}
+
+function refuse(reason: string): Verdict {
+  return { allowed: false, reason }
+}
+
+/** Where a path leads, even if its last parts do not exist yet. A write would follow a dangling link, so that is no answer. */
+function realTarget(path: string): string | undefined {
+  const missing: string[] = []
+  for (let at = path; ; at = dirname(at)) {
+    try {
+      return join(realpathSync.native(at), ...missing)
+    } catch (error) {
+      const { code } = error as NodeJS.ErrnoException
+      if (code === 'ENOENT' ? lstatSync(at, { throwIfNoEntry: false }) : code !== 'ENOTDIR') return undefined
+      if (dirname(at) === at) return undefined
+      missing.unshift(basename(at))
+    }
+  }
+}

@@ -1,0 +1,62 @@
+// What the tools ask of a wall, on any system.
+import type { HostGuard } from '../policy/hosts.js'
+import type { PathGuard } from '../policy/path-guard.js'
+import type { Refusal } from '../policy/rules.js'
+
+/** The wall around the commands of one agent call. */
+export interface WallOptions {
+  /** The real path of the agent's folder: the project, a folder inside its repository, or a worktree. */
+  cwd: string
+  /** For an agent in one of Cordon's worktrees: the root of the project that it was made from. */
+  project?: string
+  /** `throwaway`: writes go to a view that lasts until `close`. `project`: each command's writes are written back. */
+  writes: 'throwaway' | 'project'
+  paths: PathGuard
+  /** Equal for walls whose `paths` judge alike, so that they can share what was found by walking the project. */
+  pathsKey: string
+  hosts: HostGuard
+  /** The operator's environment. A command gets an allow-list of it. */
+  env: NodeJS.ProcessEnv
+  /** An existing folder that the run's agents share. A command sees it at the same path, and writes to it directly. */
+  scratch: string
+  /** Where the user's overwritten content and the old values of refs are kept. It is made when first needed. */
+  keep: string
+  /** Tells the operator. The same text is shown once a run. */
+  notice(message: string): void
+}
+
+export interface Command {
+  /** A line for bash, in the agent's words. */
+  line: string
+  timeoutMs: number
+  /** Aborting ends the command, writes nothing back, and rejects with the signal's reason. */
+  signal: AbortSignal
+}
+
+/** Something that the wall stopped, and saw that it did. */
+export interface Block extends Refusal {
+  kind: 'write' | 'host'
+  /** A path from the agent's folder, a ref, or `host:port`. */
+  what: string
+}
+
+export interface CommandResult {
+  /** Standard output and error, as they came, with the middle cut out past the limit. */
+  output: string
+  /** `null` when a limit or a signal ended it. */
+  exitCode: number | null
+  /** Whole sentences for the agent: the limit that ended it, or why a change was not kept. Blocks are told apart. */
+  notes: string[]
+  blocks: Block[]
+  /** What was written back or deleted, from the agent's folder, less git's own files. Moved refs are `refs/...`. */
+  wrote: string[]
+  /** Each `host:port` that it reached. */
+  hosts: string[]
+}
+
+export interface Wall {
+  /** Runs one command. Calls take turns. Rejects with the `CordonError` `wall-unavailable` when no wall can be built. */
+  run(command: Command): Promise<CommandResult>
+  /** Ends what is running, and removes the view and the temporary folder. */
+  close(): Promise<void>
+}
