@@ -6,8 +6,8 @@ import { runSuite } from '../conformance/run-suite.js'
 import { loadSuite, parseExpectedFailures, type Suite, selectCases } from '../conformance/suite.js'
 import { CordonError } from '../contract/errors.js'
 import { packagePath } from '../contract/package-root.js'
+import { replaceLinkedFile } from '../contract/replace-file.js'
 import { readText } from '../contract/text-file.js'
-import { replaceFile } from '../workspace/replace-file.js'
 import { EXIT } from './exit.js'
 import { print, printJson, tell } from './output.js'
 import { withStopSignal } from './signals.js'
@@ -49,7 +49,7 @@ export async function conformance(names: string[], flags: ConformanceFlags): Pro
   }
   if (flags.json) printJson(report)
   else print(renderText(report))
-  if (flags.junit) replaceFile(flags.junit, renderJunit(report), 'shared')
+  if (flags.junit) replaceLinkedFile(flags.junit, renderJunit(report), 'shared')
   process.exitCode = report.ok ? EXIT.completed : EXIT.failed
 }
 

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto'
 import { join } from 'node:path'
+import { replaceFile } from '../contract/replace-file.js'
 import { stateDirs } from '../policy/folders.js'
-import { replaceFile } from '../workspace/replace-file.js'
 
 /** Stores a script that may never run, and so be in no run's folder. Returns its file. */
 export function keepScript(folder: 'drafts' | 'edits', source: string): string {

@@ -1,8 +1,9 @@
 import { isUtf8 } from 'node:buffer'
+import { replaceFile } from '../contract/replace-file.js'
 import { clip, count } from '../contract/text.js'
 import type { PathGuard } from '../policy/path-guard.js'
 import type { InputOf } from './definitions.js'
-import { MAX_FILE_BYTES, readTextFile, replaceFile } from './project-files.js'
+import { MAX_FILE_BYTES, readTextFile } from './project-files.js'
 import { admit, boundedLines, MAX_LINE } from './tool.js'
 
 const DEFAULT_LINES = 2000
@@ -27,7 +28,7 @@ export function read({ file_path, offset, limit }: InputOf<'Read'>, guard: PathG
 }
 
 export function write({ file_path, content }: InputOf<'Write'>, guard: PathGuard): string {
-  replaceFile(admit(guard, file_path, 'write'), content)
+  replaceFile(admit(guard, file_path, 'write'), content, 'shared')
   return `Wrote ${file_path}.`
 }
 
@@ -46,6 +47,6 @@ export function edit({ file_path, old_string, new_string, replace_all }: InputOf
     throw new Error(`old_string occurs ${found} times. Give more of it, or set replace_all.`)
   if (found * new_string.length > MAX_FILE_BYTES)
     throw new Error(`That would add over ${count(MAX_FILE_BYTES, 'byte')}.`)
-  replaceFile(path, pieces.join(crlf ? withCrlf(new_string) : new_string))
+  replaceFile(path, pieces.join(crlf ? withCrlf(new_string) : new_string), 'shared')
   return `Made ${count(found, 'replacement')} in ${file_path}.`
 }

@@ -3,9 +3,9 @@ import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import type { BackendConfig } from '../backends/config.js'
 import { isObject } from '../contract/json.js'
+import { replaceFile } from '../contract/replace-file.js'
 import { stateDirs } from '../policy/folders.js'
 import type { RunPlan } from '../run/options.js'
-import { replaceFile } from './replace-file.js'
 
 /** The plan's fingerprint knows the back end by name alone. Its command, address and routes matter as much. */
 function approvalFile(plan: RunPlan, backend: BackendConfig): string {

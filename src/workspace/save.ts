@@ -1,8 +1,8 @@
 import { lstatSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { CordonError } from '../contract/errors.js'
+import { replaceFile } from '../contract/replace-file.js'
 import { personalFolder, projectRoot } from '../policy/folders.js'
-import { replaceFile } from './replace-file.js'
 import { listWorkflows } from './workflows.js'
 
 export interface SaveRequest {

@@ -12,8 +12,9 @@ import {
 import type { AgentRequest, BackendContext } from '../../contract/backend.js'
 import { messageOf } from '../../contract/errors.js'
 import type { ToolName } from '../../contract/policy.js'
+import { replaceFile } from '../../contract/replace-file.js'
 import { type Access, pathGuard } from '../../policy/path-guard.js'
-import { readTextFile, replaceFile } from '../../tools/project-files.js'
+import { readTextFile } from '../../tools/project-files.js'
 import type { Profile } from './profile.js'
 
 /** Answers, by the policy, all that an agent asks of its client during one try. */
@@ -105,7 +106,7 @@ export function openGate(request: AgentRequest, { report, askPermission }: Backe
       if (!allowed) throw RequestError.invalidRequest(undefined, 'You may not write files.')
       // A person may have taken long to answer, and the path may lead elsewhere by now.
       const real = admit(path, 'write')
-      explained(() => replaceFile(real, content))
+      explained(() => replaceFile(real, content, 'shared'))
     },
   }
 }

@@ -1,8 +1,7 @@
-import { writeFile } from 'node:fs/promises'
-import { CordonError, messageOf } from '../../contract/errors.js'
+import { CordonError } from '../../contract/errors.js'
 import type { RunEvent, RunStarted } from '../../contract/events.js'
+import { replaceLinkedFile } from '../../contract/replace-file.js'
 import { count, printableLine } from '../../contract/text.js'
-import { PRIVATE_FILE } from '../../journal/folder.js'
 import { nothingRecorded } from '../../journal/history.js'
 import { liveOwner } from '../../journal/lock.js'
 import { readEvents } from '../../journal/read.js'
@@ -87,8 +86,6 @@ async function writePage(runDir: string, live: boolean, file: string | true): Pr
   const { renderHtmlReport } = await import('../report/html.js')
   const page = await renderHtmlReport(readEvents(runDir), { live })
   if (file === true || file === '-') return print(page)
-  await writeFile(file, page, { mode: PRIVATE_FILE }).catch((cause) => {
-    throw new CordonError('file-unwritable', `${file} cannot be written: ${messageOf(cause)}.`, { cause })
-  })
+  replaceLinkedFile(file, page)
   tell(`Wrote ${printableLine(file, 4096)}. It holds the run's prompts and answers.`)
 }

@@ -1,8 +1,8 @@
 import { applyEdits, modify } from 'jsonc-parser'
 import { CordonError } from '../../contract/errors.js'
 import { parseJson } from '../../contract/json-file.js'
-import { ownSettingsFile, realPath } from '../../policy/folders.js'
-import { replaceFile } from '../replace-file.js'
+import { replaceLinkedFile } from '../../contract/replace-file.js'
+import { ownSettingsFile } from '../../policy/folders.js'
 import { readSettingsText } from './files.js'
 import { firstIssue, settingsSchema } from './schema.js'
 
@@ -15,7 +15,7 @@ export async function writeSettings(changes: [key: string, typed: string | undef
   let text = await readSettingsText(file)
   parseJson(text, file, 'invalid-settings', 'Mend or remove the file.')
   for (const [key, typed] of changes) text = withSetting(text, key, typed)
-  replaceFile(realPath(file), text.endsWith('\n') ? text : `${text}\n`)
+  replaceLinkedFile(file, text.endsWith('\n') ? text : `${text}\n`)
 }
 
 function withSetting(before: string, key: string, typed: string | undefined): string {
