@@ -4,6 +4,12 @@ import { DEFAULT_LIMITS, type Limits } from '../contract/limits.js'
 import type { Policy } from '../contract/policy.js'
 import type { Settings } from '../workspace/settings/schema.js'
 
+const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 }
+/** A timer holds no more than 24.8 days. */
+const LONGEST_MS = 24 * 86_400_000
+/** Long enough for a weekly limit. */
+const USUAL_QUOTA_WAIT_MS = 8 * 86_400_000
+
 export interface ArgsFlags {
   args?: string
   argsFile?: string
@@ -28,6 +34,9 @@ export interface RunFlags extends BackendFlags {
   maxAgents?: number
   maxTokens?: number
   maxCost?: number
+  timeout?: number
+  /** `true` when the flag has no value. */
+  waitForQuota?: number | true
   limit?: Partial<Limits>
   budget?: number
   strict?: boolean
@@ -79,6 +88,8 @@ export function addRunFlags(command: Command): Command {
     .option('--max-agents <number>', `agents in the run (default: ${DEFAULT_LIMITS.agents})`, amount())
     .option('--max-tokens <number>', 'stop once this many are spent, such as 500k', amount())
     .option('--max-cost <dollars>', 'stop once this much is spent', dollars)
+    .option('--timeout <duration>', 'stop after this long, such as 90m', duration({ least: 1 }))
+    .option('--wait-for-quota [duration]', 'sleep until a quota is reset, for at most this long', duration())
     .option('--limit <name=number>', `one of ${Object.keys(DEFAULT_LIMITS).join(', ')}`, limit)
     .option('--budget <tokens>', 'what the script reads as budget.total', amount({ least: 0 }))
     .optionsGroup('Options:')
@@ -114,6 +125,8 @@ export function settingsFromFlags(flags: RunFlags): Settings {
       agents: flags.maxAgents ?? flags.limit?.agents,
       tokens: flags.maxTokens,
       costUsd: flags.maxCost,
+      timeoutMs: flags.timeout,
+      quotaWaitMs: flags.waitForQuota === true ? USUAL_QUOTA_WAIT_MS : flags.waitForQuota,
     },
   }
 }
@@ -131,6 +144,23 @@ export function amount({ least = 1, most = Number.MAX_SAFE_INTEGER } = {}): (tex
     if (Number.isInteger(value) && value >= least && value <= most) return value
     const range = most === Number.MAX_SAFE_INTEGER ? `of ${least} or more` : `from ${least} to ${most}`
     throw new InvalidArgumentError(`Give a whole number ${range}.`)
+  }
+}
+
+/** Milliseconds, from `90s`, `1.5h` or `1h30m`. A bare number is seconds, as it is for timeout(1). */
+function duration({ least = 0 } = {}): (text: string) => number {
+  return (text) => {
+    const parts = text
+      .toLowerCase()
+      .replaceAll(' ', '')
+      .replace(/^[\d.]+$/, '$&s')
+      .split(/(?<=[a-z])(?=\d)/)
+    const ms = parts.reduce((sum, part) => {
+      const [, digits, unit = ''] = /^(\d*\.?\d+)(ms|s|m|h|d)$/.exec(part) ?? []
+      return sum + Math.round(Number(digits) * Number(UNIT_MS[unit]))
+    }, 0)
+    if (ms >= least && ms <= LONGEST_MS) return ms
+    throw new InvalidArgumentError(`Give a time such as 90s, 45m or 1h30m, ${least ? 'above zero and ' : ''}up to 24d.`)
   }
 }
 

@@ -35,6 +35,8 @@ export interface AgentRequest {
   try: number
   /** Names this try. A resume gives the same id to a try that was cut short, and a new one to a rerun. */
   tryId: string
+  /** What the run may still spend as this try starts, when it has a cap. All its agents draw on the same amount. */
+  allowance?: { tokens?: number; costUsd?: number }
   /** When the last reply or error had a `conversation`: send `message` there in place of `prompt`. */
   followUp?: { conversation: Json; message: string }
 }

@@ -19,7 +19,7 @@ export const AGENT_ERROR_KINDS = [
  * Why a try failed, which decides what the run does next.
  *
  * - `rate-limit`, `overloaded`, `unreachable`: the whole run backs off and tries again. If nothing gets through, it stops.
- * - `server-error`: this call is tried three times, and then resolves to `null`.
+ * - `server-error`: this call is tried three times in a row with no turn served, and then resolves to `null`.
  * - `auth`, `quota`, `setup`: the run stops, resumable, and the script gets no `null`.
  * - `refusal`, `turn-limit`, `blocked`, `failed`: the call resolves to `null`.
  */
@@ -29,7 +29,7 @@ export type AgentErrorKind = (typeof AGENT_ERROR_KINDS)[number]
 export class AgentError extends Error {
   override readonly name = 'AgentError'
   readonly kind: AgentErrorKind
-  /** The provider's Retry-After. */
+  /** The provider's Retry-After. For `quota`, the time until it is reset. */
   readonly retryAfterMs?: number
   /** What the failed try used. */
   readonly usage?: Usage
@@ -37,6 +37,8 @@ export class AgentError extends Error {
   patch?: string
   /** With a kind that is tried again: the next try is a `followUp` in this conversation, and does not start from nothing. */
   conversation?: Json
+  /** With `setup`: the request has a cap on cost, and the model has no price. The run stops with `cap-unmeasurable`. */
+  unpriced?: boolean
 
   constructor(kind: AgentErrorKind, message: string, details: { retryAfterMs?: number; usage?: Usage } = {}) {
     super(message)

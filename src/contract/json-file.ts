@@ -15,8 +15,8 @@ export function parseJson(text: string, origin: string, code: string, mend: stri
   try {
     return JSON.parse(text)
   } catch {
-    const { offset, problem } = firstFault(text)
-    throw new CordonError(code, `${origin}:${positionAt(text, offset)}: not valid JSON (${problem}). ${mend}`)
+    const { position, problem } = jsonFault(text)
+    throw new CordonError(code, `${origin}:${position}: not valid JSON (${problem}). ${mend}`)
   }
 }
 
@@ -28,7 +28,8 @@ export function positionOf(text: string, path: JSONPath): string {
   return node || path.length === 0 ? positionAt(text, node?.offset ?? 0) : positionOf(text, path.slice(0, -1))
 }
 
-function firstFault(text: string): { offset: number; problem: string } {
+/** The first thing that is wrong with text that is not JSON, and its `line:column`. */
+export function jsonFault(text: string): { offset: number; position: string; problem: string } {
   const { visit, printParseErrorCode } = jsonc()
   let fault: { offset: number; problem: string } | undefined
   const onError = (error: number, offset: number): void => {
@@ -36,7 +37,8 @@ function firstFault(text: string): { offset: number; problem: string } {
     fault ??= { offset, problem: commonSlip(text, offset) ?? words.toLowerCase() }
   }
   visit(text, { onError }, { disallowComments: true })
-  return fault ?? { offset: 0, problem: 'unexpected character' }
+  const { offset = 0, problem = 'unexpected character' } = fault ?? {}
+  return { offset, position: positionAt(text, offset), problem }
 }
 
 /** The parser says what it expected, and these are better told by what was written. */

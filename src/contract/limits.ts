@@ -18,10 +18,14 @@ export interface Limits {
   stallMs: number
   /** How long to back off from a provider that serves nothing before the run stops. Default 900,000. */
   backoffMs: number
-  /** Fresh tokens of every kind. Once they are spent no try starts, and the run stops with `token-limit`. */
+  /** Fresh tokens of every kind. Once they are spent no model turn starts, and the run stops with `token-limit`. */
   tokens?: number
-  /** Fresh cost in US dollars. Once it is spent no try starts, and the run stops with `cost-limit`. */
+  /** Fresh cost in US dollars. Once it is spent no model turn starts, and the run stops with `cost-limit`. */
   costUsd?: number
+  /** How long an attempt may take from the start of its script. Then its agents are ended, and it stops with `time-limit`. */
+  timeoutMs?: number
+  /** How long to wait for a used-up quota whose time of reset the provider gives. Without it the run stops at once. */
+  quotaWaitMs?: number
 }
 
 export const DEFAULT_LIMITS: Readonly<Limits> = {

@@ -33,6 +33,8 @@ export const limitsSchema = z.object({
   backoffMs: whole.check(z.maximum(2 ** 31 - 1)),
   tokens: optional(amount),
   costUsd: optional(amount),
+  timeoutMs: optional(positive.check(z.maximum(2 ** 31 - 1))),
+  quotaWaitMs: optional(whole.check(z.maximum(2 ** 31 - 1))),
 }) satisfies z.ZodMiniType<Limits>
 
 export const agentDefinitionSchema = z.object({

@@ -32,3 +32,8 @@ export function clip(text: string, max: number): string {
 export function count(amount: number, noun: string, plural = `${noun}s`): string {
   return `${String(amount).replace(/\B(?=(\d{3})+$)/g, ',')} ${amount === 1 ? noun : plural}`
 }
+
+/** `2026-03-01 17:05`, in this machine's time zone. */
+export function formatMoment(at: number): string {
+  return new Date(at).toLocaleString('sv', { dateStyle: 'short', timeStyle: 'short' })
+}

@@ -1,5 +1,6 @@
 // The host's side of `agent({ schema })`: finding the JSON in an answer, and asking again.
 import { type Json, jsonExcess } from '../contract/json.js'
+import { jsonFault } from '../contract/json-file.js'
 import { SIZES } from '../contract/limits.js'
 import { clip } from '../contract/text.js'
 
@@ -8,6 +9,7 @@ const FENCE = '```'
 const FENCE_MARKS = /^[ \t]{0,20}[`~]{3,9}(?:[ \t]{0,20}[a-z][^`{[\r\n]{0,80}$)?|`{3,9}[\w-]{0,20}[ \t]{0,20}$/gim
 const FENCES_TRIED = 8
 const QUOTED_ANSWER = 64 * 1024
+const QUOTED_AROUND = 20
 
 /** Asks the sandbox. `undefined` means that the run ended first. */
 export type Validate = (json: string) => Promise<{ problem?: string } | undefined>
@@ -50,7 +52,19 @@ export async function readStructured(
     if (verdict.problem === undefined) return { value: JSON.parse(json) }
     problem ??= verdict.problem
   }
-  return { problem: problem ?? 'the answer is not JSON' }
+  return { problem: problem ?? whyNotJson([...tried]) }
+}
+
+/** Says what is wrong, and where, in the part of an answer that is most likely meant as JSON. */
+function whyNotJson([whole = '', ...blocks]: string[]): string {
+  const inWords = whole.slice(Math.max(0, whole.search(/[{[]/)))
+  const meant = [whole, ...blocks, inWords].find((text) => /^[{[]/.test(text))
+  if (meant === undefined || jsonExcess(meant, SIZES.answer)) return 'the answer is not JSON'
+  if (normalised(meant) !== undefined) return 'the answer is not JSON: it has words before the JSON'
+  const { offset, position, problem } = jsonFault(meant)
+  const [line, column] = position.split(':')
+  const near = JSON.stringify(meant.slice(Math.max(0, offset - QUOTED_AROUND), offset + QUOTED_AROUND))
+  return `the answer is not JSON: ${problem}, at line ${line}, column ${column} of the JSON, near ${near}`
 }
 
 /** What is validated must be what is delivered, and a number such as 1e999 does not survive being written again. */

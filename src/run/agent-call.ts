@@ -16,9 +16,9 @@ const SERVER_ERROR_WAIT_MS = 500
 const CARRY_ON = 'The connection to the model broke off; nobody asked you to stop. Carry on from where you were.'
 
 const STOPS_THE_RUN = {
-  auth: { code: 'provider-auth', lead: 'The provider refused the key or login', mend: 'Mend that, and then resume.' },
-  quota: { code: 'provider-quota', lead: "The provider's quota is used up", mend: 'Resume when there is more.' },
-  setup: { code: 'backend-setup', lead: 'The back end cannot start agents', mend: 'Mend that, and then resume.' },
+  auth: { code: 'provider-auth', lead: 'The provider refused the key or login' },
+  setup: { code: 'backend-setup', lead: 'The back end cannot start agents' },
+  unpriced: { code: 'cap-unmeasurable', lead: 'The cap on cost cannot be held' },
 } as const
 
 type Answer = Pick<AgentFinished, 'value' | 'failure'>
@@ -44,6 +44,8 @@ export class AgentCall {
   private tries = 0
   private spent = { invalid: 0, stalled: 0, serverErrors: 0 }
   private notBefore = 0
+  /** Turns served in this conversation, and the most that any of the call's conversations has had. */
+  private turns = { now: 0, most: 0 }
 
   constructor(
     private readonly run: RunContext,
@@ -111,11 +113,16 @@ export class AgentCall {
     const { request, prefix, stallMs } = this.spec
     const { agentId } = request
     const { round } = gate.backoff
+    const { allowance } = gate
     const id = { try: ++this.tries, tryId: this.conversation.nextTryId(), cwd: this.conversation.cwd }
     const prompt = this.retry?.followUp?.message ?? this.retry?.prompt
     recorder.emit({ type: 'try-started', agentId, try: id.try, tryId: id.tryId, prompt })
     const hooks = { stallMs, onOutput: () => stagger?.release(prefix), onCallEnd: this.conversation.onEnd }
-    this.current = new AgentTry(this.run, Object.assign({ ...request }, id, this.retry), hooks)
+    this.current = new AgentTry(
+      this.run,
+      Object.assign({ ...request }, id, this.retry, allowance && { allowance }),
+      hooks,
+    )
     // The back end itself may have used a control before it first yielded.
     if (this.order) this.current.abort('The try was called off as it started.')
     const result = await this.current.result
@@ -133,12 +140,15 @@ export class AgentCall {
       message: result.message,
       usage: result.usage,
     })
+    gate.settled(agentId)
     return this.takeFault(result, round)
   }
 
   private async takeReply({ text, model, conversation }: AgentReply, usage: Usage): Promise<Answer | undefined> {
     const { request, schemaJson } = this.spec
     this.run.gate.answered(usage)
+    this.run.gate.spending(request.agentId, usage)
+    this.served()
     const read = schemaJson === undefined ? { value: text } : await readStructured(text, this.validate)
     const problem = read && 'problem' in read ? read.problem : undefined
     const status = !read ? 'aborted' : problem === undefined ? 'ok' : 'invalid'
@@ -152,6 +162,7 @@ export class AgentCall {
       model: typeof model === 'string' ? model : undefined,
       usage,
     })
+    this.run.gate.settled(request.agentId)
     if (!read || 'value' in read) return read
 
     if (++this.spent.invalid >= this.run.settings.limits.schemaTries) {
@@ -170,22 +181,27 @@ export class AgentCall {
     round: number,
   ): Promise<Answer | undefined> {
     const { gate } = this.run
+    const sentence = message.replace(/\.?$/, '.')
     switch (status) {
       case 'aborted':
         return undefined
       case 'auth':
-      case 'quota':
       case 'setup': {
-        const { code, lead, mend } = STOPS_THE_RUN[status]
-        gate.close({ code, message: `${lead}: ${message.replace(/\.?$/, '.')} ${mend}` })
+        const { code, lead } = STOPS_THE_RUN[status]
+        gate.close({ code, message: `${lead}: ${sentence} Fix that, and then resume.` })
         return undefined
       }
+      case 'quota':
+        gate.exhausted(sentence, round, retryAfterMs)
+        break
       case 'stalled':
         if (++this.spent.stalled >= STALLED_TRIES)
           return failed(status, `${message} It was tried ${STALLED_TRIES} times.`)
         this.retry = undefined
         break
       case 'server-error':
+        // The run is stopping, and its resume tries again.
+        if (gate.closed) break
         if (gate.backoff.isOutage(this.spec.request.agentId)) gate.refused(status, message, round, retryAfterMs)
         else if (++this.spent.serverErrors >= SERVER_ERROR_TRIES) return failed(status, message)
         else this.notBefore = performance.now() + SERVER_ERROR_WAIT_MS * this.spent.serverErrors
@@ -198,6 +214,7 @@ export class AgentCall {
       default:
         return failed(status, message)
     }
+    if (gate.closed) return undefined
     if (conversation !== undefined) {
       const { prompt } = this.retry ?? this.spec.request
       this.retry = { prompt, followUp: { conversation, message: CARRY_ON } }
@@ -207,13 +224,26 @@ export class AgentCall {
     return undefined
   }
 
+  /**
+   * A served turn shows that the faults before it have passed. One that only repeats the work of an earlier try does
+   * not count, or an agent that starts over and always fails at the same point would be paid for without end.
+   */
+  private served(): void {
+    if (++this.turns.now <= this.turns.most) return
+    this.turns.most = this.turns.now
+    this.spent.serverErrors = this.spent.stalled = 0
+    this.run.gate.backoff.succeeded()
+  }
+
   private async restart(): Promise<void> {
     this.order = this.retry = undefined
     this.spent = { invalid: 0, stalled: 0, serverErrors: 0 }
+    this.turns.most = 0
     await this.startAfresh()
   }
 
   private async startAfresh(): Promise<void> {
+    this.turns.now = 0
     await this.conversation.end(false)
     const { runId, attempt } = this.run
     const { request } = this.spec

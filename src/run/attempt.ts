@@ -21,7 +21,7 @@ import type { RunOptions } from './options.js'
 import { prepare, RefusedScript } from './plan.js'
 import { Recorder } from './recorder.js'
 import { keepSummary } from './run-summary.js'
-import { type Ending, failure, OPERATOR_STOP } from './script-reports.js'
+import { type Ending, failure, OPERATOR_STOP, outOfTime } from './script-reports.js'
 import { checkOptions, resolveSettings } from './settings.js'
 import { Stagger } from './stagger.js'
 
@@ -130,7 +130,21 @@ export class Attempt {
     if (this.paused) recorder.emit({ type: 'paused' })
     gate.setPaused(this.paused)
     this.live = { gate, conductor: new Conductor(run, prepared, this.sandbox, history && replayOf(history, options)) }
-    return this.live.conductor.ending
+    return this.withinLimits(this.live.conductor, gate, settings.limits.timeoutMs)
+  }
+
+  private async withinLimits(conductor: Conductor, gate: Gate, timeoutMs: number | undefined): Promise<Ending> {
+    const timer = timeoutMs && setTimeout(() => conductor.end(outOfTime(timeoutMs)), timeoutMs)
+    const ending = await conductor.ending
+    clearTimeout(timer)
+    // Whoever set a cap must hear that it was reached, even by the last turn. The result is not thrown away for that.
+    if (ending.status !== 'completed' || !gate.capped) return ending
+    const { code, message } = gate.capped
+    const error = {
+      code,
+      message: `${message} The script had finished, so a resume gives its result from saved answers.`,
+    }
+    return { ...ending, status: 'stopped', error }
   }
 
   /** A hook may wait on a person, and a stop does not wait for that. */

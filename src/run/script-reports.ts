@@ -15,6 +15,12 @@ export const stoppage = (error: RunError): Ending => ({ status: 'stopped', resul
 
 export const OPERATOR_STOP = stoppage({ code: 'stopped', message: 'The operator stopped the run.' })
 
+export const outOfTime = (timeoutMs: number): Ending =>
+  stoppage({
+    code: 'time-limit',
+    message: `The run has taken the ${timeoutMs / 1000} s that its timeout allows. Resume it, with a longer --timeout if one agent needs more.`,
+  })
+
 export function eventOf(note: NoteMessage): RunEventBody {
   switch (note.type) {
     case 'warning':

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs'
+import { readdirSync, readFileSync } from 'node:fs'
 
 /** Linux reports CPU time in hundredths of a second. */
 const JIFFY_MS = 10
@@ -16,14 +16,23 @@ function sumOverTree(root: number | undefined, read: (pid: number) => number): n
   }
 }
 
+/** The fields that follow a process's or thread's name, from its state on. */
+function statOf(folder: string): string[] {
+  const stat = readFileSync(`${folder}/stat`, 'latin1')
+  return stat.slice(stat.lastIndexOf(')') + 2).split(' ')
+}
+
+/** Whether every thread of a process and all below it waits of its own accord, and none for a CPU or the disk. */
+export function isAsleep(root: number | undefined): boolean {
+  const awake = (pid: number): number =>
+    readdirSync(`/proc/${pid}/task`).filter((thread) => statOf(`/proc/${pid}/task/${thread}`)[0] !== 'S').length
+  return sumOverTree(root, awake) === 0
+}
+
 /** The CPU time of a process and all below it, or `undefined` where there is no /proc. */
 export function cpuMsOf(root: number | undefined): number | undefined {
   return sumOverTree(root, (pid) => {
-    const stat = readFileSync(`/proc/${pid}/stat`, 'latin1')
-    const times = stat
-      .slice(stat.lastIndexOf(')') + 2)
-      .split(' ')
-      .slice(11, 15)
+    const times = statOf(`/proc/${pid}`).slice(11, 15)
     return times.reduce((sum, jiffies) => sum + Number(jiffies) * JIFFY_MS, 0)
   })
 }

@@ -2,12 +2,14 @@
 import type { Limits } from '../contract/limits.js'
 import type { RunError } from '../contract/outcome.js'
 import { outOfMemory } from './death.js'
-import { cpuMsOf, memoryMbOf } from './meter.js'
+import { cpuMsOf, isAsleep, memoryMbOf } from './meter.js'
 
 const TICK_MS = 100
-/** A sandbox that neither answers nor computes gets this many slices on the clock, to allow for a busy machine. */
+/** A sandbox that sleeps while it owes an answer gets this many slices on the clock. */
 const SLICES_OF_PATIENCE = 6
 const LEAST_PATIENCE_MS = 20_000
+/** One that is ready to run and gets no CPU, or has been suspended, is not at fault, and gets this many times as long. */
+const STARVED_PATIENCE = 60
 /** A script that grows for ever spends its time collecting garbage. Once it has grown by this share of its heap, memory is the cause. */
 const NEARLY_FULL = 0.6
 
@@ -20,6 +22,7 @@ export class Watchdog {
   private sliceMs = 0
   private totalMs = 0
   private silentMs = 0
+  private asleepMs = 0
   /** Over this slice. */
   private memoryMb: { least: number; most: number } | undefined
   private readonly timer: NodeJS.Timeout
@@ -50,8 +53,20 @@ export class Watchdog {
     this.sliceMs = unbroken ? this.sliceMs + usedMs : 0
     this.silentMs = unbroken ? this.silentMs + TICK_MS : 0
     this.memoryMb = unbroken ? this.sampleMemory() : undefined
-    if (this.sliceMs >= cpuSliceMs || this.silentMs >= Math.max(LEAST_PATIENCE_MS, SLICES_OF_PATIENCE * cpuSliceMs)) {
+    this.asleepMs = unbroken ? this.asleepMs + (isAsleep(this.pid) ? TICK_MS : 0) : 0
+    const patienceMs = Math.max(LEAST_PATIENCE_MS, SLICES_OF_PATIENCE * cpuSliceMs)
+    if (this.sliceMs >= cpuSliceMs) {
       this.bite(this.sliceFault())
+    } else if (this.asleepMs >= patienceMs) {
+      this.bite({
+        code: 'cpu-limit',
+        message: `The script neither computed nor waited for an agent for ${patienceMs / 1000} s. Look for a call that blocks.`,
+      })
+    } else if (this.silentMs >= STARVED_PATIENCE * patienceMs) {
+      this.bite({
+        code: 'sandbox-lost',
+        message: `The sandbox got too little CPU to answer in ${this.silentMs / 1000} s. Resume when the machine is less busy.`,
+      })
     } else if (this.totalMs >= cpuTotalMs) {
       this.bite({
         code: 'cpu-limit',
@@ -64,7 +79,9 @@ export class Watchdog {
     const { cpuSliceMs, memoryMb } = this.limits
     if (this.memoryMb && this.memoryMb.most - this.memoryMb.least >= NEARLY_FULL * memoryMb)
       return outOfMemory(memoryMb)
-    const message = `The script, or a schema of its, computed for ${cpuSliceMs / 1000} s without waiting for an agent. Look for an endless loop or a slow pattern.`
+    // Without /proc, only the time that has passed is known.
+    const did = this.lastCpuMs === undefined ? 'ran' : 'computed'
+    const message = `The script, or a schema of its, ${did} for ${cpuSliceMs / 1000} s without waiting for an agent. Look for an endless loop or a slow pattern.`
     return { code: 'cpu-limit', message }
   }
 

@@ -28,5 +28,6 @@ export const requestSchema = z.object({
   agentId: z.int().check(z.nonnegative()),
   try: z.int().check(z.positive()),
   tryId: text,
+  allowance: optional(z.partial(z.object({ tokens: z.number(), costUsd: z.number() }))),
   followUp: optional(z.object({ conversation: z.any(), message: text })),
 } satisfies Record<keyof AgentRequest, unknown>) satisfies z.ZodMiniType<AgentRequest>

@@ -30,7 +30,13 @@ it.each([
 it.each([
   ['', 'not JSON'],
   ['I could not.', 'not JSON'],
-  ['{"a":', 'not JSON'],
+  ['{"a":', 'not JSON: value expected, at line 1, column 6'],
+  ['{\n  "a": [1, 2,]\n}', 'a comma after the last item, at line 2, column 14'],
+  ['Here:\n```json\n{"a": 1,}\n```', 'a comma after the last item, at line 1, column 9'],
+  ["{'a': 1}", 'only straight double quotes'],
+  ['{"a": 1} // done', 'a comment'],
+  ['{"a": "two\nlines"}', 'unexpected end of string, at line 1, column 7'],
+  ['The answer is {"a": 1}', 'words before the JSON'],
   ['{"b":1}', 'needs a'],
   ['['.repeat(300) + ']'.repeat(300), '300 levels'],
 ])('says what is wrong with %.20j', async (text, problem) => {

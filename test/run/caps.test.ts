@@ -22,6 +22,14 @@ describe('caps', () => {
     },
   )
 
+  it('stop a run whose last answer reaches them, and keep its result', async () => {
+    const runsDir = tempDir()
+    const first = await finishRun("return agent('A')", { backend: priced, runsDir, limits: { costUsd: 0.1 } })
+    expect(first).toMatchObject({ status: 'stopped', error: { code: 'cost-limit' }, result: 'answer to A' })
+    const second = await finishRun("return agent('A')", { backend: priced, runsDir, resume: first.runId })
+    expect(second).toMatchObject({ status: 'completed', result: 'answer to A', prompts: [] })
+  })
+
   it('count failed tries, and hold between the tries of one call', async () => {
     const run = await finishRun("return agent('A', { schema: { type: 'object' } })", {
       backend: priced,

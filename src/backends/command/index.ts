@@ -1,10 +1,12 @@
 import type { AgentReply, AgentRequest, Backend, BackendContext } from '../../contract/backend.js'
 import { AgentError, CordonError } from '../../contract/errors.js'
+import { printableLine } from '../../contract/text.js'
 import { agentEnvironment } from '../../process/environment.js'
 import { readOutput } from '../../process/output.js'
 import { startProcess } from '../../process/start.js'
 import { type ModelMaps, withModelNames } from '../models.js'
 import { readJsonReply } from './reply.js'
+import { neverRan } from './start-fault.js'
 
 /** Which program the `command` back end runs, and how it answers. */
 export interface CommandOptions extends ModelMaps {
@@ -22,6 +24,8 @@ export function commandBackend({ command, json = false, env, ...maps }: CommandO
     throw new CordonError('invalid-options', "The command back end needs a command. Give --command '<shell command>'.")
   }
 
+  let hasAnswered = false
+
   async function backend(request: AgentRequest, { signal, report, onCallEnd }: BackendContext): Promise<AgentReply> {
     const { cwd } = request
     const program = startProcess(command, [], { cwd, env: agentEnvironment(cwd, ['*'], env), shell: true, signal })
@@ -33,6 +37,9 @@ export function commandBackend({ command, json = false, env, ...maps }: CommandO
       program.stdin.end(`${JSON.stringify(request)}\n`)
       const output = await readOutput(program.stdout, alive)
       const exit = await program.exited
+      if (neverRan(exit, output, hasAnswered))
+        throw new AgentError('setup', `The command "${printableLine(command)}" did not run. It ${exit.summary}`)
+      hasAnswered ||= exit.code === 0
       if (json) return readJsonReply(output, exit)
       if (exit.code !== 0) throw new AgentError('failed', `The command ${exit.summary}`)
       return { text: output.replace(/\r?\n$/, '') }

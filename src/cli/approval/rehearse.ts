@@ -12,7 +12,7 @@ const PATIENCE_MS = 15_000
  * plan's cap so that it can say by how much the script would pass it.
  */
 export function rehearse(plan: RunPlan, options: Pick<RunOptions, 'budget' | 'sandbox' | 'signal'>): Promise<Outcome> {
-  const { tokens, costUsd, ...limits } = plan.limits
+  const { tokens, costUsd, timeoutMs, ...limits } = plan.limits
   const timeout = AbortSignal.timeout(PATIENCE_MS)
   return runWorkflow(plan.script.source, {
     backend: rehearsalBackend(),

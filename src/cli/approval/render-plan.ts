@@ -7,7 +7,7 @@ import { count, printable, printableLine } from '../../contract/text.js'
 import type { RunPlan } from '../../run/options.js'
 import { renderReportSummary } from '../render/check-report.js'
 import { renderDiagnostics } from '../render/diagnostics.js'
-import { formatCost, formatTokens } from '../render/figures.js'
+import { formatCost, formatDuration, formatTokens } from '../render/figures.js'
 import { renderPhases } from '../render/summary.js'
 import { hang } from '../render/wrap.js'
 
@@ -117,7 +117,14 @@ function renderPolicy({ allow, network, models, agentTypes }: Policy): string {
     .join('; ')
 }
 
-function renderLimits({ agents, concurrency, tokens, costUsd }: Limits): string {
+function renderLimits({ agents, concurrency, tokens, costUsd, timeoutMs, quotaWaitMs }: Limits): string {
   const caps = [tokens !== undefined && `${formatTokens(tokens)} tokens`, costUsd !== undefined && formatCost(costUsd)]
-  return `${count(agents, 'agent')}, ${concurrency} at once; ${caps.filter(Boolean).join(', ') || 'no cap on tokens or cost'}`
+  return [
+    `${count(agents, 'agent')}, ${concurrency} at once`,
+    caps.filter(Boolean).join(', ') || 'no cap on tokens or cost',
+    timeoutMs && `stops after ${formatDuration(timeoutMs)}`,
+    quotaWaitMs && `waits up to ${formatDuration(quotaWaitMs)} for quota`,
+  ]
+    .filter(Boolean)
+    .join('; ')
 }

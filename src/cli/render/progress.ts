@@ -1,6 +1,6 @@
 import type { SizeGuideline } from '../../authoring/size-guideline.js'
 import type { AgentQueued, RunEvent, RunStarted } from '../../contract/events.js'
-import { printable, printableLine } from '../../contract/text.js'
+import { formatMoment, printable, printableLine } from '../../contract/text.js'
 import { RunState } from '../../run/run-state.js'
 import { largeWorkflowWarning } from '../large-workflow.js'
 import { tell } from '../output.js'
@@ -76,7 +76,9 @@ function renderEvent(event: RunEvent, state: RunState): string | undefined {
     case 'warning':
       return `warning: ${printableLine(event.message, 2000)}`
     case 'backoff':
-      return `Waiting ${formatDuration(event.waitMs)} for the provider (${event.kind}).`
+      return event.kind === 'quota'
+        ? `Waiting ${formatDuration(event.waitMs)} for the provider's quota, until ${formatMoment(event.at + event.waitMs)}.`
+        : `Waiting ${formatDuration(event.waitMs)} for the provider (${event.kind}).`
     case 'paused':
       return 'Paused: no new agent starts.'
     case 'unpaused':

@@ -26,7 +26,7 @@ const ORDERS: Record<string, unknown[]> = {
 }
 
 /** A shorter wait is not narrower: it restarts agents, which spends more. */
-const WAITS = new Set(['limits.stallMs', 'limits.backoffMs'])
+const WAITS = new Set(['limits.stallMs', 'limits.backoffMs', 'limits.quotaWaitMs'])
 
 /** Whether a key has a narrower and a wider side, so that a project may set it. */
 export function canNarrow(key: string): boolean {

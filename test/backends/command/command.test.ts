@@ -35,10 +35,33 @@ it("runs in the agent's folder with the operator's variables, and no PATH entry 
 it.each([
   [String.raw`echo half; printf '\033[2Jno model' >&2; exit 3`, /status 3: [^\p{Cc}]*no model$/u],
   ['kill -9 $$', /SIGKILL/],
-  ['no-such-program-here', /status 127.*not found/],
+  ['echo half; exit 127', /status 127/],
   ['yes', /more than 33,554,432 characters/],
 ])('fails the agent for `%s`', async (command, message) => {
   expect(await ask(command).failure).toMatchObject({ kind: 'failed', message: expect.stringMatching(message) })
+})
+
+it.each([
+  './not-there',
+  'no-such-program-here --flag',
+  '/dev/null',
+  'no-such-program-here | cat',
+  'sh not-there.sh',
+  `${process.execPath} not-there.mjs`,
+  'echo "unclosed',
+])('stops the run, and names the command, when `%s` cannot start', async (command) => {
+  for (const json of [false, true]) {
+    const backend = commandBackend({ command, json })
+    const run = await finishRun("return [await agent('A'), await agent('B')]", { backend, cwd: tempDir() })
+    expect(run).toMatchObject({ status: 'stopped', error: { code: 'backend-setup' }, prompts: ['A'] })
+    expect(run.error.message).toContain(command)
+  }
+})
+
+it('fails one agent alone when a program that has answered exits with 127', async () => {
+  const backend = commandBackend({ command: `grep -q '"prompt":"B"' && exit 127; echo ok` })
+  const run = await finishRun("return [await agent('A'), await agent('B'), await agent('C')]", { backend })
+  expect(run.result).toEqual(['ok', null, 'ok'])
 })
 
 it('refuses a blank command', () => {

@@ -1,6 +1,6 @@
 import { Text } from 'ink'
 import type { ReactNode } from 'react'
-import { printableLine } from '../../../contract/text.js'
+import { formatMoment, printableLine } from '../../../contract/text.js'
 import { formatUsage } from '../../render/figures.js'
 import { type RunStory, type Tally, tally } from '../../report/run-story.js'
 import { Cell, DIM, formatElapsed, type Look, MARKS, Row } from './look.js'
@@ -21,7 +21,12 @@ export function bannersOf({ state, backoff }: RunStory, largeWarning: string | u
   const add = (text: string, look = WARNING): number => banners.push({ text: printableLine(text, 400), look })
   if (ended?.error) add(ended.error.message, ended.status === 'failed' ? { color: 'red' } : WARNING)
   if (!ended && paused) add('Paused: running agents go on, and no new one starts. Press p to unpause.')
-  if (!ended && waitMs > 0) add(`Backing off (${backoff?.kind}): the next try is in ${formatElapsed(waitMs + 999)}.`)
+  if (!ended && waitMs > 0 && backoff?.kind === 'quota')
+    add(
+      `Waiting for the provider's quota: the run goes on at ${formatMoment(now + waitMs)}, in ${formatElapsed(waitMs + 999)}.`,
+    )
+  else if (!ended && waitMs > 0)
+    add(`Backing off (${backoff?.kind}): the next try is in ${formatElapsed(waitMs + 999)}.`)
   if (largeWarning) add(largeWarning)
   if (started?.rehearsal) add('Rehearsal: the answers are made up.', DIM)
   return banners
