@@ -4,7 +4,7 @@ import { isBuiltin } from 'node:module'
 import { transform } from 'esbuild'
 
 /** What every run needs. It is copied in. */
-const INLINED = ['acorn', 'commander', 'env-paths', 'eslint-scope', 'which', 'zod']
+const INLINED = ['acorn', 'commander', 'eslint-scope', 'which', 'zod']
 
 const staysOut = (path) => /^[@\w]/.test(path) && !isBuiltin(path) && !INLINED.includes(path.split('/')[0])
 const IMPORT = /^import (\{[^}]*\}|\w+|\* as \w+) from ["']([^"']+)["']/gm
@@ -26,7 +26,7 @@ const otherPackagesOnDemand = {
       if (kind === 'dynamic-import') return { path, external: true }
       return { errors: [{ text: `Import ${path} in one form to a line, so that it can load on demand.` }] }
     })
-    build.onLoad({ filter: /\.tsx?$|env-paths/ }, async ({ path }) => {
+    build.onLoad({ filter: /\.tsx?$/ }, async ({ path }) => {
       const source = await readFile(path, 'utf8')
       const { code } = await transform(source, { loader: path.endsWith('x') ? 'tsx' : 'ts', jsx: 'automatic' })
       return { contents: deferImports(code) }

@@ -1,7 +1,7 @@
 import { realpathSync } from 'node:fs'
-import { homedir } from 'node:os'
 import { delimiter, isAbsolute, relative, resolve, sep } from 'node:path'
 import which from 'which'
+import { homeFolder } from './home.js'
 import { repositoryRoot } from './repository.js'
 
 /** Whether `path` is `folder` or lies below it. Resolve symlinks first where they matter. */
@@ -22,7 +22,7 @@ function realOrGiven(path: string): string {
 export function trustedPath(cwd: string, env: NodeJS.ProcessEnv = process.env): string {
   const project = realOrGiven(repositoryRoot(cwd) ?? cwd)
   // From the home folder or above, "the project" would take in the operator's own programs.
-  const isProject = !isInside(project, realOrGiven(homedir()))
+  const isProject = !isInside(project, realOrGiven(homeFolder()))
   return (env.PATH ?? '')
     .split(delimiter)
     .filter((entry) => isAbsolute(entry))

@@ -24,12 +24,13 @@ const FORM: ElicitRequestFormParams['requestedSchema'] = {
   required: ['run'],
 }
 
-/** Takes an earlier "always", or asks the client's user. Throws, with the reason, unless the plan may run. */
+/** Takes an earlier "always", or asks the client's user. Throws, with the reason, unless the plan may run. `onAsk` precedes a question. */
 export async function askApproval(
   server: Server,
   plan: RunPlan,
   { options, setup, notices }: PreparedCall,
   signal: AbortSignal,
+  onAsk: () => void,
 ): Promise<true> {
   if (plan.rehearsal || isApproved(plan, setup.backend)) return true
   if (!server.getClientCapabilities()?.elicitation?.form) {
@@ -37,6 +38,7 @@ export async function askApproval(
       'this client cannot ask its user. The user can answer "always" to `cordon run` with the server\'s flags in a terminal, or start the server with --yes.',
     )
   }
+  onAsk()
   const message = [
     renderSources(plan),
     ...notices.map((notice) => `warning: ${printableLine(notice, 2000)}`),

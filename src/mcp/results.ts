@@ -3,15 +3,18 @@ import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js'
 import { outcomeOfFault } from '../cli/exit.js'
+import { messageOf } from '../contract/errors.js'
 import type { Outcome } from '../contract/outcome.js'
+import type { Diagnostic } from '../contract/script.js'
 import { clip } from '../contract/text.js'
 import { PRIVATE_FILE } from '../journal/folder.js'
 import { stateDirs } from '../policy/folders.js'
 import type { LiveRun } from './runs.js'
 import { describeProgress } from './waiting.js'
 
-/** No model reads more, and the SDK's client drops the connection over a message of 10 MB. */
-const LONGEST_RESULT = 500_000
+/** Claude Code takes 25,000 tokens from a tool by default. This is about 10,000, and it is sent twice. */
+const MOST_RESULT_BYTES = 40_000
+const PREVIEW = 2000
 /** Of failures, warnings and the like. The counts in an outcome stay whole. */
 const MOST_LISTED = 20
 const LONGEST_MESSAGE = 500
@@ -29,10 +32,16 @@ export function outcomeResult(outcome: Outcome): CallToolResult {
       ...failure,
       message: clip(failure.message, LONGEST_MESSAGE),
     })),
-    warnings: first(outcome.warnings),
-    diagnostics: first(outcome.diagnostics),
+    warnings: first(outcome.warnings).map((warning) => clip(warning, LONGEST_MESSAGE)),
+    diagnostics: firstDiagnostics(outcome.diagnostics),
   }
   return jsonResult(shown, outcome.status !== 'completed')
+}
+
+/** Errors come first, so that no number of warnings hides one. */
+export function firstDiagnostics(diagnostics: Diagnostic[]): Diagnostic[] {
+  const of = (wanted: Diagnostic['severity']): Diagnostic[] => diagnostics.filter(({ severity }) => severity === wanted)
+  return [...of('error'), ...of('warning')].slice(0, MOST_LISTED)
 }
 
 export function faultResult(thrown: unknown): CallToolResult {
@@ -51,10 +60,16 @@ export function describeRun({ runId, state }: LiveRun): object {
   return { runId, status: 'running', name: started?.meta.name, progress: describeProgress(state), agents, usage }
 }
 
-function resultOrFile({ runId, result }: Outcome): { result: Outcome['result']; resultFile?: string } {
+function resultOrFile({ runId, result }: Outcome): object {
   const json = JSON.stringify(result)
-  if (json.length <= LONGEST_RESULT) return { result }
+  if (Buffer.byteLength(json) <= MOST_RESULT_BYTES) return { result }
   const resultFile = join(stateDirs().runs, runId, 'result.json')
-  writeFileSync(resultFile, json, { mode: PRIVATE_FILE })
-  return { result: null, resultFile }
+  const shortened = { result: null, resultPreview: clip(json, PREVIEW) }
+  try {
+    writeFileSync(resultFile, json, { mode: PRIVATE_FILE })
+    return { ...shortened, resultFile }
+  } catch (error) {
+    const next = `The result is too long to send, and could not be written to a file: ${messageOf(error)}. Fix that, and call wait_workflow.`
+    return { ...shortened, next }
+  }
 }

@@ -2,7 +2,7 @@ import type { Server } from '@modelcontextprotocol/sdk/server/index.js'
 import type { WorkflowToolInput } from '../authoring/tool.js'
 import { ensureRuntime } from '../cli/first-use.js'
 import { tell, warn } from '../cli/output.js'
-import { hostRun } from '../cli/remote/host.js'
+import { type HostedRun, hostRun } from '../cli/remote/host.js'
 import { renderStart } from '../cli/render/progress.js'
 import type { RunFlags } from '../cli/run-flags.js'
 import { CordonError } from '../contract/errors.js'
@@ -19,19 +19,25 @@ export interface ServerFlags extends RunFlags {
   maxRuns: number
 }
 
-/** A run of this server's that has started and not yet ended. */
+/** A run of this server's that waits for approval or has started, and has not ended. */
 export interface LiveRun {
   runId: string
   state: RunState
   /** No cancelled call stops it. */
   background: boolean
+  /** Settles once it has been approved. */
+  started: Promise<void>
   outcome: Promise<Outcome>
   stop(): void
 }
 
-/** The runs of one server. Those that have ended are only in their journals. */
+const MOST_UNSTARTED = 100
+
+/** The runs of one server. Those that have started and ended are only in their journals. */
 export class ServerRuns {
   readonly live = new Map<string, LiveRun>()
+  /** The latest that ended while waiting for approval, which no journal tells of. */
+  readonly unstarted = new Map<string, Outcome>()
   /** Each call from its first step to the end of its run. */
   private readonly busy = new Map<AbortController, Promise<unknown>>()
   private closed = false
@@ -41,7 +47,7 @@ export class ServerRuns {
     private readonly flags: ServerFlags,
   ) {}
 
-  /** Settles once the run has started, or with the outcome of one that never did. Until then, `cancel` stops it. */
+  /** Settles once the run asks for approval or starts, or with the outcome of one that did neither. Until it starts, `cancel` stops it. */
   start(input: WorkflowToolInput, cancel: AbortSignal): Promise<LiveRun | Outcome> {
     if (this.closed || cancel.aborted) throw new CordonError('stopped', 'Stopped before anything ran.')
     // Caps are for one run, so a caller could multiply them by starting many.
@@ -53,15 +59,21 @@ export class ServerRuns {
     const stop = (): void => stopper.abort()
     cancel.addEventListener('abort', stop)
     return new Promise((resolve, reject) => {
-      const onStart = (runId: string, state: RunState): void => {
-        cancel.removeEventListener('abort', stop)
-        const run = { runId, state, background: input.background ?? false, outcome, stop }
-        const forget = (): boolean => this.live.delete(runId)
-        this.live.set(runId, run)
-        outcome.then(forget, forget)
+      let markStarted = (): void => {}
+      const started = new Promise<void>((settle) => {
+        markStarted = settle
+      })
+      const onLive = (runId: string, state: RunState): void => {
+        if (state.started) {
+          cancel.removeEventListener('abort', stop)
+          markStarted()
+        }
+        if (this.live.get(runId)?.state === state) return
+        const run = { runId, state, background: input.background ?? false, started, outcome, stop }
+        this.track(run)
         resolve(run)
       }
-      const outcome = this.run(input, stopper.signal, onStart).finally(() => this.busy.delete(stopper))
+      const outcome = this.run(input, stopper.signal, onLive).finally(() => this.busy.delete(stopper))
       this.busy.set(stopper, outcome.then(resolve, reject))
     })
   }
@@ -73,10 +85,22 @@ export class ServerRuns {
     await Promise.all(this.busy.values())
   }
 
+  private track(run: LiveRun): void {
+    const { runId, state } = run
+    const forget = (outcome?: Outcome): void => {
+      this.live.delete(runId)
+      if (outcome && !state.started) this.unstarted.set(runId, outcome)
+      for (const oldest of [...this.unstarted.keys()].slice(0, -MOST_UNSTARTED)) this.unstarted.delete(oldest)
+    }
+    this.unstarted.delete(runId)
+    this.live.set(runId, run)
+    run.outcome.then(forget, () => forget())
+  }
+
   private async run(
     input: WorkflowToolInput,
     signal: AbortSignal,
-    onStart: (runId: string, state: RunState) => void,
+    onLive: (runId: string, state: RunState) => void,
   ): Promise<Outcome> {
     const call = await prepareCall(input, this.flags)
     const { source, options, setup, notices } = call
@@ -84,18 +108,20 @@ export class ServerRuns {
     try {
       notices.forEach(warn)
       await ensureRuntime(setup.options.cwd, signal)
-      const outcome = await hostRun(source, {
+      const hosted: HostedRun = hostRun(source, {
         ...options,
         runsDir: setup.options.runsDir,
         signal,
-        approve: (plan) => this.flags.yes || askApproval(this.server, plan, call, signal),
+        approve: (plan) =>
+          this.flags.yes || askApproval(this.server, plan, call, signal, () => onLive(hosted.runId, state)),
         onEvent(event) {
           state.apply(event)
           if (event.type !== 'run-started') return
           tell(renderStart(event))
-          onStart(event.runId, state)
+          onLive(event.runId, state)
         },
-      }).outcome
+      })
+      const outcome = await hosted.outcome
       return { ...outcome, warnings: [...notices, ...outcome.warnings] }
     } finally {
       await options.backend.traits?.close?.()

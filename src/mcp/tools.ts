@@ -10,7 +10,7 @@ import type { Outcome } from '../contract/outcome.js'
 import { liveOwner } from '../journal/lock.js'
 import { listWorkflows } from '../workspace/workflows.js'
 import { projectRun, scriptOf } from './prepare.js'
-import { describeRun, jsonResult, outcomeResult, runningResult } from './results.js'
+import { describeRun, firstDiagnostics, jsonResult, outcomeResult, runningResult } from './results.js'
 import type { LiveRun, ServerFlags, ServerRuns } from './runs.js'
 import { type CallContext, describeProgress, reportProgress, waitForRun } from './waiting.js'
 
@@ -36,20 +36,23 @@ function tool<Input>(
 }
 
 export function serverTools(runs: ServerRuns, flags: ServerFlags, guideline?: SizeGuideline): ServerTool[] {
-  async function follow(finding: Promise<LiveRun | Outcome>, context: CallContext, seconds = flags.wait) {
+  async function follow(finding: Promise<LiveRun | Outcome>, context: CallContext, untilStarted = false) {
+    const begunAt = performance.now()
     let describe = (): string => 'Checking the script, and waiting for approval if it needs that'
     const endReports = reportProgress(context, () => describe())
     try {
       const run = await finding
       if ('status' in run) return outcomeResult(run)
       describe = () => describeProgress(run.state)
-      const outcome = await waitForRun(run, seconds, context.signal)
+      const seconds = Math.max(0, flags.wait - (performance.now() - begunAt) / 1000)
+      const outcome = await waitForRun(run, seconds, context.signal, untilStarted ? run.started : undefined)
       return outcome ? outcomeResult(outcome) : runningResult(run)
     } finally {
       endReports()
     }
   }
-  const find = async (runId: string): Promise<LiveRun | Outcome> => runs.live.get(runId) ?? storedOutcome(runId)
+  const find = async (runId: string): Promise<LiveRun | Outcome> =>
+    runs.live.get(runId) ?? runs.unstarted.get(runId) ?? storedOutcome(runId)
 
   const run = workflowTool({ guideline })
   return [
@@ -58,7 +61,7 @@ export function serverTools(runs: ServerRuns, flags: ServerFlags, guideline?: Si
       description: `${run.description}\n\nIf the status is "running", call wait_workflow. workflow_guide has the whole language.`,
       async call(given, context) {
         const input = readWorkflowToolInput(given)
-        return follow(runs.start(input, context.signal), context, input.background ? 0 : flags.wait)
+        return follow(runs.start(input, context.signal), context, input.background)
       },
     },
     tool(
@@ -96,7 +99,7 @@ export function serverTools(runs: ServerRuns, flags: ServerFlags, guideline?: Si
         if (!found) throw new CordonError('invalid-input', 'Give script or name, and not both.')
         const { source, filename } = found.script
         const { ok, sha256, meta, diagnostics, needs } = await checkWorkflow(source, { filename, strict: flags.strict })
-        return jsonResult({ ok, sha256, meta, diagnostics, needs }, !ok)
+        return jsonResult({ ok, sha256, meta, diagnostics: firstDiagnostics(diagnostics), needs }, !ok)
       },
     ),
     tool(

@@ -13,7 +13,8 @@ const LOOK_MS = 100
 const HEARTBEAT_MS = 1000
 
 /** Counts and a phase's title: nothing that an agent said, and none of the script's log, which may quote one. */
-export function describeProgress({ agents, counts }: RunState): string {
+export function describeProgress({ agents, counts, started }: RunState): string {
+  if (!started) return 'Waiting for the user to approve the run'
   const ended = agents.filter(({ endedAt }) => endedAt !== undefined).length
   const phase = agents.at(-1)?.phase
   const failed = counts.failed > 0 ? `, ${counts.failed} failed` : ''
@@ -37,8 +38,13 @@ export function reportProgress({ _meta, sendNotification }: CallContext, describ
   return () => clearInterval(timer)
 }
 
-/** The run's outcome, or `undefined` if it still runs after `seconds` or the call is cancelled. */
-export async function waitForRun(run: LiveRun, seconds: number, cancel: AbortSignal): Promise<Outcome | undefined> {
+/** The run's outcome, or `undefined` if it still runs after `seconds`, the call is cancelled, or `enough` settles. */
+export async function waitForRun(
+  run: LiveRun,
+  seconds: number,
+  cancel: AbortSignal,
+  enough?: Promise<void>,
+): Promise<Outcome | undefined> {
   let timer: NodeJS.Timeout | undefined
   const givenUp = new Promise<undefined>((giveUp) => {
     const cancelled = (): void => {
@@ -47,6 +53,7 @@ export async function waitForRun(run: LiveRun, seconds: number, cancel: AbortSig
       giveUp(undefined)
     }
     timer = setTimeout(() => giveUp(undefined), seconds * 1000)
+    void enough?.then(() => giveUp(undefined))
     if (cancel.aborted) cancelled()
     else cancel.addEventListener('abort', cancelled)
   })

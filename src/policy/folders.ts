@@ -1,20 +1,21 @@
 // Where the operator's and the project's own files lie.
 import { existsSync, realpathSync } from 'node:fs'
-import { homedir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
-import envPaths from 'env-paths'
 import { CordonError } from '../contract/errors.js'
+import { homeFolder, isInMissingHome, platformFolders } from '../contract/home.js'
 import { packagePath } from '../contract/package-root.js'
 import { isInside } from '../contract/programs.js'
 import { repositoryRoot } from '../contract/repository.js'
 
-const platformFolders = () => envPaths('cordon', { suffix: '' })
+function stateHome(): string {
+  return resolve(process.env.CORDON_HOME || platformFolders().state)
+}
 
-/** Where Cordon keeps what it records. The folders may not exist yet. */
+/** Where Cordon keeps what it records. The folders may not exist yet. Throws `no-home` when there is no such place. */
 export function stateDirs(): { home: string; runs: string; approvals: string } {
-  // env-paths files Linux's state folder under `log`. Elsewhere that is a folder which cleaners empty.
-  const standard = platformFolders()[process.platform === 'darwin' || process.platform === 'win32' ? 'data' : 'log']
-  const home = resolve(process.env.CORDON_HOME || standard)
+  const home = stateHome()
+  if (isInMissingHome(home))
+    throw new CordonError('no-home', 'This user has no home folder to keep runs in. Set HOME or CORDON_HOME.')
   return { home, runs: join(home, 'runs'), approvals: join(home, 'approvals') }
 }
 
@@ -31,13 +32,15 @@ export function managedFolder(): string {
 
 /** The operator's own `.claude` folder. */
 export function personalFolder(): string {
-  return resolve(process.env.CLAUDE_CONFIG_DIR || join(homedir(), '.claude'))
+  return resolve(process.env.CLAUDE_CONFIG_DIR || join(homeFolder(), '.claude'))
 }
 
 /** What Cordon trusts or runs: its records, settings, runtime and own code. Any of them may lie inside a project. */
 export function stateFolders(): string[] {
   const { cache } = platformFolders()
-  return [...Object.values(stateDirs()), dirname(ownSettingsFile()), cache, personalFolder(), packagePath()]
+  const records = isInMissingHome(stateHome()) ? [] : Object.values(stateDirs())
+  const folders = [...records, dirname(ownSettingsFile()), cache, personalFolder(), packagePath()]
+  return folders.filter((folder) => !isInMissingHome(folder))
 }
 
 export function projectRoot(cwd: string): string {

@@ -1,9 +1,10 @@
 // Patterns that name paths. A denial matches every spelling that some file system would take for the same name,
 // and a grant matches only what it says.
-import { homedir } from 'node:os'
+
 import { isAbsolute, join, posix, relative, resolve, sep } from 'node:path'
 import picomatch from 'picomatch'
 import { CordonError } from '../contract/errors.js'
+import { homeFolder } from '../contract/home.js'
 import { isInside } from '../contract/programs.js'
 import { printableLine } from '../contract/text.js'
 import { realPath } from './folders.js'
@@ -64,7 +65,7 @@ export function anchorsOf({ specifier = '**', base }: Rule, cwd: string): Anchor
     return { folder: resolve(folder, ...fixed), glob: parts.join('/') || '**' }
   }
   if (specifier.startsWith('//')) return [at('/', specifier)]
-  if (/^~(\/|$)/.test(specifier)) return [at(homedir(), specifier.slice(1))]
+  if (/^~(\/|$)/.test(specifier)) return [at(homeFolder(), specifier.slice(1))]
   if (specifier.startsWith('/')) {
     // Whoever writes out the project's own path means that path.
     const whole = at('/', specifier)

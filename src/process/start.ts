@@ -1,7 +1,8 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process'
 import { PassThrough, type Readable, type Writable } from 'node:stream'
 import { printableLine } from '../contract/text.js'
-import { startSupervisor } from './supervisor.js'
+import { shortageError } from './shortage.js'
+import { openTree } from './tree.js'
 
 const STDERR_KEPT = 4096
 /** How long output may stay open after the tree is gone. Only a process that escaped it can still hold the pipe. */
@@ -54,20 +55,29 @@ function describe(ending: Ending, stderr: string, cwd: string): Exit {
   return { code: ending.code, started: true, stderr, summary: lastWords ? `${how}: ${lastWords}` : how }
 }
 
-/** Starts a program in a process group of its own. Nothing that it starts outlives it, or this process. */
+/**
+ * Starts a program in a process group of its own. Nothing that it starts outlives it, or this process.
+ * Throws when there are no descriptors for its pipes, or no process for its supervisor.
+ */
 export function startProcess(program: string, args: string[], options: ProcessOptions): AgentProcess {
   const { cwd, shell, signal } = options
   signal?.throwIfAborted()
-  const supervisor = startSupervisor(options.privateFolder)
+  const tree = openTree(options.privateFolder)
   let child: ChildProcessWithoutNullStreams
   try {
-    const env = { ...options.env, ...supervisor.mark, CORDON_AGENT: '1' }
+    const env = { ...options.env, ...tree.mark, CORDON_AGENT: '1' }
     child = spawn(program, args, { cwd, env, shell, detached: process.platform !== 'win32', windowsHide: true })
+    // An error with no listener would end the host.
+    child.on('error', () => {})
+    if (!child.stdout) throw shortageError('The program')
   } catch (error) {
-    void supervisor.endTree()
+    void tree.end()
     throw error
   }
-  if (child.pid !== undefined) supervisor.watch(child.pid)
+  const leaderEnded = new Promise<Ending>((resolve) => {
+    child.once('error', resolve).once('exit', (code, signal) => resolve({ code, signal }))
+  })
+  if (child.pid !== undefined) tree.watch(child.pid, leaderEnded)
 
   const stdout = child.stdout.pipe(new PassThrough())
   let stderr = ''
@@ -77,11 +87,9 @@ export function startProcess(program: string, args: string[], options: ProcessOp
   child.stdin.on('error', () => {})
 
   const closed = new Promise<void>((resolve) => child.once('close', () => resolve()))
-  const exited = new Promise<Ending>((resolve) => {
-    child.once('error', resolve).once('exit', (code, signal) => resolve({ code, signal }))
-  }).then(async (ending) => {
+  const exited = leaderEnded.then(async (ending) => {
     signal?.removeEventListener('abort', end)
-    await supervisor.endTree()
+    await tree.end()
     const drain = setTimeout(() => {
       child.stdout.unpipe().destroy()
       child.stderr.destroy()
@@ -95,7 +103,7 @@ export function startProcess(program: string, args: string[], options: ProcessOp
   function end(): Promise<Exit> {
     // Nobody may be reading any more, and unread output would keep the pipe open.
     child.stdout.unpipe().resume()
-    void supervisor.endTree().then(() => child.kill('SIGKILL'))
+    void tree.end().then(() => child.kill('SIGKILL'))
     return exited
   }
   signal?.addEventListener('abort', end, { once: true })

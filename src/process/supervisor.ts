@@ -1,14 +1,33 @@
-import { spawn } from 'node:child_process'
+// Guards against agents that outlive a host which is killed outright. One shell serves the whole host: it keeps a list
+// of the live trees until its input closes, which the kernel does however the host dies, and then ends those listed.
+import { type ChildProcess, spawn } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
-import { join } from 'node:path'
+import type { Socket } from 'node:net'
+import { shortageError } from './shortage.js'
 
-const MARK = 'CORDON_AGENT_TREE'
+export const MARK = 'CORDON_AGENT_TREE'
+/** How long the shell waits for another tree, so that agents which run one after another share it. */
+const IDLE_MS = 1000
 
-// A tree is the leader's group, whatever inherited the mark in its environment, and every descendant of those.
-// The script waits for its input to close, which the kernel also does for a host that is killed outright.
+// Each line sets a slot to a leader and a folder, or clears it. Every mark that it looks for starts with $1.
 const SCRIPT = String.raw`
-read -r leader && read -r _
 id=$1
+slots=0
+while read -r slot leader folder; do
+  eval "leader_$slot=\$leader folder_$slot=\$folder"
+  [ "$slot" -lt $slots ] || slots=$((slot + 1))
+done
+leaders=
+set --
+while [ $slots -gt 0 ]; do
+  slots=$((slots - 1))
+  eval "leader=\$leader_$slots folder=\$folder_$slots"
+  [ -z "$leader" ] || leaders="$leaders $leader"
+  [ -z "$folder" ] || set -- "$@" "$folder"
+done
+[ -n "$leaders" ] || exit
+# A trap, because the shell exits where it cannot fork.
+trap 'for leader in $leaders; do [ $leader = unknown ] || kill -s KILL -- "-$leader"; done; [ $# = 0 ] || rm -rf -- "$@"' EXIT
 table() {
   if [ -r /proc/self/environ ]; then
     # Twice, because a process shows no environment while it execs.
@@ -21,10 +40,10 @@ table() {
   fi
 }
 tree() {
-  table | awk -v leader="$leader" -v known="$pids" '
+  table | awk -v leaders="$leaders " -v known="$pids" '
     BEGIN { count = split(known, list); for (at = 1; at <= count; at++) ours[list[at]] = 1 }
     /^\/proc/ { split($0, path, "/"); ours[path[3]] = 1; parent[path[3]] = 0; next }
-    { sub(/ \(.*\) /, " "); if ($2 ~ /^Z/) next; parent[$1] = $3; if (leader != "" && $4 == leader) ours[$1] = 1 }
+    { sub(/ \(.*\) /, " "); if ($2 ~ /^Z/) next; parent[$1] = $3; if (index(leaders, " " $4 " ")) ours[$1] = 1 }
     END {
       do { grew = 0; for (pid in parent) if (!(pid in ours) && (parent[pid] in ours)) ours[pid] = grew = 1 } while (grew)
       for (pid in ours) if (pid in parent) printf "%s ", pid
@@ -38,62 +57,86 @@ while asked=$pids && pids=$(tree) && [ -n "$pids" ] && [ $round -lt 60 ]; do
   round=$((round + 1))
   sleep 0.05
 done
-[ -z "$leader" ] || kill -s KILL -- "-$leader"
-[ -z "$2" ] || rm -rf -- "$2"
 `
 
-/** Ends one program's whole process tree: when asked, and when this process dies. */
-export interface Supervisor {
-  /** To be added to the program's environment. */
-  mark: Record<string, string>
-  watch(leader: number): void
-  /** Asks the tree to end, kills what is left after about two seconds, and resolves once it is gone. */
-  endTree(): Promise<void>
+/** A tree's place on the supervisor's list. */
+export interface Listing {
+  /** The value of `MARK` for the program's environment. */
+  mark: string
+  setLeader(leader: number): void
+  /** For when the tree is gone. */
+  remove(): void
 }
 
-function finished(program: ReturnType<typeof spawn>): Promise<void> {
-  return new Promise((resolve) => program.once('exit', () => resolve()).once('error', () => resolve()))
-}
+const hostId = randomUUID()
+/** By slot, the rest of its line. */
+const listed = new Map<number, string>()
+let trees = 0
+let supervisor: ChildProcess | undefined
+let idleTimer: NodeJS.Timeout | undefined
 
-function posixSupervisor(privateFolder: string): Supervisor {
-  const id = randomUUID()
-  const shell = spawn('/bin/sh', ['-c', SCRIPT, 'cordon-supervisor', id, privateFolder], {
+function startShell(markPrefix: string): ChildProcess {
+  const shell = spawn('/bin/sh', ['-c', SCRIPT, 'cordon-supervisor', markPrefix], {
     cwd: '/',
     env: { PATH: '/usr/bin:/bin:/run/current-system/sw/bin' },
     stdio: ['pipe', 'ignore', 'ignore'],
     // Out of the terminal's group, so that the signal that kills the host does not reach it.
     detached: true,
-  })
-  const done = finished(shell)
+  }).on('error', () => {})
   shell.stdin?.on('error', () => {})
+  if (shell.pid === undefined) throw shortageError('The supervisor of agent programs, /bin/sh,')
+  return shell
+}
+
+function startSupervisor(): void {
+  const shell = startShell(hostId)
+  supervisor = shell
+  shell.unref()
+  ;(shell.stdin as Socket).unref()
+  for (const [slot, line] of listed) shell.stdin?.write(`${slot} ${line}\n`)
+  shell.once('exit', () => {
+    if (supervisor !== shell) return
+    supervisor = undefined
+    try {
+      if (listed.size > 0) startSupervisor()
+    } catch {
+      // The next program to start tries again.
+    }
+  })
+}
+
+function dismissSupervisor(): void {
+  supervisor?.stdin?.end()
+  supervisor = undefined
+}
+
+/** Lists a tree that is about to start. Throws when no supervisor can be had, so that nothing runs without one. */
+export function listTree(privateFolder = ''): Listing {
+  clearTimeout(idleTimer)
+  if (!supervisor) startSupervisor()
+  let slot = 0
+  while (listed.has(slot)) slot++
+  // Cut at a line break, the path would name another folder.
+  const folder = privateFolder.includes('\n') ? '' : privateFolder
+  const setLeader = (leader: number | 'unknown'): void => {
+    listed.set(slot, `${leader} ${folder}`)
+    supervisor?.stdin?.write(`${slot} ${leader} ${folder}\n`)
+  }
+  setLeader('unknown')
   return {
-    mark: { [MARK]: id },
-    watch: (leader) => void shell.stdin?.write(`${leader}\n`),
-    endTree() {
-      shell.stdin?.end()
-      return done
+    mark: `${hostId}.${trees++}.`,
+    setLeader,
+    remove() {
+      listed.delete(slot)
+      supervisor?.stdin?.write(`${slot}\n`)
+      if (listed.size === 0) idleTimer = setTimeout(dismissSupervisor, IDLE_MS).unref()
     },
   }
 }
 
-function windowsSupervisor(): Supervisor {
-  const taskkill = join(process.env.SystemRoot ?? 'C:\\Windows', 'System32', 'taskkill.exe')
-  let watched: number | undefined
-  let done: Promise<void> | undefined
-  return {
-    mark: {},
-    watch(leader) {
-      watched = leader
-    },
-    async endTree() {
-      if (watched === undefined) return
-      done ??= finished(spawn(taskkill, ['/pid', String(watched), '/t', '/f'], { stdio: 'ignore', windowsHide: true }))
-      await done
-    },
-  }
-}
-
-/** `privateFolder` is removed after the tree. */
-export function startSupervisor(privateFolder = ''): Supervisor {
-  return process.platform === 'win32' ? windowsSupervisor() : posixSupervisor(privateFolder)
+/** Ends one tree now, in a shell of its own, for a system with no /proc. */
+export async function endTreeInShell(leader: number, mark: string): Promise<void> {
+  const shell = startShell(mark)
+  shell.stdin?.end(`0 ${leader}\n`)
+  await new Promise((resolve) => shell.once('exit', resolve))
 }

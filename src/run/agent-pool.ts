@@ -33,7 +33,8 @@ export class AgentPool {
   fill(): void {
     const { gate, settings } = this.run
     for (const [agentId, { spec, callId }] of this.queue) {
-      if (gate.paused || gate.closed || this.active.size >= settings.limits.concurrency) return
+      if (gate.paused || gate.closed || this.active.size >= (this.run.capacity?.slots ?? settings.limits.concurrency))
+        return
       this.queue.delete(agentId)
       const failure = blockedBy(settings.policy, spec.request)
       if (failure) this.finished(agentId, { value: null, failure, usage: {} })

@@ -1,6 +1,7 @@
 // One attempt at a run, from its options to its ending: take the run, check, approve, start the sandbox, conduct.
 import { mkdirSync } from 'node:fs'
 import { resolve } from 'node:path'
+import { unlessAborted } from '../contract/abort.js'
 import { CordonError, messageOf } from '../contract/errors.js'
 import type { Outcome } from '../contract/outcome.js'
 import { existingRunDir, PRIVATE_FOLDER } from '../journal/folder.js'
@@ -10,9 +11,10 @@ import { Replay } from '../journal/replay.js'
 import { REUSE_RULES } from '../journal/reuse.js'
 import { JournalWriter, writeFault } from '../journal/write.js'
 import type { SandboxProcess } from '../sandbox/sandbox-process.js'
-import { prestartSandbox, type SandboxNeeds, takeSandbox } from '../sandbox/spare.js'
+import { dismissSpare, prestartSandbox, type SandboxNeeds, takeSandbox } from '../sandbox/spare.js'
 import { gitHead } from '../worktree/git.js'
 import { preflight, requireLayers, seekApproval } from './admission.js'
+import { Capacity } from './capacity.js'
 import { Conductor } from './conductor.js'
 import type { RunContext } from './context.js'
 import { Gate } from './gate.js'
@@ -32,8 +34,7 @@ export class Attempt {
   /** Set while the script runs. */
   live: { conductor: Conductor; gate: Gate } | undefined
   private paused = false
-  private stopped = false
-  private interrupt: (() => void) | undefined
+  private readonly stopper = new AbortController()
   private journalFault: Ending | undefined
   private unlock: (() => void) | undefined
   private sandbox: SandboxProcess | undefined
@@ -45,9 +46,12 @@ export class Attempt {
     private readonly options: RunOptions,
   ) {}
 
+  private get stopped(): boolean {
+    return this.stopper.signal.aborted
+  }
+
   stop(): void {
-    this.stopped = true
-    this.interrupt?.()
+    this.stopper.abort()
     this.live?.conductor.end(OPERATOR_STOP)
   }
 
@@ -83,7 +87,8 @@ export class Attempt {
     this.unlock?.()
     // A process that is about to exit never gets as far as the timer.
     const { needs } = this
-    if (needs && this.options.sandbox?.spare !== false) setTimeout(() => prestartSandbox(needs), 0).unref()
+    if (this.options?.sandbox?.spare === false) dismissSpare()
+    else if (needs) setTimeout(() => prestartSandbox(needs), 0).unref()
     return recorder.state.outcome(this.runId)
   }
 
@@ -99,11 +104,16 @@ export class Attempt {
     const needs = { node: options.sandbox?.node, cwd: settings.cwd, memoryMb: settings.limits.memoryMb }
     // It starts while the script is checked. If the run is refused, the next one takes it.
     prestartSandbox(needs)
-    const [prepared, head] = await Promise.all([prepare(this.source, options, settings, stored), gitHead(settings.cwd)])
+    const checked = await this.unlessStopped(() =>
+      Promise.all([prepare(this.source, options, settings, stored), gitHead(settings.cwd)]),
+    )
+    if (!checked) return OPERATOR_STOP
+    const [prepared, head] = checked
     await this.unlessStopped(() => preflight(options, prepared.plan))
     await this.unlessStopped(() => seekApproval(options, prepared.plan))
     if (this.stopped) return OPERATOR_STOP
-    this.sandbox = await takeSandbox(needs)
+    this.sandbox = await this.unlessStopped(() => takeSandbox(needs, this.stopper.signal))
+    if (!this.sandbox) return OPERATOR_STOP
     this.needs = needs
     requireLayers(options, this.sandbox.layers)
     if (this.stopped) return OPERATOR_STOP
@@ -113,14 +123,17 @@ export class Attempt {
     let permissions = 0
     const gate = new Gate(settings.limits, recorder)
     const attempt = (stored?.started.attempt ?? 0) + 1
+    const capacity = new Capacity(options.backend, settings.limits.concurrency, gate, recorder)
+    const backend = Object.assign(capacity.call.bind(capacity), { traits: options.backend.traits })
     const run: RunContext = {
       runId,
       attempt,
       head,
-      options,
+      options: Object.create(options, { backend: { value: backend } }),
       settings,
       recorder,
       gate,
+      capacity,
       stagger: staggerFor(options),
       nextPermissionId: () => permissions++,
     }
@@ -148,12 +161,8 @@ export class Attempt {
   }
 
   /** A hook may wait on a person, and a stop does not wait for that. */
-  private async unlessStopped(hook: () => Promise<void>): Promise<void> {
-    if (this.stopped) return
-    await new Promise<void>((done, fail) => {
-      this.interrupt = done
-      hook().then(done, fail)
-    })
+  private unlessStopped<Value>(wait: () => Promise<Value>): Promise<Value | undefined> {
+    return unlessAborted(this.stopper.signal, wait)
   }
 
   private lock(runDir: string): void {

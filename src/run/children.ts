@@ -2,6 +2,7 @@
 import { readFile, realpath, stat } from 'node:fs/promises'
 import { resolve } from 'node:path'
 import type { CheckReport } from '../check/check.js'
+import { unlessAborted } from '../contract/abort.js'
 import { CordonError, messageOf } from '../contract/errors.js'
 import type { RunStarted } from '../contract/events.js'
 import { SIZES } from '../contract/limits.js'
@@ -42,7 +43,8 @@ export async function findChild(
   const kept = stored?.started.children[targetKey(target)]
   let found: ScriptSource | undefined
   try {
-    if (options.findWorkflow) found = await options.findWorkflow(target)
+    if (options.findWorkflow) found = await unlessAborted(options.signal, async () => options.findWorkflow?.(target))
+    if (options.signal?.aborted) throw new CordonError('stopped', 'Stopped before anything ran.')
     if (!found && stored && kept)
       found = { source: await readScript(stored.runDir, kept.sha256), filename: kept.filename }
     if (!found && !options.findWorkflow && 'scriptPath' in target) found = await readInside(cwd, target.scriptPath)

@@ -1,3 +1,4 @@
+import type { Capacity } from './capacity.js'
 import type { Gate } from './gate.js'
 import type { RunOptions } from './options.js'
 import type { Recorder } from './recorder.js'
@@ -13,6 +14,8 @@ export interface RunContext {
   settings: RunSettings
   recorder: Recorder
   gate: Gate
+  /** Absent in a dry run, which starts no agent. */
+  capacity?: Capacity
   /** Only for a back end with a prompt cache. */
   stagger?: Stagger
   nextPermissionId(): number

@@ -2,8 +2,8 @@ import { execFileSync } from 'node:child_process'
 import { existsSync, readFileSync, realpathSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { dirname, isAbsolute, join } from 'node:path'
-import envPaths from 'env-paths'
 import { CordonError } from '../contract/errors.js'
+import { platformFolders } from '../contract/home.js'
 import { findPrograms } from '../contract/programs.js'
 
 /** What set-up installs, and where. */
@@ -13,7 +13,7 @@ export const RUNTIME = {
   isolatedVmVersion: '7.0.2',
   cacheDir(env: NodeJS.ProcessEnv = process.env): string {
     const xdg = env.XDG_CACHE_HOME
-    return join(xdg && isAbsolute(xdg) ? join(xdg, 'cordon') : envPaths('cordon', { suffix: '' }).cache, 'runtime')
+    return join(xdg && isAbsolute(xdg) ? join(xdg, 'cordon') : platformFolders().cache, 'runtime')
   },
   nodeDir: (): string => join(RUNTIME.cacheDir(), `node-${RUNTIME.nodeVersion}`),
   isolatedVmDir: (): string => join(RUNTIME.cacheDir(), `isolated-vm-${RUNTIME.isolatedVmVersion}`),

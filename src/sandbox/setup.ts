@@ -12,6 +12,7 @@ import {
 import { basename, isAbsolute, join } from 'node:path'
 import { promisify } from 'node:util'
 import { CordonError, messageOf } from '../contract/errors.js'
+import { isInMissingHome } from '../contract/home.js'
 import { findPrograms, isInside, trustedPath } from '../contract/programs.js'
 import { findIsolatedVm, findNode, findRuntime, RUNTIME, type Runtime } from './runtime.js'
 
@@ -107,6 +108,8 @@ function hasBinaries(isolatedVm: string | undefined): boolean {
 
 /** Installs beside the target and then renames, so that a folder in the cache is always whole. */
 async function installWhole(part: Part, options: SetUpOptions & { cwd: string }): Promise<void> {
+  if (isInMissingHome(RUNTIME.cacheDir()))
+    throw new Error('this user has no home folder to keep it in. Set HOME or XDG_CACHE_HOME.')
   mkdirSync(RUNTIME.cacheDir(), { recursive: true })
   const staging = mkdtempSync(join(RUNTIME.cacheDir(), '.staging-'))
   const fresh = join(staging, 'fresh')

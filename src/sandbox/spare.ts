@@ -3,6 +3,7 @@ import { CordonError, messageOf } from '../contract/errors.js'
 import { DEFAULT_LIMITS } from '../contract/limits.js'
 import { findPrograms } from '../contract/programs.js'
 import { printableLine } from '../contract/text.js'
+import { shortageIn } from '../process/shortage.js'
 import type { SandboxSpec } from './confinement.js'
 import { findRuntime } from './runtime.js'
 import { SandboxProcess } from './sandbox-process.js'
@@ -58,17 +59,27 @@ export function prestartSandbox(given?: SandboxNeeds): Spare | undefined {
   return spare
 }
 
+/** Ends the sandbox that waits, if one does. */
+export function dismissSpare(): void {
+  spare?.sandbox.close()
+  spare = undefined
+}
+
 /** Takes over the spare of another copy of this module. */
 export function adoptSpare(started: Spare | undefined): void {
   spare ??= started
 }
 
-function claim(spec: SandboxSpec): SandboxProcess {
+function claim(spec: SandboxSpec, stop: AbortSignal | undefined): SandboxProcess {
+  stop?.throwIfAborted()
   const waiting = spareFor(spec)
   if (waiting) spare = undefined
   try {
     const sandbox = waiting ?? new SandboxProcess(spec)
     sandbox.hold(true)
+    const close = (): void => sandbox.close()
+    stop?.addEventListener('abort', close)
+    void sandbox.started.then(() => stop?.removeEventListener('abort', close))
     return sandbox
   } catch (error) {
     throw new CordonError('sandbox-unavailable', `The sandbox could not be started: ${messageOf(error)}.`)
@@ -76,13 +87,14 @@ function claim(spec: SandboxSpec): SandboxProcess {
 }
 
 /** A started sandbox that no script has touched. Throws `runtime-missing` or `sandbox-unavailable`. */
-export async function takeSandbox(needs: SandboxNeeds): Promise<SandboxProcess> {
+export async function takeSandbox(needs: SandboxNeeds, stop?: AbortSignal): Promise<SandboxProcess> {
   const spec = specFor(needs)
-  let sandbox = claim(spec)
+  let sandbox = claim(spec, stop)
   if (await sandbox.started) return sandbox
   // Bubblewrap is often installed where it may not make namespaces. The outcome says whether it was on.
-  if (spec.bubblewrap) {
-    sandbox = claim({ ...spec, bubblewrap: undefined })
+  // A shortage is no reason to do without it.
+  if (spec.bubblewrap && !shortageIn(await sandbox.gone)) {
+    sandbox = claim({ ...spec, bubblewrap: undefined }, stop)
     if (await sandbox.started) {
       const key = JSON.stringify(spec)
       unwrappable.add(key)
@@ -92,8 +104,9 @@ export async function takeSandbox(needs: SandboxNeeds): Promise<SandboxProcess> 
   }
   const stderr = await sandbox.gone
   const cause = printableLine(/^\w*Error: .*/m.exec(stderr)?.[0] ?? stderr, 400) || 'it gave no reason'
-  throw new CordonError(
-    'sandbox-unavailable',
-    `The sandbox did not start on ${spec.node} (${cause}). Run \`cordon setup\`, or name a Node.js 24 in CORDON_NODE.`,
-  )
+  const lacking = shortageIn(stderr)
+  const fix = lacking
+    ? `This machine is short of ${lacking}. Free some, or raise the limit.`
+    : 'Run `cordon setup`, or name a Node.js 24 in CORDON_NODE.'
+  throw new CordonError('sandbox-unavailable', `The sandbox did not start on ${spec.node} (${cause}). ${fix}`)
 }

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs'
-import { homedir } from 'node:os'
 import { dirname, resolve } from 'node:path'
 import { CordonError } from '../contract/errors.js'
+import { homeFolder } from '../contract/home.js'
 import { isInside } from '../contract/programs.js'
 import type { ScriptSource, WorkflowTarget } from '../contract/script.js'
 import { hasFile, readScriptFile } from '../contract/text-file.js'
@@ -23,7 +23,7 @@ export async function findChild(target: WorkflowTarget, cwd: string, parentFile?
 
 /** From the working folder, or failing that from the parent script's. */
 function resolveScriptPath(scriptPath: string, cwd: string, parentFile = '.'): string {
-  if (scriptPath.startsWith('~/')) return resolve(homedir(), scriptPath.slice(2))
+  if (scriptPath.startsWith('~/')) return resolve(homeFolder(), scriptPath.slice(2))
   const fromCwd = resolve(cwd, scriptPath)
   return [fromCwd, resolve(cwd, dirname(parentFile), scriptPath)].find((path) => existsSync(path)) ?? fromCwd
 }

@@ -41,11 +41,30 @@ test('a script runs only on a clear yes, and "always" holds for a client that ca
   expect(await mute.run({ script: `${script} ` })).toMatchObject(REFUSED)
 })
 
+test('a call returns in time while the user decides, and wait_workflow tells what came of it', async () => {
+  const world = cliWorld()
+  const questions = []
+  const { run, call } = await connect(world, ['--wait', '0', ...agentFlags(world)], {
+    elicit: () => new Promise((answer) => questions.push(answer)),
+  })
+  const ends = { once: { status: 'completed' }, no: REFUSED, never: { status: 'stopped' } }
+  for (const [answer, end] of Object.entries(ends)) {
+    const { runId, ...waiting } = await run({ script })
+    expect(waiting).toMatchObject({ status: 'running', progress: expect.stringContaining('approve') })
+    const reply = await eventually(() => questions.pop())
+    if (answer === 'never') await call('stop_workflow', { runId })
+    else reply({ action: 'accept', content: { run: answer } })
+    await eventually(async () => (await call('wait_workflow', { runId })).status !== 'running')
+    expect(await call('wait_workflow', { runId })).toMatchObject(end)
+  }
+  expect(requestsOf(world)).toHaveLength(1)
+})
+
 test('a yes that comes after the call was cancelled starts nothing', async () => {
   const world = cliWorld()
   const cancel = new AbortController()
   let answered = false
-  const { run, client } = await connect(world, ['--max-runs', '1', '--wait', '0', ...agentFlags(world)], {
+  const { run, client } = await connect(world, ['--max-runs', '1', ...agentFlags(world)], {
     async elicit() {
       cancel.abort()
       await client.ping()

@@ -60,6 +60,11 @@ test('the outcome is the content, and holds nothing that an agent said or the sc
   const large = await run({ script: "return 'x'.repeat(12_000_000)" })
   expect(large).toMatchObject({ status: 'completed', result: null })
   expect(JSON.parse(readFileSync(large.resultFile, 'utf8'))).toHaveLength(12_000_000)
+  for (const text of ["'x'.repeat(300_000)", "'語'.repeat(30_000)"]) {
+    const long = await run({ script: `return ${text}` })
+    expect(JSON.stringify(long).length).toBeLessThan(5000)
+    expect(readFileSync(long.resultFile, 'utf8').startsWith(long.resultPreview.slice(0, 1000))).toBe(true)
+  }
 })
 
 test('args arrive as the model meant them, and bad input starts nothing', async () => {

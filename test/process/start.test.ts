@@ -1,6 +1,10 @@
+import { execFileSync, spawn } from 'node:child_process'
 import { once } from 'node:events'
+import { existsSync, mkdirSync } from 'node:fs'
+import { join } from 'node:path'
 import { Readable } from 'node:stream'
-import { expect, it } from 'vitest'
+import { build } from 'esbuild'
+import { expect, it, onTestFinished } from 'vitest'
 import { jsonLines } from '../../src/process/output.js'
 import { startProcess } from '../../src/process/start.js'
 import { tempDir } from '../support/cli.js'
@@ -46,6 +50,32 @@ it('ends the tree on a signal, asking first, and leaves other trees alone', asyn
   expect(other.left()).not.toEqual([])
   await other.end()
   expect(other.left()).toEqual([])
+})
+
+it('ends every tree of a host that is killed, and removes their folders, through one supervisor', async () => {
+  const [home, gone, kept] = [tempDir(), join(tempDir(), "it's a $folder"), tempDir()]
+  mkdirSync(gone)
+  const program = join(tempDir(), 'host.mjs')
+  const contents = `
+    import { startProcess } from './src/process/start.js'
+    const start = (command, privateFolder) =>
+      startProcess(command, [], { cwd: '/', env: { HOME: process.argv[2], PATH: '/usr/bin:/bin' }, shell: true, privateFolder })
+    start(${JSON.stringify(`${detached('sleep 600')}; echo; read line`)}).stdout.once('data', async () => {
+      await start('true').exited
+      start('env -i HOME="$HOME" sleep 600 & read line', process.argv[3])
+      start('read line', process.argv[4] + '\\nmore')
+      console.log('ready')
+    })`
+  await build({ stdin: { contents, resolveDir: '.' }, bundle: true, platform: 'node', format: 'esm', outfile: program })
+  const host = spawn(process.execPath, [program, home, gone, kept])
+  onTestFinished(() => void host.kill('SIGKILL'))
+  await once(host.stdout, 'data')
+  await expect.poll(() => processesAt(home).length, { timeout: 60_000 }).toBeGreaterThanOrEqual(5)
+  const children = execFileSync('ps', ['-A', '-o', 'ppid='], { encoding: 'utf8' }).split(/\s+/)
+  expect(children.filter((parent) => Number(parent) === host.pid)).toHaveLength(4)
+  host.kill('SIGKILL')
+  await expect.poll(() => [processesAt(home), existsSync(gone)], { timeout: 60_000 }).toEqual([[], false])
+  expect(existsSync(kept)).toBe(true)
 })
 
 it('says why a program could not be started', async () => {

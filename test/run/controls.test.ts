@@ -125,3 +125,14 @@ it('numbers its events, ends with run-ended, and survives a listener that throws
     ...['4 try-started', '5 try-ended', '6 agent-finished', '7 run-ended'],
   ])
 })
+
+it.each(['findWorkflow', 'approve', 'preflight'])('stops while %s has not returned', async (hook) => {
+  const hang = () => {
+    run.stop()
+    return new Promise(() => {})
+  }
+  const backend = Object.assign(() => ({ text: '' }), { traits: { [hook]: hang } })
+  const findWorkflow = () => ({ source: '1', filename: 'kid.js' })
+  const run = watchRun("await workflow('kid')", { backend, findWorkflow, [hook]: hang })
+  expect((await run.outcome).status).toBe('stopped')
+})

@@ -53,6 +53,15 @@ it('leaves no process when asked for no spare', async () => {
   await expect.poll(() => sandboxPids(), patiently).toEqual([])
 })
 
+it.each([
+  ['refused at approval', '1', { approve: () => false }],
+  ['refused by the check', 'const = 1', {}],
+  ['stopped before it starts', '1', { signal: AbortSignal.abort() }],
+])('leaves no process after a run that is %s', async (_, source, options) => {
+  await finishRun(source, { ...options, sandbox: { spare: false } })
+  await expect.poll(() => sandboxPids(), { timeout: 20_000 }).toEqual([])
+})
+
 it('has a spare that serves one run, and carries nothing over', async () => {
   await finishRun('globalThis.mark = Array.prototype.mark = 1')
   const [spare] = await onlySandbox()

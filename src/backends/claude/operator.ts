@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs'
-import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { CordonError, messageOf } from '../../contract/errors.js'
+import { homeFolder } from '../../contract/home.js'
 import type { Json } from '../../contract/json.js'
 import { printableLine } from '../../contract/text.js'
 import { agentEnvironment, isListed } from '../../process/environment.js'
@@ -62,7 +62,7 @@ function readUserSettings(file: string): UserSettings {
 export function operatorSetup(cwd: string, { env = process.env, passEnv = [] }: CliOptions): OperatorSetup {
   // Left relative, it would name a folder of the project.
   const moved = env.CLAUDE_CONFIG_DIR ? resolve(env.CLAUDE_CONFIG_DIR) : undefined
-  const folder = moved ?? join(env.HOME ?? homedir(), '.claude')
+  const folder = moved ?? join(env.HOME || homeFolder(), '.claude')
   const user = readUserSettings(join(folder, 'settings.json'))
   const own = Object.fromEntries(Object.entries(user.env ?? {}).map(([name, value]) => [name, String(value)]))
   const merged = { ...env, ...own }

@@ -19,6 +19,7 @@ export interface HostOptions extends RunOptions {
 }
 
 export interface HostedRun {
+  runId: string
   /** Settles once watchers have been told of the end. */
   outcome: Promise<Outcome>
   control(control: Control): boolean
@@ -55,7 +56,7 @@ export function hostRun(source: string, { answeredBy, onShortEvent, ...options }
       onShortEvent?.(short)
     },
   })
-  return { outcome: run.outcome.finally(() => server?.close()), control, attend: () => desk.attend() }
+  return { runId: run.runId, outcome: run.outcome.finally(() => server?.close()), control, attend: () => desk.attend() }
 }
 
 function apply(control: Control, run: WorkflowRun, desk: PermissionDesk): boolean {

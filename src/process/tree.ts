@@ -1,0 +1,99 @@
+// Ends all that a program has started. While the host lives it does so itself; the supervisor is for when it does not.
+import { spawn } from 'node:child_process'
+import { rm } from 'node:fs/promises'
+import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { findTree, processEntry, type TreeIdentity } from './process-table.js'
+import { endTreeInShell, listTree, MARK } from './supervisor.js'
+
+const LOOK_MS = 50
+/** Counted in looks and not by the clock, so that a busy machine lengthens the grace. */
+const LOOKS = { beforeKill: 30, inAll: 60 }
+
+/** One program's whole process tree. */
+export interface ProcessTree {
+  /** To be added to the program's environment. */
+  mark: Record<string, string>
+  /** `exited` spares the wait for the next look. */
+  watch(leader: number, exited: Promise<unknown>): void
+  /** Asks the tree to end, kills what is left after about two seconds, and resolves once it is gone. Never rejects. */
+  end(): Promise<void>
+}
+
+function attempt<Value>(action: () => Value): Value | undefined {
+  try {
+    return action()
+  } catch {
+    return undefined
+  }
+}
+
+const send = (pid: number, signal: NodeJS.Signals): unknown => attempt(() => process.kill(pid, signal))
+
+async function endTree(identity: TreeIdentity, exited: Promise<unknown>): Promise<void> {
+  let asked = new Set<number>()
+  let leaderLives = true
+  const leaderGone = exited.then(() => {
+    leaderLives = false
+  })
+  for (let look = 0; look < LOOKS.inAll; look++) {
+    // With no descriptor free the table cannot be read, which does not mean that it is empty.
+    const found = attempt(() => findTree(identity, asked))
+    if (found?.size === 0) return
+    for (const pid of found ?? []) {
+      if (!asked.has(pid)) send(pid, 'SIGTERM')
+      if (look >= LOOKS.beforeKill) send(pid, 'SIGKILL')
+    }
+    asked = found ?? asked
+    await Promise.race(leaderLives ? [sleep(LOOK_MS), leaderGone] : [sleep(LOOK_MS)])
+  }
+}
+
+function posixTree(privateFolder: string | undefined): ProcessTree {
+  const { mark, setLeader, remove } = listTree(privateFolder)
+  let endProcesses = async (): Promise<void> => {}
+  let ended: Promise<void> | undefined
+  async function end(): Promise<void> {
+    await endProcesses()
+    if (privateFolder) await rm(privateFolder, { recursive: true, force: true }).catch(() => {})
+    remove()
+  }
+  return {
+    mark: { [MARK]: mark },
+    watch(leader, exited) {
+      setLeader(leader)
+      const since = attempt(() => processEntry(leader)?.startedAt ?? 'no /proc') ?? 0
+      endProcesses = async () => {
+        if (since === 'no /proc') await endTreeInShell(leader, mark).catch(() => {})
+        else await endTree({ leader, since, mark: `${MARK}=${mark}` }, exited)
+        send(-leader, 'SIGKILL')
+      }
+    },
+    end: () => (ended ??= end()),
+  }
+}
+
+function windowsTree(): ProcessTree {
+  const taskkill = join(process.env.SystemRoot ?? 'C:\\Windows', 'System32', 'taskkill.exe')
+  let watched: number | undefined
+  let ended: Promise<unknown> | undefined
+  return {
+    mark: {},
+    watch(leader) {
+      watched = leader
+    },
+    async end() {
+      if (watched === undefined) return
+      ended ??= new Promise((resolve) => {
+        const killer = spawn(taskkill, ['/pid', String(watched), '/t', '/f'], { stdio: 'ignore', windowsHide: true })
+        killer.once('exit', resolve).once('error', resolve)
+      })
+      await ended.catch(() => {})
+    },
+  }
+}
+
+/** For a program that is about to start. `privateFolder` is removed after the tree. */
+export function openTree(privateFolder?: string): ProcessTree {
+  return process.platform === 'win32' ? windowsTree() : posixTree(privateFolder)
+}
