@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto'
 import type { AgentQueued, RunEvent } from '../contract/events.js'
-import { PastAttempt } from './history.js'
+import { PastAttempt } from './calls.js'
 
 export const digest = (value: unknown): string => createHash('sha256').update(JSON.stringify(value)).digest('base64')
 

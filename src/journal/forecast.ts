@@ -2,8 +2,9 @@
 import type { RerunReason } from '../contract/events.js'
 import { canWrite } from '../contract/policy.js'
 import type { Usage } from '../contract/usage.js'
-import type { PastCall, RecordedCall } from './history.js'
-import type { Matcher, Verdict } from './reuse.js'
+import type { RecordedCall } from './calls.js'
+import type { Replay } from './replay.js'
+import { EqualCalls, type Verdict } from './reuse.js'
 
 /** One call, in the preview of a resume. */
 export interface PreviewedCall {
@@ -32,23 +33,20 @@ export interface Forecast {
 }
 
 export interface DryRunRecord {
-  /** The calls that the dry run made, and the verdict on each. */
+  /** The calls that the dry run made. */
   calls: readonly RecordedCall[]
-  verdicts: readonly Verdict[]
   /** As the dry run left it. */
-  matcher: Matcher
+  replay: Replay
   /** Whether the script stopped to wait for an agent. If it ended instead, no agent would start. */
   waits: boolean
 }
 
-export function forecast(
-  { calls, verdicts, matcher, waits }: DryRunRecord,
-  past: readonly RecordedCall[],
-  halfDone: ReadonlySet<string>,
-): Forecast {
-  const unclaimed = new Set<PastCall>(past)
-  const claim = (was: PastCall | undefined): RecordedCall | undefined =>
-    was && unclaimed.delete(was) ? past[was.agentId] : undefined
+export function forecast({ calls, replay, waits }: DryRunRecord, halfDone: ReadonlySet<string>): Forecast {
+  const { verdicts, closest } = replay
+  const past = closest?.calls ?? []
+  const unclaimed = new Set(past)
+  const claim = (was: RecordedCall | undefined): RecordedCall | undefined =>
+    was && unclaimed.delete(was) ? was : undefined
   const describe = (call: RecordedCall, was: RecordedCall | undefined, reason?: RerunReason): PreviewedCall => ({
     ...{ agentId: call.agentId, label: call.label, prompt: call.prompt, reason, usage: was?.usage ?? {} },
     canWrite: canWrite(call.tools),
@@ -56,7 +54,11 @@ export function forecast(
     halfDone: reason !== undefined && [call, was].some((each) => each && halfDone.has(each.key)),
   })
 
-  const equals = verdicts.map((verdict) => claim('saved' in verdict ? verdict.saved : verdict.was))
+  const equals = verdicts.map((verdict) => ('saved' in verdict ? verdict.saved : verdict.was))
+  // A call that was matched in another attempt takes the place of its equal in this one.
+  const elsewhere = equals.filter((was) => was && !claim(was))
+  const spare = new EqualCalls([...unclaimed])
+  for (const was of elsewhere) claim(was && spare.take(was.key))
   const previewed = calls.map((call, at) => {
     const verdict = verdicts[at] as Verdict
     if (equals[at]) return describe(call, equals[at], reasonOf(verdict))
@@ -67,11 +69,15 @@ export function forecast(
   const reused = previewed.filter(({ reason }) => reason === undefined)
   if (!waits) return { reused, rerun: [], later: [] }
 
-  matcher.received(undefined)
+  replay.received(undefined)
   const later = past
     .filter((was) => unclaimed.has(was))
     .map((was) =>
-      describe(was, was, reasonOf(matcher.match(was.key)) && (was.finished?.failure ? 'failed' : 'after-rerun')),
+      describe(
+        was,
+        was,
+        reasonOf(replay.match(was.agentId, was.key)) && (was.finished?.failure ? 'failed' : 'after-rerun'),
+      ),
     )
   return { reused, rerun: previewed.filter(({ reason }) => reason !== undefined), later }
 }

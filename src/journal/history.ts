@@ -1,116 +1,125 @@
+// All the attempts of a run: which of them stands, and which hold results that a resume can use.
 import { CordonError } from '../contract/errors.js'
-import type { AgentFinished, AgentQueued, RunEvent, RunStarted } from '../contract/events.js'
+import type { RunStarted } from '../contract/events.js'
 import { canWrite } from '../contract/policy.js'
-import { clip } from '../contract/text.js'
-import { addUsage, type Usage } from '../contract/usage.js'
-import { readEventBatches } from './read.js'
+import { hasSucceeded, isFresh, originOf, PastAttempt, type RecordedCall } from './calls.js'
+import { readAttempts } from './read.js'
 
-/** One call of an earlier attempt, as the reuse rules see it. */
-export interface PastCall {
-  agentId: number
-  key: string
-  callId: string
-  /** How many results the script had received when it made the call. */
-  seen: number
-  /** Absent if the call was waiting or running when the attempt ended. `order` is its place among the results. */
-  finished?: AgentFinished & { order: number }
-}
-
-/** The same, with what a preview tells of it. `prompt` is only how it begins. */
-export interface RecordedCall extends PastCall, Pick<AgentQueued, 'label' | 'prompt' | 'tools' | 'isolation'> {
-  /** Whether a back end began on it in this attempt. */
-  began: boolean
-  /** Of its tries that ended, or of its saved result. */
-  usage: Usage
-}
-
-const PROMPT_START = 200
-
-/** The calls of one attempt, as a fold over its events. */
-export class CallLog {
-  /** In start order. */
-  readonly calls: RecordedCall[] = []
-  /** Whether a back end gave it any result. */
-  fresh = false
-  private results = 0
-
-  apply(event: RunEvent): void {
-    if (event.type === 'agent-queued') {
-      const { agentId, key, callId, seen, label, tools, isolation } = event
-      // A slice would keep the whole prompt alive, so a long one is copied.
-      const prompt =
-        event.prompt.length > PROMPT_START ? structuredClone(clip(event.prompt, PROMPT_START)) : event.prompt
-      this.calls.push({ agentId, key, callId, seen, label, prompt, tools, isolation, began: false, usage: {} })
-    }
-    const call = 'agentId' in event ? this.calls[event.agentId] : undefined
-    if (!call) return
-    if (event.type === 'try-started') {
-      call.began = true
-      // A stall, a restart or a provider's refusal begins a new conversation. A resume goes on with the last one.
-      call.callId = event.tryId.replace(/-\d+$/, '')
-    } else if (event.type === 'try-ended') call.usage = addUsage(call.usage, event.usage)
-    else if (event.type === 'agent-finished') {
-      call.finished = { order: this.results++, ...event }
-      call.usage = event.usage
-      // A call that was blocked, or stopped while it waited, has no result that anyone paid for.
-      this.fresh ||= call.began
-    }
-  }
-}
-
-export class PastAttempt extends CallLog {
-  constructor(readonly started: RunStarted) {
-    super()
-  }
-}
-
-/** What a resume needs of a run. */
 export interface History {
+  /** In order, rehearsals too. */
+  attempts: PastAttempt[]
   /** Its settings are the stored ones. */
   latest: PastAttempt
-  /** The latest attempt that received a fresh result, so that one which only failed early loses nothing. With none, `abandoned`. */
-  lastTime?: PastAttempt
-  /** The latest attempt after that one to leave an agent at work. A remote one may be working still. */
+  /** The attempt that stands. */
+  lastTime: PastAttempt
+  /** The attempts whose results a resume may use, the latest first. */
+  sources: PastAttempt[]
+  /** The latest attempt after those to leave an agent at work. A remote one may be working still. */
   abandoned?: PastAttempt
   /** The keys of calls that began to work on the project with tools that write, and have not succeeded since. */
   halfDone: Set<string>
 }
 
-/** `rehearsing` says whether made-up answers may be reused; by default, if the latest attempt's were. Throws as `readEvents` does. */
+/** What a resume is about to run. */
+export interface Resumed {
+  script: { report: { sha256: string } }
+  args?: RunStarted['args']
+}
+
+/** `rehearsing` says whether made-up answers may be reused; by default, if the latest attempt's were. Throws as `readAttempts` does. */
 export async function readHistory(runDir: string, rehearsing?: boolean): Promise<History> {
-  const real: Pick<History, 'lastTime' | 'abandoned'> = {}
-  let lastRehearsal: PastAttempt | undefined
-  let latest: PastAttempt | undefined
-  const halfDone = new Set<string>()
-  const close = (attempt: PastAttempt): void => {
-    if (attempt.fresh) lastRehearsal = attempt.started.rehearsal ? attempt : undefined
-    if (attempt.started.rehearsal) return
-    noteHalfDone(attempt, halfDone)
-    if (attempt.fresh) Object.assign(real, { lastTime: attempt, abandoned: undefined })
-    else if (attempt.calls.some(({ began }) => began)) real.abandoned = attempt
+  const attempts: PastAttempt[] = []
+  for await (const attempt of readAttempts(runDir, (started) => new PastAttempt(started))) {
+    linkOrigins(attempt, attempts)
+    attempts.push(attempt)
   }
-  for await (const batch of readEventBatches(runDir)) {
-    for (const event of batch) {
-      if (event.type === 'run-started') {
-        if (latest) close(latest)
-        latest = new PastAttempt(event)
-      } else latest?.apply(event)
-    }
-  }
+  const latest = attempts.at(-1)
   if (!latest) throw nothingRecorded(runDir)
-  close(latest)
-  real.lastTime ??= real.abandoned
-  const madeUp = (rehearsing ?? latest.started.rehearsal) && lastRehearsal
-  return { ...(madeUp ? { lastTime: madeUp } : real), latest, halfDone }
+  const real = attempts.filter(({ started }) => !started.rehearsal)
+  const isPaid = ({ calls }: PastAttempt): boolean => calls.some(isFresh)
+  const abandoned = real.slice(real.findLastIndex(isPaid) + 1).findLast(({ calls }) => calls.some(({ began }) => began))
+  // Answers that were made up before a real one was paid for are of no more use.
+  const rehearsals = attempts
+    .slice(attempts.indexOf(real.findLast(isPaid) as PastAttempt) + 1)
+    .filter(({ started }) => started.rehearsal)
+  const madeUp = (rehearsing ?? latest.started.rehearsal) ? rehearsals : []
+  const sources = withResults([...real, ...madeUp])
+  if (sources.length === 0 && abandoned) sources.push(abandoned)
+  return { attempts, latest, lastTime: standingAttempt(attempts), sources, abandoned, halfDone: halfDoneIn(real) }
 }
 
 export function nothingRecorded(runDir: string): CordonError {
   return new CordonError('journal-damaged', `The run in ${runDir} ended before it recorded anything. Start it again.`)
 }
 
-function noteHalfDone({ calls }: PastAttempt, halfDone: Set<string>): void {
-  const writers = calls.filter(({ began, tools, isolation }) => began && !isolation && canWrite(tools))
-  const succeeded = ({ finished }: RecordedCall): boolean => finished !== undefined && !finished.failure
-  for (const call of writers) if (succeeded(call)) halfDone.delete(call.key)
-  for (const call of writers) if (!succeeded(call)) halfDone.add(call.key)
+/**
+ * The attempt that stands, judged by the calls that `count`. It is the latest, unless that would hide a result and
+ * bring none: a resume that fails on a typo, is stopped early, or only leaves calls out. Nor does a rehearsal ever stand
+ * over real work. `attempts` is not empty.
+ */
+export function standingAttempt(
+  attempts: readonly PastAttempt[],
+  count: (call: RecordedCall) => boolean = () => true,
+): PastAttempt {
+  const real = attempts.filter(({ started }) => !started.rehearsal)
+  const candidates = (real.length > 0 ? real : attempts).map((attempt) => {
+    const finished = attempt.calls.filter((call) => call.finished && count(call))
+    return { attempt, finished, results: new Set(finished.filter(hasSucceeded).map(originOf)) }
+  })
+  return candidates.reduce((standing, next) => {
+    const hidesNothing =
+      next.finished.length >= standing.finished.length && [...standing.results].every((each) => next.results.has(each))
+    // Older results count only once the script has come to its end on them.
+    const brings = [...next.results].some(
+      (each) =>
+        each.attempt === next.attempt.started.attempt || (next.attempt.completed && !standing.results.has(each)),
+    )
+    return hidesNothing || brings ? next : standing
+  }).attempt
+}
+
+/** The sources in the order that a resume prefers them: those that had its script and its args come first. */
+export function sourcesFor({ sources }: History, { script, args }: Resumed): PastAttempt[] {
+  const differs = ({ started }: PastAttempt): number =>
+    Number(started.script.sha256 !== script.report.sha256 || JSON.stringify(started.args) !== JSON.stringify(args))
+  return sources.toSorted((left, right) => differs(left) - differs(right))
+}
+
+/** Each copy of a result also gives way to the first, so that memory does not grow with every resume. */
+function linkOrigins({ calls }: PastAttempt, earlier: readonly PastAttempt[]): void {
+  for (const call of calls) {
+    const { finished } = call
+    const reused = finished?.reused
+    const from = reused && earlier.findLast(({ started }) => started.attempt === reused.attempt)?.calls[reused.agentId]
+    if (!finished || !from?.finished) continue
+    call.origin = originOf(from)
+    finished.value = from.finished.value
+  }
+}
+
+/** The latest first, less each one that a later attempt went on with: that one knows how its unfinished calls ended. */
+function withResults(attempts: readonly PastAttempt[]): PastAttempt[] {
+  let kept: PastAttempt[] = []
+  for (const attempt of attempts) {
+    const { calls, completed } = attempt
+    if (!calls.some(completed ? ({ finished }) => finished : isFresh)) continue
+    const isCarriedOn = (was: RecordedCall): boolean => {
+      const call = calls[was.agentId]
+      return (
+        call?.key === was.key && (!hasSucceeded(was) || (originOf(call) === originOf(was) && call.seen >= was.seen))
+      )
+    }
+    kept = [attempt, ...kept.filter((earlier) => !earlier.calls.every(isCarriedOn))]
+  }
+  return kept
+}
+
+function halfDoneIn(attempts: readonly PastAttempt[]): Set<string> {
+  const halfDone = new Set<string>()
+  for (const { calls } of attempts) {
+    const writers = calls.filter(({ began, tools, isolation }) => began && !isolation && canWrite(tools))
+    for (const call of writers) if (hasSucceeded(call)) halfDone.delete(call.key)
+    for (const call of writers) if (!hasSucceeded(call)) halfDone.add(call.key)
+  }
+  return halfDone
 }

@@ -2,12 +2,12 @@ import { createHash } from 'node:crypto'
 import { createReadStream } from 'node:fs'
 import { readFile } from 'node:fs/promises'
 import { CordonError, messageOf } from '../contract/errors.js'
-import type { RunEvent } from '../contract/events.js'
+import type { RunEvent, RunStarted } from '../contract/events.js'
 import { LineSplitter } from '../sandbox/lines.js'
 import { journalFile, scriptFile } from './folder.js'
 
 /** The events of every attempt, a batch to each read. Throws `journal-damaged`, `journal-too-new` or `journal-unreadable`. */
-export async function* readEventBatches(runDir: string): AsyncGenerator<RunEvent[]> {
+async function* readEventBatches(runDir: string): AsyncGenerator<RunEvent[]> {
   const file = journalFile(runDir)
   // Its schemas take time to build, and a new run reads no journal.
   const { JournalParser } = await import('./parser.js')
@@ -26,6 +26,63 @@ export async function* readEventBatches(runDir: string): AsyncGenerator<RunEvent
 /** The same, one at a time. */
 export async function* readEvents(runDir: string): AsyncGenerator<RunEvent> {
   for await (const batch of readEventBatches(runDir)) yield* batch
+}
+
+/** What is made of one attempt's events. */
+export interface Fold {
+  apply(event: RunEvent): void
+}
+
+/**
+ * Each attempt of a run in turn, once the fold that `begin` made for it has had all its events. There is none while
+ * nothing is recorded. Throws as `readEvents` does.
+ */
+export async function* readAttempts<Made extends Fold>(
+  runDir: string,
+  begin: (started: RunStarted) => Made,
+): AsyncGenerator<Made> {
+  let current: Made | undefined
+  for await (const batch of readEventBatches(runDir)) {
+    for (const event of batch) {
+      if (event.type === 'run-started') {
+        if (current) yield current
+        current = begin(event)
+      }
+      current?.apply(event)
+    }
+  }
+  if (current) yield current
+}
+
+/** The last of `readAttempts`, or `undefined` while nothing is recorded. */
+export async function readLatest<Made extends Fold>(runDir: string, begin: () => Made): Promise<Made | undefined> {
+  let latest: Made | undefined
+  for await (const attempt of readAttempts(runDir, begin)) latest = attempt
+  return latest
+}
+
+/** The folder that a run last worked on. Only the opening lines are parsed, so it is quick and outlives damage to the rest. */
+export async function recordedFolder(runDir: string): Promise<string | undefined> {
+  const splitter = new LineSplitter()
+  let folder: unknown
+  try {
+    for await (const chunk of createReadStream(journalFile(runDir), { highWaterMark: 256 * 1024 })) {
+      for (const line of splitter.push(chunk)) if (OPENING.test(line)) folder = folderIn(line) ?? folder
+    }
+  } catch {
+    // Whoever goes on to read the run is told what is wrong with it.
+  }
+  return typeof folder === 'string' ? folder : undefined
+}
+
+const OPENING = /^\s*\{\s*"type":\s*"run-started"/
+
+function folderIn(line: string): unknown {
+  try {
+    return JSON.parse(line.trim()).cwd
+  } catch {
+    return undefined
+  }
 }
 
 /** A script as it ran. Throws `journal-damaged` if it is missing or has been changed. */

@@ -2,6 +2,7 @@
 import { renameSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { CordonError, messageOf } from '../contract/errors.js'
+import { makeWritable } from '../worktree/scratch.js'
 import { busy, liveOwner } from './lock.js'
 import { entriesOf } from './runs.js'
 
@@ -21,7 +22,7 @@ export function removeRun(runDir: string): void {
     renameSync(runDir, runDir + REMOVED)
     // A resume may have taken the run between the look and the move. None can from here on.
     refuseIfLive(runDir + REMOVED)
-    rmSync(runDir + REMOVED, { recursive: true, force: true })
+    removeFolder(runDir + REMOVED)
   })
 }
 
@@ -29,9 +30,14 @@ export function removeRun(runDir: string): void {
 export function sweepRemoved(runsDir: string): void {
   for (const { name } of entriesOf(runsDir)) {
     const folder = join(runsDir, name)
-    if (name.endsWith(REMOVED) && !liveOwner(folder))
-      guarded(folder, () => rmSync(folder, { recursive: true, force: true }))
+    if (name.endsWith(REMOVED) && !liveOwner(folder)) guarded(folder, () => removeFolder(folder))
   }
+}
+
+/** Agents' commands may have left read-only folders in it. */
+function removeFolder(folder: string): void {
+  makeWritable(folder)
+  rmSync(folder, { recursive: true, force: true })
 }
 
 function guarded(folder: string, action: () => void): void {

@@ -1,11 +1,9 @@
 // The two reuse rules. They touch no file and start nothing: calls and results go in, verdicts come out.
 import type { RerunReason, ReuseRule } from '../contract/events.js'
-import type { PastCall } from './history.js'
-
-export type SavedCall = Required<PastCall>
+import { hasFailed, type RecordedCall, type SavedCall } from './calls.js'
 
 /** `was` is an equal call of last time, where there is one. */
-export type Verdict = { saved: SavedCall } | { rerun: RerunReason; was?: PastCall }
+export type Verdict = { saved: SavedCall } | { rerun: RerunReason; was?: RecordedCall }
 
 export interface Matcher {
   /** Takes each call, in start order. */
@@ -14,39 +12,40 @@ export interface Matcher {
   received(order: number | undefined): void
 }
 
-const hasFailed = (call: PastCall): boolean => call.finished?.failure !== undefined
+/** Holds the calls of a resume against those of one earlier attempt. */
+export type Rule = (past: readonly RecordedCall[]) => Matcher
 
 /** Calls by key. Each is handed out once, the earliest first. */
 export class EqualCalls {
-  private readonly byKey = new Map<string, { calls: PastCall[]; taken: number }>()
+  private readonly byKey = new Map<string, { calls: RecordedCall[]; taken: number }>()
 
-  constructor(calls: readonly PastCall[] = []) {
+  constructor(calls: readonly RecordedCall[] = []) {
     for (const call of calls) this.add(call)
   }
 
-  add(call: PastCall): void {
+  add(call: RecordedCall): void {
     const equal = this.byKey.get(call.key)
     if (equal) equal.calls.push(call)
     else this.byKey.set(call.key, { calls: [call], taken: 0 })
   }
 
-  take(key: string): PastCall | undefined {
+  take(key: string): RecordedCall | undefined {
     const equal = this.byKey.get(key)
     return equal && equal.taken < equal.calls.length ? equal.calls[equal.taken++] : undefined
   }
 }
 
-function goOnFrom(was: PastCall): Verdict {
+function goOnFrom(was: RecordedCall): Verdict {
   return was.finished ? { saved: was as SavedCall } : { rerun: 'unfinished', was }
 }
 
-function runAgain(was: PastCall | undefined, inPlace: PastCall | undefined): Verdict {
+function runAgain(was: RecordedCall | undefined, inPlace: RecordedCall | undefined): Verdict {
   if (was) return { rerun: hasFailed(was) ? 'failed' : 'after-rerun', was }
   return { rerun: inPlace ? 'changed' : 'new' }
 }
 
 /** Reuses by start order, up to the first call that differs or failed. */
-function prefix(past: readonly PastCall[]): Matcher {
+function prefix(past: readonly RecordedCall[]): Matcher {
   const equal = new EqualCalls(past)
   let made = 0
   let broken = false
@@ -67,7 +66,7 @@ function prefix(past: readonly PastCall[]): Matcher {
  * Reuses an equal call if the script has received nothing that it had not received before making that call last time.
  * An unfinished call keeps its turn among its equals, or the loser of a race would take the winner's result.
  */
-function independent(past: readonly PastCall[]): Matcher {
+function independent(past: readonly RecordedCall[]): Matcher {
   const open = new EqualCalls(past.filter((call) => !hasFailed(call)))
   const closed = new EqualCalls(past.filter(hasFailed))
   let needed = 0
@@ -88,4 +87,4 @@ function independent(past: readonly PastCall[]): Matcher {
   }
 }
 
-export const REUSE_RULES: Record<ReuseRule, (past: readonly PastCall[]) => Matcher> = { prefix, independent }
+export const REUSE_RULES: Record<ReuseRule, Rule> = { prefix, independent }

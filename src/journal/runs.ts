@@ -22,11 +22,13 @@ export function listRuns(runsDir: string): StoredRun[] {
     .sort((left, right) => right.startedAt - left.startedAt)
 }
 
-/** The run that a person means by its id, the start of its id, or `last`. Throws `unknown-run` or `ambiguous-run`. */
+export const meansLast = (name: string): boolean => name.trim().toLowerCase() === 'last'
+
+/** The run that a person means by its id, the start of its id, or `last`, here of any project. Throws `unknown-run` or `ambiguous-run`. */
 export function findRun(runsDir: string, name: string): StoredRun {
   const wanted = name.trim().toLowerCase()
   const runs = listRuns(runsDir)
-  const exact = wanted === 'last' ? runs[0] : runs.find(({ runId }) => runId === name)
+  const exact = meansLast(name) ? runs[0] : runs.find(({ runId }) => runId === name)
   if (exact) return exact
   const matches = runs.filter(({ runId }) => wanted !== '' && runId.toLowerCase().startsWith(wanted))
   if (matches.length === 1) return matches[0] as StoredRun

@@ -5,10 +5,9 @@ import { unlessAborted } from '../contract/abort.js'
 import { CordonError, messageOf } from '../contract/errors.js'
 import type { Outcome } from '../contract/outcome.js'
 import { existingRunDir, PRIVATE_FOLDER } from '../journal/folder.js'
-import { type History, readHistory } from '../journal/history.js'
+import { readHistory } from '../journal/history.js'
 import { lockRun } from '../journal/lock.js'
 import { Replay } from '../journal/replay.js'
-import { REUSE_RULES } from '../journal/reuse.js'
 import { JournalWriter, writeFault } from '../journal/write.js'
 import type { SandboxProcess } from '../sandbox/sandbox-process.js'
 import { dismissSpare, prestartSandbox, type SandboxNeeds, takeSandbox } from '../sandbox/spare.js'
@@ -142,7 +141,8 @@ export class Attempt {
     if (this.journalFault) return this.journalFault
     if (this.paused) recorder.emit({ type: 'paused' })
     gate.setPaused(this.paused)
-    this.live = { gate, conductor: new Conductor(run, prepared, this.sandbox, history && replayOf(history, options)) }
+    const replay = history && Replay.of(history, prepared.plan, options.reuse)
+    this.live = { gate, conductor: new Conductor(run, prepared, this.sandbox, replay) }
     return this.withinLimits(this.live.conductor, gate, settings.limits.timeoutMs)
   }
 
@@ -190,10 +190,6 @@ export class Attempt {
 function staggerFor({ backend, promptCache }: RunOptions): Stagger | undefined {
   const waitMs = promptCache?.staggerMs ?? DEFAULT_STAGGER_MS
   return backend.traits?.promptCache && waitMs > 0 ? new Stagger(waitMs, promptCache?.ttl ?? '5m') : undefined
-}
-
-function replayOf({ lastTime, abandoned }: History, { reuse = 'prefix' }: RunOptions): Replay {
-  return new Replay(REUSE_RULES[reuse](lastTime?.calls ?? []), lastTime?.started.attempt ?? 0, abandoned)
 }
 
 function refusal(thrown: unknown): Ending {

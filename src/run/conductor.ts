@@ -26,8 +26,8 @@ export class Conductor {
   private settle: ((ending: Promise<Ending>) => void) | undefined
   private readonly session: SandboxSession
   private readonly specifier: CallSpecifier
-  /** What the script has been given and has not dealt with yet: its start, a saved result's order, or a fresh result. */
-  private readonly given: ('start' | number | undefined)[] = []
+  /** What the script has been given and has not dealt with yet: its start, a saved result, or a fresh one. */
+  private readonly given: ('start' | Reuse | undefined)[] = []
   private received = 0
   private calls = 0
   /** Results in a row to which the script did nothing. */
@@ -124,10 +124,10 @@ export class Conductor {
   private deliver(agentId: number, { value, failure, usage, patch }: CallResult, reuse?: Reuse): void {
     const throws = failure?.cause === 'invalid-output' || failure?.cause === 'stalled'
     const json = JSON.stringify(throws ? `agent(): ${failure.message}` : value)
-    const reused = reuse && { attempt: reuse.attempt, agentId: reuse.saved.agentId }
+    const reused = reuse && { attempt: reuse.saved.attempt, agentId: reuse.saved.agentId }
     this.run.recorder.emit({ type: 'agent-finished', agentId, value, failure, usage, patch, reused })
     this.session.post({ type: 'settle', id: agentId, json, throws, outputTokens: usage.outputTokens ?? 0 })
-    this.given.push(reuse?.saved.finished.order)
+    this.given.push(reuse)
   }
 
   private onStep({ acts, end }: Step): void {

@@ -2,8 +2,7 @@
 import type { Backend } from '../contract/backend.js'
 import type { RunEvent } from '../contract/events.js'
 import type { History } from '../journal/history.js'
-import { Replay } from '../journal/replay.js'
-import type { Matcher } from '../journal/reuse.js'
+import type { Replay } from '../journal/replay.js'
 import { takeSandbox } from '../sandbox/spare.js'
 import { requireLayers } from './admission.js'
 import { Conductor } from './conductor.js'
@@ -21,7 +20,7 @@ export interface DryRun {
   prepared: Prepared
   options: RunOptions
   head?: string
-  matcher: Matcher
+  replay: Replay
   /** With it, the events include the warnings of a resume. */
   history?: History
   onEvent(event: RunEvent): void
@@ -40,7 +39,7 @@ export async function dryRun({
   prepared,
   options,
   head,
-  matcher,
+  replay,
   history,
   onEvent,
 }: DryRun): Promise<Ending | undefined> {
@@ -54,26 +53,20 @@ export async function dryRun({
   const recorder = new Recorder()
   const gate = new Gate(settings.limits, recorder)
   const run: RunContext = { runId: '', attempt: 0, head, options, settings, recorder, gate, nextPermissionId: () => 0 }
-  const holdingAgents: Matcher = {
-    received: (order) => matcher.received(order),
-    match(key) {
-      const verdict = matcher.match(key)
-      if ('rerun' in verdict) gate.close(NEEDS_AGENT)
-      return verdict
-    },
-  }
+  replay.onRerun = () => gate.close(NEEDS_AGENT)
   let conductor: Conductor | undefined
   const stop = (): void => conductor?.end(OPERATOR_STOP)
   try {
     requireLayers(options, sandbox.layers)
     recorder.subscribe(onEvent)
     recordOpening(run, prepared, sandbox.layers, history)
-    conductor = new Conductor(run, prepared, sandbox, new Replay(holdingAgents, 0))
+    conductor = new Conductor(run, prepared, sandbox, replay)
     signal?.addEventListener('abort', stop)
     if (signal?.aborted) stop()
     const ending = await conductor.ending
     return ending.error === NEEDS_AGENT ? undefined : ending
   } finally {
+    replay.onRerun = undefined
     signal?.removeEventListener('abort', stop)
     sandbox.close()
     await sandbox.gone

@@ -2,7 +2,8 @@
 import { EVENT_FORMAT, type RunStarted } from '../contract/events.js'
 import type { ContainmentLayer } from '../contract/outcome.js'
 import { targetKey } from '../contract/script.js'
-import type { History } from '../journal/history.js'
+import { originOf } from '../journal/calls.js'
+import { type History, sourcesFor } from '../journal/history.js'
 import type { RunContext } from './context.js'
 import type { Prepared } from './plan.js'
 
@@ -28,29 +29,37 @@ export function recordOpening(
     hostSettings: options.hostSettings ?? history?.latest.started.hostSettings,
   }
   recorder.emit(started)
-  if (history) for (const [code, message] of changesSince(history, started)) recorder.warn(code, message)
+  if (history) for (const [code, message] of changesSince(history, plan, started)) recorder.warn(code, message)
 }
 
-function* changesSince({ latest, lastTime = latest }: History, now: RunStarted): Generator<[string, string]> {
-  const was = lastTime.started
+function* changesSince(history: History, plan: Prepared['plan'], now: RunStarted): Generator<[string, string]> {
+  const { attempts, sources, lastTime } = history
+  const was = (sources[0] ?? lastTime).started
   const differs = (field: 'args' | 'policy' | 'children'): boolean =>
     JSON.stringify(was[field]) !== JSON.stringify(now[field])
   if (was.script.sha256 !== now.script.sha256 || differs('children'))
     yield ['script-changed', 'The script has changed since it last ran.']
   if (differs('args')) yield ['args-changed', 'The args have changed since the script last ran.']
-  if (differs('policy')) yield ['policy-changed', 'The policy has changed, so no saved result is reused.']
+  if (differs('policy')) {
+    const isBack = sources.some(({ started }) => JSON.stringify(started.policy) === JSON.stringify(now.policy))
+    const effect = isBack ? 'only results that were saved under this one are' : 'no saved result is'
+    yield ['policy-changed', `The policy has changed, so ${effect} reused.`]
+  }
   if (was.rehearsal && !now.rehearsal)
     yield ['was-rehearsal', 'The run was a rehearsal, so none of its answers is reused.']
-  if (was.cwd !== now.cwd)
+  // Saved results speak of the project as it was when they were paid for.
+  const paidIn = new Set(sourcesFor(history, plan)[0]?.calls.map((call) => originOf(call).attempt))
+  const seen = attempts.findLast(({ started }) => paidIn.has(started.attempt))?.started ?? was
+  if (seen.cwd !== now.cwd)
     yield [
       'project-moved',
-      `The project's folder has moved from ${was.cwd} to ${now.cwd}. Saved results speak of the old one.`,
+      `The project's folder has moved from ${seen.cwd} to ${now.cwd}. Saved results speak of the old one.`,
     ]
-  if (was.head !== now.head) {
+  if (seen.head !== now.head) {
     const short = (head: string | undefined): string => head?.slice(0, 12) ?? 'no commit'
     yield [
       'head-moved',
-      `HEAD has moved from ${short(was.head)} to ${short(now.head)}. Saved results speak of the old code.`,
+      `HEAD has moved from ${short(seen.head)} to ${short(now.head)}. Saved results speak of the old code.`,
     ]
   }
 }

@@ -3,11 +3,12 @@ import { CordonError } from '../contract/errors.js'
 import type { ReuseRule, RunEvent } from '../contract/events.js'
 import type { RunError, RunStatus } from '../contract/outcome.js'
 import { addUsage, type Usage } from '../contract/usage.js'
+import { PastAttempt } from '../journal/calls.js'
 import { existingRunDir } from '../journal/folder.js'
 import { type Forecast, forecast } from '../journal/forecast.js'
-import { CallLog, type History, readHistory } from '../journal/history.js'
+import { type History, readHistory } from '../journal/history.js'
 import { readScript } from '../journal/read.js'
-import { type Matcher, REUSE_RULES, type Verdict } from '../journal/reuse.js'
+import { Replay } from '../journal/replay.js'
 import { gitHead } from '../worktree/git.js'
 import { absentBackend, type DryRun, dryRun } from './dry-run.js'
 import type { RunOptions } from './options.js'
@@ -57,7 +58,7 @@ export async function previewResume(source: string | undefined, given: PreviewOp
 
   const preview = { runId: given.resume, ...(await under(options.reuse ?? 'prefix')) }
   // Until a call has failed or changed, `prefix` reuses all that there is.
-  const rulesDiffer = history.lastTime && preview.rerun.some(({ reason }) => reason !== 'unfinished')
+  const rulesDiffer = history.sources.length > 0 && preview.rerun.some(({ reason }) => reason !== 'unfinished')
   if (preview.reuse === 'prefix' && !rulesDiffer) return preview
   const other = await under(preview.reuse === 'prefix' ? 'independent' : 'prefix')
   const [prefix, independent] = preview.reuse === 'prefix' ? [preview, other] : [other, preview]
@@ -70,23 +71,18 @@ async function previewUnder(
   history: History,
   setting: Pick<DryRun, 'prepared' | 'options' | 'head'>,
 ): Promise<Omit<ResumePreview, 'runId'>> {
-  const past = history.lastTime?.calls ?? []
-  const matcher = REUSE_RULES[reuse](past)
-  const verdicts: Verdict[] = []
-  const watched: Matcher = {
-    match: (key) => verdicts[verdicts.push(matcher.match(key)) - 1] as Verdict,
-    received: (order) => matcher.received(order),
-  }
-  const log = new CallLog()
+  const replay = Replay.of(history, setting.prepared.plan, reuse)
+  let log: PastAttempt | undefined
   const warnings: string[] = []
   const onEvent = (event: RunEvent): void => {
-    if (event.type === 'warning') warnings.push(event.message)
-    else log.apply(event)
+    if (event.type === 'run-started') log = new PastAttempt(event)
+    else if (event.type === 'warning') warnings.push(event.message)
+    else log?.apply(event)
   }
-  const ended = await dryRun({ ...setting, matcher: watched, history, onEvent })
+  const ended = await dryRun({ ...setting, replay, history, onEvent })
   if (setting.options.signal?.aborted) throw new CordonError('stopped', 'Stopped before anything ran.')
 
-  const calls = forecast({ calls: log.calls, verdicts, matcher, waits: !ended }, past, history.halfDone)
+  const calls = forecast({ calls: log?.calls ?? [], replay, waits: !ended }, history.halfDone)
   const paidFor = [...calls.rerun, ...calls.later.filter(({ reason }) => reason !== undefined)]
   const usage = paidFor.reduce((sum, call) => addUsage(sum, call.usage), {})
   const ending = ended && { status: ended.status, error: ended.error }

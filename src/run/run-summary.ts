@@ -8,7 +8,7 @@ import { runErrorSchema, runStatusSchema, usageSchema } from '../contract/schema
 import { journalFile, PRIVATE_FILE } from '../journal/folder.js'
 import { nothingRecorded } from '../journal/history.js'
 import { liveOwner } from '../journal/lock.js'
-import { readEventBatches } from '../journal/read.js'
+import { readLatest, recordedFolder } from '../journal/read.js'
 import type { StoredRun } from '../journal/runs.js'
 import { RunState } from './run-state.js'
 
@@ -75,14 +75,12 @@ export function keepSummary(runDir: string, state: RunState, stamp?: string): vo
 
 /** The latest attempt, as far as the journal has it. */
 export async function latestState(runDir: string): Promise<RunState> {
-  let state = new RunState()
-  for await (const batch of readEventBatches(runDir)) {
-    for (const event of batch) {
-      if (event.type === 'run-started') state = new RunState()
-      state.apply(event)
-    }
-  }
-  return state
+  return (await readLatest(runDir, () => new RunState())) ?? new RunState()
+}
+
+/** The folder that a run last worked on, if it can be told. It writes nothing, and never rejects. */
+export async function folderOfRun(runDir: string): Promise<string | undefined> {
+  return keptSummary(runDir)?.cwd ?? recordedFolder(runDir)
 }
 
 function summaryOf(state: RunState, runDir: string): Summary {
@@ -106,10 +104,10 @@ function summaryOf(state: RunState, runDir: string): Summary {
   }
 }
 
-function keptSummary(runDir: string, stamp: string): Summary | undefined {
+function keptSummary(runDir: string, stamp?: string): Summary | undefined {
   try {
     const kept = keptSchema.parse(JSON.parse(readFileSync(summaryFile(runDir), 'utf8')))
-    return kept.stamp === stamp ? kept.summary : undefined
+    return kept.stamp === (stamp ?? stampOf(runDir)) ? kept.summary : undefined
   } catch {
     return undefined
   }

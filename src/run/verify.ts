@@ -4,9 +4,11 @@ import { CordonError } from '../contract/errors.js'
 import type { RunEvent } from '../contract/events.js'
 import { clip } from '../contract/text.js'
 import { AttemptRecord, callDigest, digest } from '../journal/attempt-record.js'
+import type { SavedCall } from '../journal/calls.js'
 import { nothingRecorded } from '../journal/history.js'
-import { readEvents, readScript } from '../journal/read.js'
-import type { Matcher, SavedCall } from '../journal/reuse.js'
+import { readAttempts, readScript } from '../journal/read.js'
+import { Replay } from '../journal/replay.js'
+import type { Matcher } from '../journal/reuse.js'
 import { absentBackend, dryRun } from './dry-run.js'
 import { prepare } from './plan.js'
 import type { Ending } from './script-reports.js'
@@ -29,26 +31,17 @@ export interface AttemptCheck {
 /** Faults that a script meets again on the same results, on any machine. */
 const SCRIPTS_OWN = new Set(['script-error', 'never-settles', 'agent-limit'])
 
-/** Throws as `readEvents` and `readScript` do, or `stopped`. */
+/** Throws as `readAttempts` and `readScript` do, or `stopped`. */
 export async function verifyRun(runDir: string, signal?: AbortSignal): Promise<AttemptCheck[]> {
   const checks: AttemptCheck[] = []
   const results = new Map<string, string>()
-  let record: AttemptRecord | undefined
-  const check = async (whole: AttemptRecord): Promise<void> => {
-    const { attempt, script, rehearsal } = whole.started
-    const { status, error } = whole.ended ?? {}
-    const endingChecked = status === 'completed' || SCRIPTS_OWN.has(error?.code ?? '')
-    const mismatch = (await unfoundedResult(whole, results)) ?? (await replay(runDir, whole, endingChecked, signal))
-    checks.push({ attempt, sha256: script.sha256, rehearsal, calls: whole.calls.length, endingChecked, mismatch })
+  for await (const record of readAttempts(runDir, (started) => new AttemptRecord(started))) {
+    const { attempt, script, rehearsal } = record.started
+    const endingChecked = record.completed || SCRIPTS_OWN.has(record.ended?.error?.code ?? '')
+    const mismatch = (await unfoundedResult(record, results)) ?? (await replay(runDir, record, endingChecked, signal))
+    checks.push({ attempt, sha256: script.sha256, rehearsal, calls: record.calls.length, endingChecked, mismatch })
   }
-  for await (const event of readEvents(runDir)) {
-    if (event.type === 'run-started') {
-      if (record) await check(record)
-      record = new AttemptRecord(event)
-    } else record?.apply(event)
-  }
-  if (!record) throw nothingRecorded(runDir)
-  await check(record)
+  if (checks.length === 0) throw nothingRecorded(runDir)
   return checks
 }
 
@@ -83,7 +76,13 @@ async function replay(
       mismatch ??= `The script's call #${event.agentId} ${fault}. Its prompt begins: ${clip(event.prompt, 200)}`
     }
   }
-  const ending = await dryRun({ prepared, options, head: started.head, matcher: inOrder, onEvent })
+  const ending = await dryRun({
+    prepared,
+    options,
+    head: started.head,
+    replay: new Replay([record], () => inOrder),
+    onEvent,
+  })
   if (signal?.aborted) throw new CordonError('stopped', 'The check was stopped.')
   if (mismatch) return mismatch
   if (made < calls.length) return `The journal has a call #${made} that the script does not make: it ${told(ending)}`

@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto'
-import { readlinkSync } from 'node:fs'
-import { chmod, mkdir, mkdtemp, readdir, realpath, rm } from 'node:fs/promises'
+import { chmodSync, lstatSync, readdirSync, readlinkSync } from 'node:fs'
+import { mkdir, mkdtemp, readdir, realpath, rm } from 'node:fs/promises'
 import { hostname } from 'node:os'
 import { dirname, join } from 'node:path'
 import { CordonError, messageOf } from '../contract/errors.js'
 import { RUNTIME } from '../sandbox/runtime.js'
 
+const SEPARATOR = Buffer.from('/')
 const sweeps = new Map<string, Promise<void>>()
 
 /**
@@ -28,14 +29,17 @@ export async function makeScratch(): Promise<string> {
 export async function removeScratch(folder: string): Promise<void> {
   const remove = (): Promise<void> => rm(folder, { recursive: true, force: true, maxRetries: 3 })
   // Some build tools leave read-only folders behind.
-  await remove().catch(() => makeWritable(folder).then(remove))
+  await remove().catch(() => {
+    makeWritable(folder)
+    return remove()
+  })
 }
 
-async function makeWritable(folder: string): Promise<void> {
-  await chmod(folder, 0o700)
-  for (const entry of await readdir(folder, { withFileTypes: true })) {
-    if (entry.isDirectory()) await makeWritable(join(folder, entry.name))
-  }
+/** Opens a folder and all below it to their owner, so that they can be deleted. It follows no link. */
+export function makeWritable(folder: string | Buffer): void {
+  if (!lstatSync(folder, { throwIfNoEntry: false })?.isDirectory()) return
+  chmodSync(folder, 0o700)
+  for (const name of readdirSync(folder, 'buffer')) makeWritable(Buffer.concat([Buffer.from(folder), SEPARATOR, name]))
 }
 
 async function sweep(parent: string): Promise<void> {

@@ -49,14 +49,12 @@ async function scriptOf(fileOrRun: string): Promise<ScriptSource> {
   if (existsSync(fileOrRun) || /[./\\]/.test(fileOrRun)) {
     return (await import('../../contract/text-file.js')).readScriptFile(fileOrRun)
   }
-  const [{ findRun }, { readEvents, readScript }, { stateDirs }] = await Promise.all([
-    import('../../journal/runs.js'),
+  const [{ targetRun }, { readHistory }, { readScript }] = await Promise.all([
+    import('../remote/target.js'),
+    import('../../journal/history.js'),
     import('../../journal/read.js'),
-    import('../../policy/folders.js'),
   ])
-  const { runDir } = findRun(stateDirs().runs, fileOrRun)
-  let script: { filename: string; sha256: string } | undefined
-  for await (const event of readEvents(runDir)) if (event.type === 'run-started') script = event.script
-  if (!script) throw new CordonError('journal-damaged', `The run in ${runDir} recorded no script.`)
-  return { source: await readScript(runDir, script.sha256), filename: script.filename }
+  const { runDir } = await targetRun(fileOrRun)
+  const { sha256, filename } = (await readHistory(runDir)).latest.started.script
+  return { source: await readScript(runDir, sha256), filename }
 }

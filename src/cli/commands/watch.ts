@@ -15,7 +15,7 @@ export function addWatchCommands(program: Command): void {
         import('../remote/target.js'),
         import('../terminal/watch.js'),
       ])
-      const run = targetRun(wanted)
+      const run = await targetRun(wanted)
       if (await watchRun(run)) await conclude(run, {})
     })
 
@@ -30,7 +30,7 @@ export function addWatchCommands(program: Command): void {
         import('../remote/target.js'),
         import('../remote/steer.js'),
       ])
-      const run = targetRun(wanted)
+      const run = await targetRun(wanted)
       await runEnd(run.runDir)
       await conclude(run, flags)
     })

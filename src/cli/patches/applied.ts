@@ -2,8 +2,7 @@
 import { appendFileSync, existsSync, readFileSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import { PRIVATE_FILE } from '../../journal/folder.js'
-import { readEvents } from '../../journal/read.js'
-import { type StoredPatch, storedPatches } from './stored.js'
+import { patchesWorthKeeping, type StoredPatch } from './stored.js'
 
 const listFile = (runDir: string): string => join(runDir, 'patches', 'applied')
 
@@ -12,13 +11,12 @@ export function noteApplied(runDir: string, patches: StoredPatch[]): void {
   appendFileSync(listFile(runDir), names.join(''), { mode: PRIVATE_FILE })
 }
 
-/** Whether `cordon apply` has any patch left to land. Where damage hides the answer, it is yes. */
+/** Whether any attempt has a patch that never landed. Where damage hides the answer, it is yes. */
 export async function hasUnapplied(runDir: string): Promise<boolean> {
   if (!existsSync(join(runDir, 'patches'))) return false
   try {
     const applied = new Set(existsSync(listFile(runDir)) ? readFileSync(listFile(runDir), 'utf8').split('\n') : [])
-    const { patches } = await storedPatches(runDir, readEvents(runDir))
-    return patches.some(({ file, failure }) => !failure && !applied.has(basename(file)))
+    return (await patchesWorthKeeping(runDir)).some(({ file }) => !applied.has(basename(file)))
   } catch {
     return true
   }

@@ -41,8 +41,8 @@ const WORDS: Record<Status, { said: string; next?: string }> = {
 }
 
 export async function landPatches(run: string, flags: ApplyFlags): Promise<void> {
-  const { runId, runDir, attempt, patches, ...stored } = await openPatches(run, flags)
-  const cwd = realPath(resolve(flags.into ?? stored.cwd))
+  const { runId, runDir, started, patches } = await openPatches(run, flags)
+  const cwd = realPath(resolve(flags.into ?? started.cwd))
   const root = projectRoot(cwd)
   const wanted = patches.filter(({ failure }) => !failure || flags.includeFailed || flags.agent)
   const ledgerFile = join(runDir, 'patches', 'ledger.json')
@@ -67,7 +67,7 @@ export async function landPatches(run: string, flags: ApplyFlags): Promise<void>
   if (rows.some(({ status }) => ['marked', 'conflict', 'refused'].includes(status))) process.exitCode = EXIT.failed
   if (flags.json) {
     const listed = rows.map(({ patch: { agentId, label, files }, ...result }) => ({ agentId, label, files, ...result }))
-    printJson({ runId, attempt, root, dryRun: flags.dryRun ?? false, patches: listed })
+    printJson({ runId, attempt: started.attempt, root, dryRun: flags.dryRun ?? false, patches: listed })
   } else if (rows.length > 0) report(rows, root, flags)
 }
 

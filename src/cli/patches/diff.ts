@@ -15,11 +15,11 @@ export interface DiffFlags extends PatchChoice {
 const BINARY_DATA = /(?<=\nGIT binary patch\n)(?:(?:literal|delta) \d+\n(?:[^\n]+\n)*\n){1,2}/g
 
 export async function showPatches(run: string, flags: DiffFlags): Promise<void> {
-  const { runId, attempt, patches } = await openPatches(run, flags)
+  const { runId, started, patches } = await openPatches(run, flags)
   if (flags.json) {
     return printJson({
       runId,
-      attempt,
+      attempt: started.attempt,
       patches: patches.map(({ name: _, file, ...rest }) => ({ ...rest, path: file })),
     })
   }

@@ -1,9 +1,11 @@
 import { resolve } from 'node:path'
 import { CordonError } from '../../contract/errors.js'
-import type { RunEvent } from '../../contract/events.js'
+import type { RunStarted } from '../../contract/events.js'
 import type { FailureCause } from '../../contract/outcome.js'
 import { isInside } from '../../contract/programs.js'
 import { count } from '../../contract/text.js'
+import { hasSucceeded, originOf, type PastAttempt, type RecordedCall } from '../../journal/calls.js'
+import { readHistory, standingAttempt } from '../../journal/history.js'
 import type { PatchToApply } from '../../worktree/unpack.js'
 
 export interface StoredPatch extends PatchToApply {
@@ -20,90 +22,69 @@ export interface PatchChoice {
 }
 
 export interface StoredPatches {
-  /** The run's folder of work. */
-  cwd: string
-  attempt: number
+  /** Of the attempt that they are from. */
+  started: RunStarted
   /** In the order that the script made its calls. */
   patches: StoredPatch[]
   /** What the operator should know of this choice. */
   notes: string[]
 }
 
-interface Attempt {
-  attempt: number
-  cwd: string
-  head?: string
-  labels: Map<number, string | undefined>
-  patches: Map<number, StoredPatch>
-  hasFreshResult: boolean
-  isCompleted: boolean
-}
+const inWorktree = ({ isolation }: RecordedCall): boolean => isolation !== undefined
 
-/**
- * The patches that stand: those of the latest attempt that completed or received a fresh result. A rerun thus replaces
- * its call's earlier patch, and a resume that went nowhere hides nothing.
- */
-export async function storedPatches(
-  runDir: string,
-  events: AsyncIterable<RunEvent> | Iterable<RunEvent>,
-  choice: PatchChoice = {},
-): Promise<StoredPatches> {
-  const attempts = await foldAttempts(runDir, events)
+/** The patches of the attempt that stands, unless another is chosen. */
+export async function storedPatches(runDir: string, choice: PatchChoice = {}): Promise<StoredPatches> {
+  const { attempts } = await readHistory(runDir)
   const chosen =
     choice.attempt === undefined
-      ? (attempts.findLast((each) => each.isCompleted || each.hasFreshResult) ?? attempts.at(-1))
-      : attempts.find((each) => each.attempt === choice.attempt)
+      ? standingAttempt(attempts, inWorktree)
+      : attempts.find(({ started }) => started.attempt === choice.attempt)
   if (!chosen) throw new CordonError('usage', `The run has ${count(attempts.length, 'attempt')}, counted from 1.`)
 
-  const unknown = choice.agent?.find((agentId) => !chosen.patches.has(agentId))
+  const all = chosen.calls.flatMap((call) => patchOf(call, attempts, runDir) ?? [])
+  const unknown = choice.agent?.find((agentId) => !all.some((patch) => patch.agentId === agentId))
   if (unknown !== undefined) {
     throw new CordonError('usage', `Agent #${unknown} left no patch. "cordon diff --stat" lists those that did.`)
   }
-  const all = [...chosen.patches.values()].sort((left, right) => left.agentId - right.agentId)
   const patches = all.filter(({ agentId }) => choice.agent?.includes(agentId) ?? true)
-  return { cwd: chosen.cwd, attempt: chosen.attempt, patches, notes: notesOn(chosen, attempts) }
-}
-
-async function foldAttempts(runDir: string, events: AsyncIterable<RunEvent> | Iterable<RunEvent>): Promise<Attempt[]> {
-  const attempts: Attempt[] = []
-  let current: Attempt | undefined
-  for await (const event of events) {
-    if (event.type === 'run-started') {
-      const { attempt, cwd, head } = event
-      current = { attempt, cwd, head, labels: new Map(), patches: new Map(), hasFreshResult: false, isCompleted: false }
-      // Made-up results never stand over real work.
-      if (event.rehearsal && attempts.length > 0) current = undefined
-      else attempts.push(current)
-    }
-    if (!current) continue
-    if (event.type === 'agent-queued') current.labels.set(event.agentId, event.label)
-    if (event.type === 'run-ended') current.isCompleted = event.status === 'completed'
-    if (event.type !== 'agent-finished') continue
-
-    const { agentId, patch, reused, failure } = event
-    current.hasFreshResult ||= !reused
-    if (patch?.path === undefined) continue
-    const file = resolve(runDir, patch.path)
-    if (!isInside(runDir, file))
-      throw new CordonError('journal-damaged', `The journal names a patch outside ${runDir}.`)
-    // HEAD may have moved since a saved result's worktree was made.
-    const origin = reused && attempts.find(({ attempt }) => attempt === reused.attempt)?.patches.get(reused.agentId)
-    const head = origin?.head ?? current.head ?? ''
-    const named = { agentId, name: `agent #${agentId}`, label: current.labels.get(agentId) }
-    current.patches.set(agentId, { ...named, file, head, files: patch.files, failure: failure?.cause })
-  }
-  return attempts
-}
-
-function notesOn(chosen: Attempt, attempts: Attempt[]): string[] {
-  const touched = new Set([...chosen.patches.values()].flatMap(({ files }) => files))
-  const isLeftBehind = ({ files, failure }: StoredPatch): boolean =>
-    !failure && files.some((file) => !touched.has(file))
-  const others = attempts.filter((each) => each !== chosen && [...each.patches.values()].some(isLeftBehind))
-  return [
-    ...(chosen.isCompleted ? [] : ['The run has not completed, so these may not be all its patches.']),
-    ...others.map(
-      ({ attempt }) => `Attempt ${attempt} changed files that these patches do not: see --attempt ${attempt}.`,
+  const isPassedOver = choice.attempt === undefined && chosen !== attempts.at(-1) && all.length > 0
+  const notes = [
+    isPassedOver && `These are the patches of attempt ${chosen.started.attempt}: no later one brought any of its own.`,
+    !chosen.completed && 'The run has not completed, so these may not be all its patches.',
+    ...leftBehind(chosen, attempts).map(
+      (attempt) => `Attempt ${attempt} changed files that these patches do not: see --attempt ${attempt}.`,
     ),
   ]
+  return { started: chosen.started, patches, notes: notes.filter((note) => note !== false) }
+}
+
+/** The patches of successful agents in every attempt, less those that gave way to a rerun of the very same call. */
+export async function patchesWorthKeeping(runDir: string): Promise<StoredPatch[]> {
+  const { attempts } = await readHistory(runDir)
+  const standing = standingAttempt(attempts, inWorktree).calls.filter(hasSucceeded)
+  const rerunIn = new Map(standing.map((call) => [call.key, originOf(call).attempt]))
+  const earlier = attempts
+    .flatMap(({ calls }) => calls)
+    .filter((call) => hasSucceeded(call) && !call.origin && call.attempt >= (rerunIn.get(call.key) ?? 0))
+  return [...standing, ...earlier].flatMap((call) => patchOf(call, attempts, runDir) ?? [])
+}
+
+function patchOf(call: RecordedCall, attempts: PastAttempt[], runDir: string): StoredPatch | undefined {
+  const { agentId, label, finished } = call
+  if (finished?.patch?.path === undefined) return undefined
+  const file = resolve(runDir, finished.patch.path)
+  if (!isInside(runDir, file)) throw new CordonError('journal-damaged', `The journal names a patch outside ${runDir}.`)
+  // HEAD may have moved since a saved result's worktree was made.
+  const head = attempts.find(({ started }) => started.attempt === originOf(call).attempt)?.started.head ?? ''
+  const { files } = finished.patch
+  return { agentId, name: `agent #${agentId}`, label, file, head, files, failure: finished.failure?.cause }
+}
+
+/** The other attempts whose successful agents changed a file that no patch of this one does. */
+function leftBehind(chosen: PastAttempt, attempts: PastAttempt[]): number[] {
+  const filesOf = ({ finished }: RecordedCall): string[] => finished?.patch?.files ?? []
+  const touched = new Set(chosen.calls.flatMap(filesOf))
+  return attempts
+    .filter(({ calls }) => calls.some((call) => hasSucceeded(call) && filesOf(call).some((file) => !touched.has(file))))
+    .map(({ started }) => started.attempt)
 }

@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { CordonError } from '../../contract/errors.js'
 import type { RunEvent } from '../../contract/events.js'
 import { liveOwner } from '../../journal/lock.js'
-import { readEvents } from '../../journal/read.js'
+import { readLatest } from '../../journal/read.js'
 import { eventShortener } from '../report/shorten-events.js'
 import { findAddress, releaseAddress } from './address.js'
 import type { Control, Request } from './protocol.js'
@@ -63,14 +63,16 @@ async function* eventsFrom(socket: Socket): AsyncGenerator<RunEvent> {
 }
 
 async function latestAttempt(runDir: string): Promise<RunEvent[]> {
-  let events: RunEvent[] = []
-  let shorten = eventShortener()
-  for await (const event of readEvents(runDir)) {
-    if (event.type === 'run-started') [events, shorten] = [[], eventShortener()]
-    const short = shorten(event)
-    if (short) events.push(short)
-  }
-  return events
+  const latest = await readLatest(runDir, () => {
+    const events: RunEvent[] = []
+    const shorten = eventShortener()
+    const apply = (event: RunEvent): void => {
+      const short = shorten(event)
+      if (short) events.push(short)
+    }
+    return { events, apply }
+  })
+  return latest?.events ?? []
 }
 
 /**

@@ -5,20 +5,20 @@ import { followRun, sendControl } from './client.js'
 import { targetAgent, targetRun } from './target.js'
 
 export async function pauseRun(wanted: string): Promise<void> {
-  const { runId, runDir } = targetRun(wanted)
+  const { runId, runDir } = await targetRun(wanted)
   await sendControl(runDir, { type: 'pause' })
   tell(`Paused: running agents go on, and no new one starts. To go on: cordon unpause ${runId}`)
 }
 
 export async function unpauseRun(wanted: string): Promise<void> {
-  const { runId, runDir } = targetRun(wanted)
+  const { runId, runDir } = await targetRun(wanted)
   await sendControl(runDir, { type: 'unpause' })
   tell(`Run ${runId} goes on.`)
 }
 
 /** Returns once the run has let go of its journal, so that a resume can follow at once. */
 export async function stopRun(wanted: string): Promise<void> {
-  const { runId, runDir } = targetRun(wanted)
+  const { runId, runDir } = await targetRun(wanted)
   await sendControl(runDir, { type: 'stop' })
   await runEnd(runDir)
   const { status } = (await latestState(runDir)).outcome(runId)
@@ -26,7 +26,7 @@ export async function stopRun(wanted: string): Promise<void> {
 }
 
 export async function steerAgent(type: 'stop-agent' | 'restart-agent', run: string, agent: string): Promise<void> {
-  const { runDir } = targetRun(run)
+  const { runDir } = await targetRun(run)
   const agentId = await targetAgent(runDir, agent)
   if (await sendControl(runDir, { type, agentId })) {
     tell(

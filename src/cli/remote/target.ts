@@ -1,14 +1,32 @@
 import { CordonError } from '../../contract/errors.js'
+import { printableLine } from '../../contract/text.js'
 import { liveOwner } from '../../journal/lock.js'
-import { findRun, listRuns, type StoredRun } from '../../journal/runs.js'
-import { stateDirs } from '../../policy/folders.js'
-import { latestState } from '../../run/run-summary.js'
+import { findRun, listRuns, meansLast, type StoredRun } from '../../journal/runs.js'
+import { projectRoot, realPath, stateDirs } from '../../policy/folders.js'
+import { folderOfRun, latestState } from '../../run/run-summary.js'
+import { tell } from '../output.js'
 
-/** The run that a command names. With no name: the latest that is live, or else the last. */
-export function targetRun(wanted: string | undefined): StoredRun {
-  const { runs } = stateDirs()
-  if (wanted !== undefined) return findRun(runs, wanted)
-  return listRuns(runs).find(({ runDir }) => liveOwner(runDir)) ?? findRun(runs, 'last')
+/**
+ * The run that a command names. `last` is the latest of this project, or else the latest of any, with a notice. With no
+ * name, one that is live comes before the others.
+ */
+export async function targetRun(wanted: string | undefined): Promise<StoredRun> {
+  const { runs: runsDir } = stateDirs()
+  if (wanted !== undefined && !meansLast(wanted)) return findRun(runsDir, wanted)
+  const stored = listRuns(runsDir)
+  const live = wanted === undefined ? stored.filter(({ runDir }) => liveOwner(runDir)) : []
+  const runs = [...new Set([...live, ...stored])]
+  const projectOf = (folder: string): string => projectRoot(realPath(folder))
+  const here = projectOf('.')
+  for (const run of runs) {
+    const folder = await folderOfRun(run.runDir)
+    if (folder !== undefined && projectOf(folder) === here) return run
+  }
+  const other = runs[0] ?? findRun(runsDir, 'last')
+  const folder = await folderOfRun(other.runDir)
+  const project = folder === undefined ? 'an unknown project' : printableLine(folder, 4096)
+  tell(`This project has no run. Taking ${other.runId}, the latest of any, which is of ${project}.`)
+  return other
 }
 
 /** The id of the agent that a command names, by its number or its label. */

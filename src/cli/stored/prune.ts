@@ -1,13 +1,16 @@
+import { readdirSync } from 'node:fs'
+import { join } from 'node:path'
 import { CordonError } from '../../contract/errors.js'
 import { count } from '../../contract/text.js'
 import { busy, liveOwner } from '../../journal/lock.js'
 import { removeRun, sweepRemoved } from '../../journal/remove.js'
-import { findRun, listRuns, type StoredRun } from '../../journal/runs.js'
+import { listRuns, type StoredRun } from '../../journal/runs.js'
 import { stateDirs } from '../../policy/folders.js'
 import { confirm } from '../ask.js'
 import { hasTerminal, print, printJson, tell } from '../output.js'
 import { hasUnapplied } from '../patches/applied.js'
 import { findAddress, releaseAddress } from '../remote/address.js'
+import { targetRun } from '../remote/target.js'
 import { renderRuns, summarise } from './runs.js'
 
 export interface PruneFlags {
@@ -23,7 +26,7 @@ const DEFAULT_AGE_MS = 30 * 24 * 3_600_000
 
 export async function pruneRuns(names: string[], flags: PruneFlags): Promise<void> {
   const runsDir = stateDirs().runs
-  const runs = names.length > 0 ? named(runsDir, names, flags) : await withoutUnapplied(old(runsDir, flags))
+  const runs = names.length > 0 ? await named(names, flags) : await withoutOnlyCopies(old(runsDir, flags))
   const summaries = await summarise(runs)
   if (!flags.json && runs.length > 0) print(renderRuns(summaries))
   if (!flags.dryRun) {
@@ -39,10 +42,10 @@ export async function pruneRuns(names: string[], flags: PruneFlags): Promise<voi
   if (flags.json) printJson(summaries)
 }
 
-function named(runsDir: string, names: string[], { olderThan, keep }: PruneFlags): StoredRun[] {
+async function named(names: string[], { olderThan, keep }: PruneFlags): Promise<StoredRun[]> {
   if (olderThan !== undefined || keep !== undefined)
     throw new CordonError('usage', 'Name the runs to delete, or give --older-than and --keep, but not both.')
-  const runs = new Map(names.map((name) => findRun(runsDir, name)).map((run) => [run.runId, run]))
+  const runs = new Map((await Promise.all(names.map(targetRun))).map((run) => [run.runId, run]))
   for (const { runDir } of runs.values()) {
     const owner = liveOwner(runDir)
     if (owner) throw busy(owner)
@@ -58,13 +61,27 @@ function old(runsDir: string, { keep, olderThan = keep === undefined ? DEFAULT_A
     .filter(({ runDir, changedAt }) => changedAt > 0 && changedAt <= before && !liveOwner(runDir))
 }
 
-async function withoutUnapplied(runs: StoredRun[]): Promise<StoredRun[]> {
+/** Spares each run that may hold the only copy of someone's work. */
+async function withoutOnlyCopies(runs: StoredRun[]): Promise<StoredRun[]> {
   const spent: StoredRun[] = []
   for (const run of runs) {
-    if (!(await hasUnapplied(run.runDir))) spent.push(run)
-    else tell(`Run ${run.runId} stays, for a patch that was never applied. To delete it: cordon prune ${run.runId}`)
+    const kept = join(run.runDir, 'kept')
+    const reason = holdsAnything(kept)
+      ? `files of yours that an agent overwrote, in ${kept}`
+      : (await hasUnapplied(run.runDir)) && 'a patch that was never applied'
+    if (reason) tell(`Run ${run.runId} stays, for ${reason}. To delete it: cordon prune ${run.runId}`)
+    else spent.push(run)
   }
   return spent
+}
+
+/** Of a folder that cannot be looked into, the answer is yes. */
+function holdsAnything(folder: string): boolean {
+  try {
+    return readdirSync(folder).length > 0
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code !== 'ENOENT'
+  }
 }
 
 async function seekConsent(runs: number): Promise<void> {

@@ -6,13 +6,12 @@ import { hasFile, readScriptFile } from '../../contract/text-file.js'
 import { readHistory } from '../../journal/history.js'
 import { busy, liveOwner } from '../../journal/lock.js'
 import { readScript } from '../../journal/read.js'
-import { findRun } from '../../journal/runs.js'
-import { stateDirs } from '../../policy/folders.js'
 import { previewResume } from '../../run/preview.js'
 import { readArgs } from '../args.js'
 import { driveRun } from '../drive.js'
 import { ensureRuntime } from '../first-use.js'
 import { print, printJson, warn } from '../output.js'
+import { targetRun } from '../remote/target.js'
 import type { ArgsFlags, DriveFlags, RunFlags } from '../run-flags.js'
 import { childFinder, type RunSetup, setUpRun } from '../run-setup.js'
 import { withStopSignal } from '../signals.js'
@@ -27,7 +26,7 @@ export interface ResumeFlags extends ArgsFlags, RunFlags, DriveFlags {
 }
 
 export async function resumeRun(name: string, flags: ResumeFlags): Promise<void> {
-  const { runId, runDir } = findRun(stateDirs().runs, name)
+  const { runId, runDir } = await targetRun(name)
   const owner = liveOwner(runDir)
   if (owner) throw busy(owner)
   const earlier = (await readHistory(runDir)).latest.started

@@ -2,13 +2,12 @@ import { CordonError } from '../../contract/errors.js'
 import type { RunEvent, RunStarted } from '../../contract/events.js'
 import { replaceLinkedFile } from '../../contract/replace-file.js'
 import { count, printableLine } from '../../contract/text.js'
-import { nothingRecorded } from '../../journal/history.js'
+import { readHistory } from '../../journal/history.js'
 import { liveOwner } from '../../journal/lock.js'
-import { readEvents } from '../../journal/read.js'
-import { findRun } from '../../journal/runs.js'
-import { stateDirs } from '../../policy/folders.js'
+import { readAttempts, readEvents } from '../../journal/read.js'
 import type { StoredStatus } from '../../run/run-summary.js'
 import { print, printJson, tell } from '../output.js'
+import { targetRun } from '../remote/target.js'
 import { RunStory } from '../report/run-story.js'
 import { eventShortener } from '../report/shorten-events.js'
 import { renderAgent, renderAttempt } from './render-attempt.js'
@@ -30,14 +29,19 @@ export interface ShownAttempt {
 }
 
 export async function showRun(name: string, flags: ShowFlags): Promise<void> {
-  const { runId, runDir } = findRun(stateDirs().runs, name)
+  const { runId, runDir } = await targetRun(name)
   // The owner comes first: one that leaves while the journal is read has written its ending.
   const live = liveOwner(runDir) !== undefined
   if (flags.html !== undefined) return writePage(runDir, live, flags.html)
 
-  const { story, attempts, agentEvents } = await readAttempt(runDir, flags)
+  const { latest, lastTime } = await readHistory(runDir)
+  const attempts = latest.started.attempt
+  const attempt = flags.attempt ?? (live ? attempts : lastTime.started.attempt)
+  if (flags.attempt === undefined && attempt !== attempts) {
+    tell(`Attempt ${attempt} stands, since no later one brought a result. For the latest, add --attempt ${attempts}.`)
+  }
+  const { story, agentEvents } = await readStory(runDir, attempt, flags.agent)
   const { started, ended } = story.state
-  if (attempts === 0) throw nothingRecorded(runDir)
   if (!started) throw new CordonError('usage', `The run has ${count(attempts, 'attempt')}, counted from 1.`)
   const status = ended?.status ?? (live && started.attempt === attempts ? 'running' : 'interrupted')
   if (status === 'interrupted') story.end()
@@ -54,23 +58,26 @@ export async function showRun(name: string, flags: ShowFlags): Promise<void> {
 }
 
 /** Only the wanted agent's text is kept whole, so that a large run fits in memory. */
-async function readAttempt(
+async function readStory(
   runDir: string,
-  { attempt, agent }: ShowFlags,
-): Promise<{ story: RunStory; attempts: number; agentEvents: RunEvent[] }> {
+  attempt: number,
+  agent: number | undefined,
+): Promise<{ story: RunStory; agentEvents: RunEvent[] }> {
   const shorten = eventShortener({ each: 0, total: 0 })
-  let found = { story: new RunStory(), agentEvents: [] as RunEvent[] }
-  let attempts = 0
-  for await (const event of readEvents(runDir)) {
-    if (event.type === 'run-started') attempts = event.attempt
-    if (attempt !== undefined && attempt !== attempts) continue
-    if (event.type === 'run-started') found = { story: new RunStory(), agentEvents: [] }
-    const ofAnother = 'agentId' in event && event.agentId !== agent
-    const kept = ofAnother ? shorten(event) : event
-    if (kept) found.story.apply(kept)
-    if ('agentId' in event && !ofAnother) found.agentEvents.push(event)
+  const story = new RunStory()
+  const agentEvents: RunEvent[] = []
+  const wanted = {
+    apply(event: RunEvent): void {
+      const ofAnother = 'agentId' in event && event.agentId !== agent
+      const kept = ofAnother ? shorten(event) : event
+      if (kept) story.apply(kept)
+      if ('agentId' in event && !ofAnother) agentEvents.push(event)
+    },
   }
-  return { ...found, attempts }
+  for await (const read of readAttempts(runDir, (started) => (started.attempt === attempt ? wanted : { apply() {} }))) {
+    if (read === wanted) break
+  }
+  return { story, agentEvents }
 }
 
 function attemptAsJson(runId: string, { story, started, status, attempts }: ShownAttempt): object {

@@ -1,14 +1,13 @@
 import { count, printableLine } from '../../contract/text.js'
-import { findRun } from '../../journal/runs.js'
-import { stateDirs } from '../../policy/folders.js'
 import { type AttemptCheck, verifyRun } from '../../run/verify.js'
 import { EXIT } from '../exit.js'
 import { ensureRuntime } from '../first-use.js'
 import { print, printJson } from '../output.js'
+import { targetRun } from '../remote/target.js'
 import { withStopSignal } from '../signals.js'
 
 export async function verifyStored(name: string, { json }: { json?: boolean }): Promise<void> {
-  const { runId, runDir } = findRun(stateDirs().runs, name)
+  const { runId, runDir } = await targetRun(name)
   const attempts = await withStopSignal(async (signal) => {
     await ensureRuntime(process.cwd(), signal)
     return verifyRun(runDir, signal)

@@ -1,11 +1,11 @@
 import { execFileSync } from 'node:child_process'
-import { readFileSync, symlinkSync } from 'node:fs'
+import { appendFileSync, chmodSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import type { RunOptions } from '../../../src/run/options.js'
 import { runWorkflow } from '../../../src/run/start.js'
 import { cliWorld, tempDir, writeFiles } from '../../support/cli.js'
-import { commit, type Files, git, snapshot } from '../../support/repository.js'
+import { commit, type Files, git, makeRepository, snapshot } from '../../support/repository.js'
 import { openTerminal } from '../../support/tmux.js'
 
 type Job = { write: Files; fail?: boolean; label?: string }
@@ -138,4 +138,62 @@ test('prune spares a run until every patch of a successful agent has landed', as
   expect(await prune()).toContain(`To delete it: cordon prune ${runId}\nDeleted 0 runs.`)
   await cordon('apply last')
   expect(await prune()).toBe('Deleted 1 run.\n')
+})
+
+test('a resume that brings no patch hides none from apply, diff, show or prune', async () => {
+  const { run, cordon, files } = project()
+  const jobs = [{ write: { one: '' } }, { write: { two: '' } }]
+  const { runId } = await run(jobs)
+  await run([], { resume: runId }, 'return 1')
+  await run(jobs.slice(0, 1), { resume: runId })
+  expect(JSON.parse((await cordon('show last --json')).stdout)).toMatchObject({ attempt: 1, attempts: 3 })
+  await run([], { resume: runId }, `return agent('{"write":{}}')`)
+  expect((await cordon('prune --keep 0 --yes')).stderr).toContain('Deleted 0 runs.')
+  expect((await cordon('diff last --stat')).stdout).toBe('# Agent #0\n  one\n# Agent #1\n  two\n')
+  expect(await cordon('apply last')).toMatchObject({ status: 0, stderr: expect.stringContaining('of attempt 1') })
+  expect(files()).toMatchObject({ one: '', two: '' })
+})
+
+test("prune spares an earlier attempt's patch, which going back to its script brings forward", async () => {
+  const { run, cordon, files } = project()
+  const { runId } = await run([{ write: { first: '' } }])
+  await run([{ write: { second: '' } }], { resume: runId })
+  await cordon('apply last')
+  expect((await cordon('prune --keep 0 --yes')).stderr).toContain('Deleted 0 runs.')
+  expect((await run([{ write: { first: '' } }], { resume: runId })).agents).toMatchObject({ live: 0, reused: 1 })
+  await cordon('apply last')
+  expect(files()).toMatchObject({ first: '', second: '' })
+  expect((await cordon('prune --keep 0 --yes')).stderr).toBe('Deleted 1 run.\n')
+})
+
+test("last is this project's latest run, and another's only with a notice", async () => {
+  const { world, run, files } = project()
+  const other = makeRepository({ b: '' }).cwd
+  const own = await run([{ write: { 'sub/mine': '' } }])
+  const theirs = await run([{ write: { theirs: '' } }], { cwd: other })
+  expect(await world.run(['apply', 'last'])).toMatchObject({ status: 0, stderr: '' })
+  expect([files(), snapshot(other)]).toEqual([expect.objectContaining({ 'sub/mine': '' }), { b: '' }])
+
+  // A damaged run is still its project's last, and a link or a subfolder is still the project.
+  appendFileSync(join(world.runsDir, theirs.runId, 'journal.jsonl'), 'garbage\n{}\n')
+  symlinkSync(join(world.project, 'sub'), join(world.root, 'link'))
+  for (const line of ['show LAST', 'wait last', 'resume last --dry-run', 'prune last --dry-run']) {
+    const { stdout } = await world.run([...line.split(' '), '--json'], { cwd: join(world.root, 'link') })
+    expect(stdout).toContain(own.runId)
+  }
+  expect((await world.run(['diff', 'last'], { cwd: other })).stderr).toContain('journal-damaged')
+  expect((await world.run(['diff', 'last'], { cwd: world.home })).stderr).toContain(`which is of ${other}.`)
+})
+
+test('prune spares files that a run has kept, and deletes read-only folders without following a link', async () => {
+  const { world, run, cordon, files } = project()
+  const { runId } = await run([])
+  const runDir = join(world.runsDir, runId)
+  writeFiles(runDir, { 'kept/a.txt': 'mine', 'scratch/sealed/file': '' })
+  symlinkSync(world.project, join(runDir, 'scratch/sealed/link'))
+  chmodSync(join(runDir, 'scratch/sealed'), 0o500)
+  const before = [files(), statSync(world.project).mode]
+  expect((await cordon('prune --keep 0 --yes')).stderr).toMatch(/an agent overwrote.*Deleted 0 runs/s)
+  expect(await cordon(`prune ${runId} --yes`)).toMatchObject({ status: 0 })
+  expect([files(), statSync(world.project).mode, readdirSync(world.runsDir)]).toEqual([...before, []])
 })
