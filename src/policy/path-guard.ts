@@ -5,7 +5,7 @@ import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'nod
 import { isInside } from '../contract/programs.js'
 import { realPath, stateFolders } from './folders.js'
 import { PROTECTED_PATTERNS, SECRET_PATTERNS } from './guarded-names.js'
-import { allowedPathMatcher, fold, nameMatcher, ruleMatcher } from './path-patterns.js'
+import { type AnchoredGlob, allowedPathMatcher, anchorsOf, fold, nameMatcher, ruleMatcher } from './path-patterns.js'
 import { coversTool, flagWith, type Refusal, type Rule, refusalBy } from './rules.js'
 
 export type Access = 'read' | 'write'
@@ -36,6 +36,10 @@ export interface PathGuard {
   byName(path: string, access: Access): Refusal | undefined
   /** The deny rule that covers a real, absolute path, wherever it lies. */
   denial(path: string, access: Access): Refusal | undefined
+  /** For a walk over many files: `false` means that `byName` lets a path be read, provided that it lets its folder. */
+  mayHide(path: string): boolean
+  /** Where the rules that deny reading start. */
+  deniedPlaces: AnchoredGlob[]
 }
 
 const isSecret = nameMatcher(SECRET_PATTERNS)
@@ -100,7 +104,15 @@ export function pathGuard(cwd: string, rules: PathRules = {}): PathGuard {
     return { allowed: true, path: real }
   }
 
-  return Object.assign(judge, { byName, denial })
+  const mayHide = (path: string): boolean =>
+    isSecret(path.slice(path.lastIndexOf(sep, path.lastIndexOf(sep) - 1) + 1)) ||
+    secretTargets.some((target) => fold(target) === fold(path)) ||
+    denial(path, 'read') !== undefined
+  const deniedPlaces = (rules.deny ?? [])
+    .filter((rule) => coversTool(rule, 'Read'))
+    .flatMap((rule) => anchorsOf(rule, realPath(rules.original ?? root)))
+
+  return Object.assign(judge, { byName, denial, mayHide, deniedPlaces })
 }
 
 /** What may not be read may not be written either. */
@@ -118,7 +130,7 @@ function denialFinder(root: string, { deny = [], original }: PathRules): PathGua
 }
 
 /** Git knows its folder by the contents, under any name, and runs what the `config` and `hooks` there say. */
-function isGitsOwn(root: string, path: string): boolean {
+export function isGitsOwn(root: string, path: string): boolean {
   if (/^head[. ]*$/.test(fold(basename(path)))) return true
   for (let folder = dirname(path); isInside(root, folder) && folder !== dirname(folder); folder = dirname(folder)) {
     // With a HEAD in place, an agent could write the rest.

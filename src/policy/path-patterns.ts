@@ -81,9 +81,16 @@ export function anchorsOf({ specifier = '**', base }: Rule, cwd: string): Anchor
     : anchors
 }
 
+let lastSpelt = { path: '/', spelt: '/' }
+
+/** Every rule is asked about one path before the next path comes, so the last answer is kept. */
+function spell(path: string): string {
+  if (path !== lastSpelt.path) lastSpelt = { path, spelt: plainParts(path).join('/').replace(/\/?$/, '/') }
+  return lastSpelt.spelt
+}
+
 /** Whether a rule names an absolute path, or a folder that holds it. A link on the rule's own path is followed. */
 export function ruleMatcher(rule: Rule, cwd: string): (path: string) => boolean {
-  const spell = (path: string): string => plainParts(path).join('/').replace(/\/?$/, '/')
   const anchors = anchorsOf(rule, cwd).flatMap(({ folder, glob }) => {
     const matches = globMatcher(fold(glob))
     return [...new Set([folder, realPath(folder)])].map((start) => ({ start: spell(start), matches }))

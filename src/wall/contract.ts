@@ -23,6 +23,18 @@ export interface WallOptions {
   keep: string
   /** Tells the operator. The same text is shown once a run. */
   notice(message: string): void
+  /** In place of the stated limits. */
+  limits?: Partial<WallLimits>
+}
+
+export interface WallLimits {
+  outputBytes: number
+  memoryBytes: number
+  /** Threads count too. */
+  processes: number
+  /** For the view, the home folder and the temporary folder together. */
+  diskBytes: number
+  scratchBytes: number
 }
 
 export interface Command {

@@ -53,12 +53,12 @@ async function sweep(parent: string): Promise<void> {
 }
 
 /** Machines and containers can share a cache, and a process id means nothing outside its own. */
-function processSpace(): string {
+export function processSpace(): string {
   const namespace = process.platform === 'linux' ? readlinkSync('/proc/self/ns/pid') : ''
   return createHash('sha256').update(`${hostname()}\n${namespace}`).digest('hex').slice(0, 8)
 }
 
-function hasEnded(pid: number): boolean {
+export function hasEnded(pid: number): boolean {
   try {
     process.kill(pid, 0)
     return false

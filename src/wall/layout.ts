@@ -1,0 +1,77 @@
+// Which folders make up the project's view. A project can say that its git folder is anywhere, with a `.git` file, a
+// link or alternates, so a folder outside it is taken only when that folder names the project in return.
+import { homedir } from 'node:os'
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path'
+import { packagePath } from '../contract/package-root.js'
+import { repositoryRoot } from '../contract/repository.js'
+import { realPath, stateFolders } from '../policy/folders.js'
+import { unavailable } from './bubblewrap.js'
+import type { WallOptions } from './contract.js'
+import { holds, isFolder, textOf } from './files.js'
+
+export interface Repository {
+  root: string
+  /** Holds HEAD and the index. */
+  gitDir: string
+  /** Holds the objects, refs and configuration. It is another folder only for a linked worktree. */
+  commonDir: string
+}
+
+export interface Layout {
+  cwd: string
+  /** The top of what a command sees of the project: the repository's root, or else `cwd`. */
+  root: string
+  repository?: Repository
+  /** The folders that get an overlay, under the project's rules. None lies inside another. */
+  layers: string[]
+  /** Object folders that the repository may borrow from. */
+  borrowed: string[]
+  /** The home folder, whose place a private one takes. */
+  home: string
+  /** Cordon's own records and settings. */
+  state: string[]
+}
+
+const pointer = (file: string, from: string, pattern: RegExp): string | undefined => {
+  const target = pattern.exec(textOf(file) ?? '')?.[1]
+  return target === undefined ? undefined : realPath(resolve(from, target))
+}
+
+function findRepository(root: string): Repository | undefined {
+  const dotGit = join(root, '.git')
+  if (isFolder(dotGit)) return { root, gitDir: dotGit, commonDir: dotGit }
+  const gitDir = pointer(dotGit, root, /^gitdir: (.+?)\r?\n?$/s)
+  if (gitDir === undefined || holds(root, gitDir) || textOf(join(gitDir, 'HEAD')) === undefined) return undefined
+  const isLinked =
+    basename(dirname(gitDir)) === 'worktrees' && pointer(join(gitDir, 'gitdir'), gitDir, /^(.+?)\r?\n?$/s) === dotGit
+  const isSubmodule = pointer(join(gitDir, 'config'), gitDir, /^\s*worktree = "?(.+?)"?\r?$/m) === root
+  const commonDir = isLinked ? dirname(dirname(gitDir)) : gitDir
+  return (isLinked || isSubmodule) && isFolder(join(commonDir, 'objects')) ? { root, gitDir, commonDir } : undefined
+}
+
+export function findLayout({ cwd, project, env, keep, notice }: WallOptions): Layout {
+  const home = realPath(env.HOME && isAbsolute(env.HOME) ? env.HOME : homedir())
+  const holdsHome = (folder: string): boolean => holds(folder, home) || holds(folder, realPath(homedir()))
+  if (holdsHome(cwd)) throw unavailable(`${cwd} holds the whole home folder. Run from a project's own folder.`)
+  const top = repositoryRoot(cwd)
+  const root = top === undefined || holdsHome(top) ? cwd : top
+  const found = root === top ? findRepository(root) : undefined
+  const repository = found && !holdsHome(found.commonDir) ? found : undefined
+  if (top !== undefined && !repository) {
+    const why = root === top ? 'its git folder lies elsewhere, and does not name it' : 'it holds the home folder'
+    notice(`Commands cannot use the repository at ${top}: ${why}.`)
+  }
+  const origin = project === undefined ? undefined : findRepository(realPath(project))
+  const folders = [...new Set([root, repository?.commonDir ?? root])]
+  return {
+    cwd,
+    root,
+    repository,
+    layers: folders.filter((folder) => !folders.some((other) => other !== folder && holds(other, folder))),
+    borrowed: origin ? [join(origin.commonDir, 'objects')].filter(isFolder) : [],
+    home: home === '/' ? '/home/agent' : home,
+    state: [...stateFolders().filter((folder) => folder !== packagePath()), keep]
+      .map(realPath)
+      .filter((folder) => !holds(folder, cwd)),
+  }
+}

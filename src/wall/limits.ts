@@ -1,0 +1,139 @@
+// Guards against a command that forks, swells or fills the disk. The kernel's own limits do not serve: the one on
+// processes does not bind root, the one on address space breaks Node.js, Go and the JVM, and an ordinary user may have
+// no control group. So the host measures, and ends the command.
+import { readdirSync, readFileSync, statfsSync, statSync } from 'node:fs'
+import { totalmem } from 'node:os'
+import { setTimeout } from 'node:timers/promises'
+import type { WallLimits } from './contract.js'
+import { entriesOf, forceFolder, lstatOf, pacer } from './files.js'
+import { MAX_OUTPUT_BYTES } from './output.js'
+
+const GIB = 1024 ** 3
+const BLOCK = 4096
+const TICK_MS = 40
+
+export const LIMITS: WallLimits = {
+  outputBytes: MAX_OUTPUT_BYTES,
+  memoryBytes: Math.min(8 * GIB, Math.floor(totalmem() / 2)),
+  processes: 2048,
+  diskBytes: 4 * GIB,
+  scratchBytes: GIB,
+}
+
+export function inUnits(bytes: number): string {
+  const [unit, name] = bytes >= GIB ? [GIB, 'GiB'] : bytes >= 1 << 20 ? [1 << 20, 'MiB'] : [1024, 'KiB']
+  return `${Number((bytes / unit).toFixed(1))} ${name}`
+}
+
+export const endedBy = (limit: string): string => `The command was ended at its limit of ${limit}.`
+
+/** How much a folder holds, and when any of it last changed. `own` folders are opened where a command closed them. */
+export async function measure(top: string, own = false): Promise<{ bytes: number; changedAt: number }> {
+  const pace = pacer()
+  const total = { bytes: 0, changedAt: lstatOf(top)?.ctimeMs ?? 0 }
+  for (const folders = [top]; folders.length > 0; await pace()) {
+    const folder = folders.pop() as string
+    for (const { name } of entriesOf(folder)) {
+      const path = `${folder}/${name}`
+      const stats = lstatOf(path)
+      total.bytes += Math.max(BLOCK, ((stats?.blocks ?? 0) * 512) / (stats?.isFile() ? stats.nlink : 1))
+      total.changedAt = Math.max(total.changedAt, stats?.ctimeMs ?? 0)
+      if (!stats?.isDirectory()) continue
+      if (own) forceFolder(path, path)
+      folders.push(path)
+    }
+  }
+  return total
+}
+
+/** Watches one folder's size. Walking it is dear, so that waits until its file system has lost enough room. */
+export class DiskGauge {
+  bytes = 0
+  private free = Number.POSITIVE_INFINITY
+  private measuredAt = 0
+
+  constructor(readonly folder: string) {}
+
+  private room(): number {
+    const { bfree, bsize, ffree } = statfsSync(this.folder)
+    return bfree * bsize + (ffree < 2 ** 40 ? ffree * BLOCK : 0)
+  }
+
+  async exceeds(limit: number): Promise<boolean> {
+    const free = this.room()
+    if (this.bytes + this.free - free > limit || Date.now() - this.measuredAt > 10_000) {
+      this.bytes = (await measure(this.folder)).bytes
+      this.measuredAt = Date.now()
+      this.free = free
+    }
+    this.free = Math.max(this.free, free)
+    return this.bytes > limit
+  }
+}
+
+function read(path: string): string {
+  try {
+    return readFileSync(path, 'latin1')
+  } catch {
+    return ''
+  }
+}
+
+const field = (text: string, name: string): number =>
+  Number(new RegExp(`^${name}:\\s*(\\d+)`, 'm').exec(text)?.[1] ?? 0)
+
+/** The size of files that are open and have no name, which no walk of a folder finds. */
+function namelessBytes(proc: string, pids: string[]): number {
+  const sizes = new Map<string, number>()
+  for (const pid of pids) {
+    for (const { name } of entriesOf(`${proc}/${pid}/fd`)) {
+      try {
+        const { nlink, dev, ino, blocks } = statSync(`${proc}/${pid}/fd/${name}`)
+        if (nlink === 0) sizes.set(`${dev} ${ino}`, blocks * 512)
+      } catch {
+        // It has been closed.
+      }
+    }
+  }
+  return [...sizes.values()].reduce((sum, size) => sum + size, 0)
+}
+
+/** The limit that the processes in the wall's own `proc` have passed, if any. */
+function passedLimit(proc: string, limits: WallLimits, thorough: boolean): string | undefined {
+  const pids = readdirSync(proc).filter((name) => /^\d/.test(name))
+  const tooMany = `${limits.processes} processes and threads`
+  if (pids.length > limits.processes) return tooMany
+  if (!thorough && pids.length > 16) return undefined
+  const statuses = pids.map((pid) => read(`${proc}/${pid}/status`))
+  const sum = (texts: string[], ...names: string[]): number =>
+    texts.reduce((total, text) => names.reduce((more, name) => more + field(text, name), total), 0)
+  if (sum(statuses, 'Threads') > limits.processes) return tooMany
+  const room = (limits.memoryBytes - (thorough ? namelessBytes(proc, pids) : 0)) / 1024
+  if (sum(statuses, 'RssAnon', 'RssShmem', 'VmSwap') <= room) return undefined
+  // Forked processes share pages. The exact count is slow, so it only confirms.
+  const exact = pids.map((pid, at) => read(`${proc}/${pid}/smaps_rollup`) || (statuses[at] as string))
+  const used = sum(exact, 'Pss_Anon', 'Pss_Shmem', 'SwapPss', 'RssAnon', 'RssShmem')
+  return used > room ? `${inUnits(limits.memoryBytes)} of memory` : undefined
+}
+
+/** Asks `check` until it names a limit, which goes to `end`, or until `signal` aborts. */
+export async function poll(
+  check: (tick: number) => Promise<string | undefined> | string | undefined,
+  end: (note: string) => void,
+  signal: AbortSignal,
+): Promise<void> {
+  try {
+    for (let tick = 1; ; tick++) {
+      await setTimeout(TICK_MS, undefined, { signal })
+      const limit = await check(tick)
+      if (limit !== undefined) return end(endedBy(limit))
+    }
+  } catch {
+    // The command has ended, and its processes cannot be read any more.
+  }
+}
+
+export const processCheck =
+  (pid: number, limits: WallLimits) =>
+  (tick: number): string | undefined =>
+    passedLimit(`/proc/${pid}/root/proc`, limits, tick % 6 === 0)
