@@ -7,7 +7,7 @@ import { repositoryRoot } from '../contract/repository.js'
 import { realPath, stateFolders } from '../policy/folders.js'
 import { unavailable } from './bubblewrap.js'
 import type { WallOptions } from './contract.js'
-import { holds, isFolder, textOf } from './files.js'
+import { entriesOf, holds, isFolder, lstatOf, textOf } from './files.js'
 
 export interface Repository {
   root: string
@@ -46,7 +46,23 @@ function findRepository(root: string): Repository | undefined {
     basename(dirname(gitDir)) === 'worktrees' && pointer(join(gitDir, 'gitdir'), gitDir, /^(.+?)\r?\n?$/s) === dotGit
   const isSubmodule = pointer(join(gitDir, 'config'), gitDir, /^\s*worktree = "?(.+?)"?\r?$/m) === root
   const commonDir = isLinked ? dirname(dirname(gitDir)) : gitDir
+  if (isLinked && pointer(join(gitDir, 'commondir'), gitDir, /^(.+?)\r?\n?$/s) !== commonDir) return undefined
   return (isLinked || isSubmodule) && isFolder(join(commonDir, 'objects')) ? { root, gitDir, commonDir } : undefined
+}
+
+/** The host's git reads the repository too, and would follow each of these ways out of it. */
+function leadsElsewhere({ commonDir }: Repository, borrowed: string[]): boolean {
+  const objects = join(commonDir, 'objects')
+  const alternates = textOf(join(objects, 'info/alternates'))?.split('\n').filter(Boolean) ?? []
+  const isBorrowed = (line: string): boolean =>
+    borrowed.some((folder) => [folder, JSON.stringify(folder)].includes(line))
+  const entries = ['', 'info', 'pack'].flatMap((name) => entriesOf(join(objects, name)))
+  return (
+    lstatOf(join(commonDir, 'commondir')) !== undefined ||
+    !isFolder(objects) ||
+    entries.some((entry) => entry.isSymbolicLink()) ||
+    !alternates.every(isBorrowed)
+  )
 }
 
 export function findLayout({ cwd, project, env, keep, notice }: WallOptions): Layout {
@@ -56,19 +72,20 @@ export function findLayout({ cwd, project, env, keep, notice }: WallOptions): La
   const top = repositoryRoot(cwd)
   const root = top === undefined || holdsHome(top) ? cwd : top
   const found = root === top ? findRepository(root) : undefined
-  const repository = found && !holdsHome(found.commonDir) ? found : undefined
+  const origin = project === undefined ? undefined : findRepository(realPath(project))
+  const borrowed = origin ? [join(origin.commonDir, 'objects')].filter(isFolder) : []
+  const repository = found && !holdsHome(found.commonDir) && !leadsElsewhere(found, borrowed) ? found : undefined
   if (top !== undefined && !repository) {
-    const why = root === top ? 'its git folder lies elsewhere, and does not name it' : 'it holds the home folder'
+    const why = root === top ? 'part of it lies elsewhere, where commands may not look' : 'it holds the home folder'
     notice(`Commands cannot use the repository at ${top}: ${why}.`)
   }
-  const origin = project === undefined ? undefined : findRepository(realPath(project))
   const folders = [...new Set([root, repository?.commonDir ?? root])]
   return {
     cwd,
     root,
     repository,
     layers: folders.filter((folder) => !folders.some((other) => other !== folder && holds(other, folder))),
-    borrowed: origin ? [join(origin.commonDir, 'objects')].filter(isFolder) : [],
+    borrowed,
     home: home === '/' ? '/home/agent' : home,
     state: [...stateFolders().filter((folder) => folder !== packagePath()), keep]
       .map(realPath)

@@ -5,7 +5,7 @@ import { readdirSync, readFileSync, statfsSync, statSync } from 'node:fs'
 import { totalmem } from 'node:os'
 import { setTimeout } from 'node:timers/promises'
 import type { WallLimits } from './contract.js'
-import { entriesOf, forceFolder, lstatOf, pacer } from './files.js'
+import { entriesOf, lstatOf, pacer } from './files.js'
 import { MAX_OUTPUT_BYTES } from './output.js'
 
 const GIB = 1024 ** 3
@@ -27,10 +27,10 @@ export function inUnits(bytes: number): string {
 
 export const endedBy = (limit: string): string => `The command was ended at its limit of ${limit}.`
 
-/** How much a folder holds, and when any of it last changed. `own` folders are opened where a command closed them. */
-export async function measure(top: string, own = false): Promise<{ bytes: number; changedAt: number }> {
+/** How much a folder holds, and when any of it last changed. */
+export async function measure(top: string): Promise<{ bytes: number; changedAt: number; isWhole: boolean }> {
   const pace = pacer()
-  const total = { bytes: 0, changedAt: lstatOf(top)?.ctimeMs ?? 0 }
+  const total = { bytes: 0, changedAt: lstatOf(top)?.ctimeMs ?? 0, isWhole: true }
   for (const folders = [top]; folders.length > 0; await pace()) {
     const folder = folders.pop() as string
     for (const { name } of entriesOf(folder)) {
@@ -38,9 +38,9 @@ export async function measure(top: string, own = false): Promise<{ bytes: number
       const stats = lstatOf(path)
       total.bytes += Math.max(BLOCK, ((stats?.blocks ?? 0) * 512) / (stats?.isFile() ? stats.nlink : 1))
       total.changedAt = Math.max(total.changedAt, stats?.ctimeMs ?? 0)
-      if (!stats?.isDirectory()) continue
-      if (own) forceFolder(path, path)
-      folders.push(path)
+      if (stats?.isDirectory()) folders.push(path)
+      if (stats ? stats.isDirectory() && (stats.mode & 0o500) !== 0o500 : path.length > 3500 || name.includes('\uFFFD'))
+        total.isWhole = false
     }
   }
   return total
@@ -59,10 +59,17 @@ export class DiskGauge {
     return bfree * bsize + (ffree < 2 ** 40 ? ffree * BLOCK : 0)
   }
 
+  /** Has the next check walk the folder. */
+  reset(): void {
+    this.measuredAt = 0
+  }
+
   async exceeds(limit: number): Promise<boolean> {
     const free = this.room()
     if (this.bytes + this.free - free > limit || Date.now() - this.measuredAt > 10_000) {
-      this.bytes = (await measure(this.folder)).bytes
+      const { bytes, isWhole } = await measure(this.folder)
+      // Where part of the folder cannot be read, all that the file system has lost counts.
+      this.bytes = isWhole || this.measuredAt === 0 ? bytes : Math.max(bytes, this.bytes + this.free - free)
       this.measuredAt = Date.now()
       this.free = free
     }

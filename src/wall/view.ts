@@ -58,6 +58,8 @@ export class View {
   private readonly temporary: string
   private obeyed: string[] = []
   private mounts: Mount[] = []
+  private masked = new Set<AnyPath>()
+  private standIns: StandIn[] = []
   private readonly indexes = new Map<string, number>()
 
   constructor(
@@ -93,6 +95,15 @@ export class View {
     const folders =
       what === 'all' ? ['upper', 'private'].map((name) => join(this.written, name)) : this.layout.layers.map(this.upper)
     await Promise.all(folders.map(removeTree))
+  }
+
+  /** Whether the last command's view lacked a real path from the start. */
+  lacks = (path: string): boolean => this.masked.has(path) || path.includes('\uFFFD') || this.rules.hides(path)
+
+  /** The text that the last command saw in place of a real file. */
+  seen = (path: string): string | undefined => {
+    const content = this.standIns.find((one) => one.path === path)?.content
+    return content === undefined ? undefined : Buffer.from(content).toString('latin1')
   }
 
   remove = (): Promise<void> => removeTree(this.folder)
@@ -210,14 +221,16 @@ export class View {
     }
     this.obeyed = repository && options.writes === 'project' ? await obeyedPaths(repository) : []
     const covered = this.mounts.filter(({ at }) => isOverlaid(at) && hidden.some((path) => holds(path.toString(), at)))
-    await this.mask.update(hidden, [
+    this.masked = new Set(hidden)
+    this.standIns = [
       ...covered.map(
         ({ at, from }): StandIn => ({ path: at, kind: lstatOf(from ?? at)?.isFile() ? 'file' : 'folder' }),
       ),
       ...git.standIns,
       ...(await configStandIns(configs, layout.root, options.paths)),
       ...committed,
-    ])
+    ]
+    await this.mask.update(hidden, this.standIns)
     return hidden
   }
 

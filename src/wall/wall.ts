@@ -1,77 +1,153 @@
-import { closeSync, openSync, rmSync } from 'node:fs'
+// The wall around an agent's commands: what `docs/wall.md` describes.
+import { join } from 'node:path'
+import { CordonError, messageOf } from '../contract/errors.js'
+import { realPath } from '../policy/folders.js'
+import { hostGuard } from '../policy/hosts.js'
 import { pathGuard } from '../policy/path-guard.js'
-import { findBubblewrap } from './bubblewrap.js'
-import type { Layer } from './changes.js'
+import { attempt, type Site } from './attempt.js'
+import { failedToBuild, findBubblewrap, unavailable } from './bubblewrap.js'
 import type { Command, CommandResult, Wall, WallOptions } from './contract.js'
+import { removeTree } from './files.js'
+import { runStart } from './keep.js'
 import { launch } from './launch.js'
-import { findLayout, type Layout } from './layout.js'
-import { LIMITS } from './limits.js'
-import { makeTemporary } from './temporary.js'
+import { findLayout } from './layout.js'
+import { DiskGauge, LIMITS } from './limits.js'
+import { makeTemporary, sweep } from './temporary.js'
+import { inTurn } from './turns.js'
 import { View } from './view.js'
-import { writeBack } from './write-back.js'
 
-export function openWall(options: WallOptions): Wall {
-  let state: { layout: Layout; view: View } | undefined
-  let last: Promise<unknown> = Promise.resolve()
-  const closing = new AbortController()
-  async function run(command: Command): Promise<CommandResult> {
-    const bubblewrap = await findBubblewrap(options.cwd, options.env)
-    const layout = state?.layout ?? findLayout(options)
-    state ??= { layout, view: new View(options, layout) }
-    const { view } = state
-    const since = Date.now() + 1
-    const fds: number[] = []
-    const layers: Layer[] = []
-    const onReady = async (top: string): Promise<void> => {
-      for (const root of layout.layers) {
-        fds.push(openSync(top + root, 'r'))
-        layers.push({ root, upper: view.upper(root), merged: `/proc/self/fd/${fds.at(-1)}` })
-      }
-    }
-    try {
-      const prepared = await view.prepare(command.line, [], false)
-      const limits = { ...LIMITS, ...options.limits }
-      const { limit, ...ending } = await launch(
-        { ...prepared, bubblewrap, pipe: view.pipe, limits, onReady, checkDisk: async () => undefined },
-        command,
-      )
-      const result = { ...ending, notes: limit ? [limit] : [], blocks: [], wrote: [], hosts: [] }
-      return options.writes === 'project' && !limit
-        ? { ...result, ...(await writeBack(layers, layout, view.rules, since)) }
-        : result
-    } finally {
-      for (const fd of fds) closeSync(fd)
-      if (options.writes === 'project') await view.discard('project')
+/** Commands that are likely to move the repository take turns. One that is missed here is still safe, only slower. */
+const MOVES_GIT =
+  /\bgit\b.*\b(add|am|apply|bisect|branch|checkout|cherry-pick|commit|fetch|gc|merge|mv|pull|rebase|reset|restore|revert|rm|stash|switch|tag|update-\w+)\b/s
+const MAX_TRIES = 12
+
+let swept: Promise<void> | undefined
+
+async function openSite(options: WallOptions): Promise<Site> {
+  if (process.platform !== 'linux')
+    throw unavailable(
+      'the wall needs Linux or macOS. On Windows, run Cordon in WSL 2, with the project in its own file system.',
+    )
+  swept ??= sweep().catch(() => {})
+  const [bubblewrap] = await Promise.all([findBubblewrap(options.project ?? options.cwd, options.env), swept])
+  const layout = findLayout(options)
+  const view = new View(options, layout)
+  return {
+    options,
+    layout,
+    view,
+    limits: { ...LIMITS, ...options.limits },
+    disk: new DiskGauge(view.written),
+    scratch: new DiskGauge(options.scratch),
+    launch: (spec, command) => launch({ ...spec, bubblewrap }, command),
+  }
+}
+
+/** A command that someone else overtook runs again, as long as that repeats nothing that can be seen. */
+async function runUntilLanded(site: Site, command: Command): Promise<CommandResult> {
+  const { repository } = site.layout
+  async function tryInTurn(): Promise<CommandResult> {
+    const deadline = Date.now() + command.timeoutMs
+    for (let tries = 1; ; tries++) {
+      const began = Date.now()
+      const { repeatable, ...result } = await attempt(site, {
+        ...command,
+        timeoutMs: tries === 1 ? command.timeoutMs : deadline - began,
+      })
+      if (!repeatable || tries === MAX_TRIES || 2 * (Date.now() - began) > deadline - Date.now()) return result
     }
   }
+  const takesTurns = repository !== undefined && site.options.writes === 'project'
+  if (!takesTurns || !MOVES_GIT.test(command.line.slice(0, 10_000))) {
+    const { repeatable, ...result } = await attempt(site, command)
+    if (!repeatable) return result
+  }
+  return inTurn(`git ${repository?.commonDir}`, command.signal, tryInTurn)
+}
+
+export function openWall(options: WallOptions): Wall {
+  const closing = new AbortController()
+  let site: Site | undefined
+  let last: Promise<unknown> = Promise.resolve()
+  runStart(options.keep)
+
+  async function run(command: Command): Promise<CommandResult> {
+    const signal = AbortSignal.any([command.signal, closing.signal])
+    signal.throwIfAborted()
+    if (command.line.includes('\0'))
+      return {
+        output: '',
+        exitCode: null,
+        notes: ['The command was not run: it holds a NUL character.'],
+        blocks: [],
+        wrote: [],
+        hosts: [],
+      }
+    try {
+      site ??= await openSite(options)
+      return await runUntilLanded(site, { ...command, signal })
+    } catch (error) {
+      signal.throwIfAborted()
+      throw error instanceof CordonError ? error : unavailable(messageOf(error))
+    }
+  }
+
   return {
     run(command) {
-      const next = last.then(() => run({ ...command, signal: AbortSignal.any([command.signal, closing.signal]) }))
-      last = next.catch(() => {})
-      return next
+      const result = last.then(() => run(command))
+      last = result.catch(() => {})
+      return result
     },
     async close() {
       closing.abort()
       await last
-      await state?.view.remove()
+      await site?.view.remove()
     },
   }
 }
 
-export async function requireWall({ cwd, env, writes }: Pick<WallOptions, 'cwd' | 'env' | 'writes'>): Promise<void> {
+type Trial = Pick<WallOptions, 'cwd' | 'env' | 'writes'>
+
+async function tryWall({ cwd, env, writes }: Trial): Promise<void> {
+  if (process.platform === 'win32') return void (await openSite({} as WallOptions))
   const scratch = makeTemporary()
-  const hosts = { isOpen: false, loopback: [], refusal: () => undefined, resolve: async () => ({ reason: '' }) }
+  const hosts = hostGuard({ allow: 'read', network: false } as Parameters<typeof hostGuard>[0])
+  const paths = pathGuard(cwd)
   const wall = openWall({
-    cwd,
+    cwd: realPath(cwd),
     env,
     writes,
-    paths: pathGuard(cwd),
-    pathsKey: '',
+    paths,
+    pathsKey: 'trial',
     hosts,
     scratch,
-    keep: scratch,
+    keep: join(scratch, 'keep'),
     notice() {},
   })
-  await wall.run({ line: 'true', timeoutMs: 60_000, signal: new AbortController().signal }).finally(wall.close)
-  rmSync(scratch, { recursive: true })
+  try {
+    const { exitCode, output, notes } = await wall.run({
+      line: 'true',
+      timeoutMs: 60_000,
+      signal: new AbortController().signal,
+    })
+    if (exitCode !== 0) throw failedToBuild('bwrap', [output, ...notes].join(' '))
+  } finally {
+    await wall.close()
+    await removeTree(scratch)
+  }
+}
+
+const trials = new Map<string, Promise<void>>()
+
+/** Runs a command in a real wall around `cwd`. Throws `wall-unavailable`, with the fix. Only a success is remembered. */
+export function requireWall(options: Trial): Promise<void> {
+  const key = JSON.stringify([options.cwd, options.env.PATH, options.env.HOME, options.writes])
+  const trial =
+    trials.get(key) ??
+    tryWall(options).catch((error: unknown) => {
+      trials.delete(key)
+      throw error instanceof CordonError ? error : unavailable(messageOf(error))
+    })
+  trials.set(key, trial)
+  return trial
 }

@@ -1,13 +1,14 @@
 import { randomUUID } from 'node:crypto'
-import { readFileSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { onTestFinished } from 'vitest'
+import { expect, onTestFinished } from 'vitest'
 import { hostGuard } from '../../src/policy/hosts.js'
 import { pathGuard } from '../../src/policy/path-guard.js'
 import { parseRule } from '../../src/policy/rules.js'
 import type { WallOptions } from '../../src/wall/contract.js'
 import { openWall } from '../../src/wall/wall.js'
 import { tempDir, writeFiles } from '../support/cli.js'
+import { git, snapshot } from '../support/repository.js'
 
 export const GIT_USER = '[user]\nname = Wall User\nemail = wall@example.invalid\n'
 
@@ -65,3 +66,27 @@ export function wallAt(cwd: string, { deny = [], allowed, hosts, hostGuard: guar
 export const read = (...path: string[]) => readFileSync(join(...path), 'utf8')
 
 export const blocked = ({ blocks }: { blocks: { what: string }[] }) => blocks.map(({ what }) => what).sort()
+
+/** The repository passes git's own check, and holds no lock or staging folder. */
+export function expectSound(cwd: string) {
+  git(cwd, 'fsck', '--strict')
+  expect(Object.keys(snapshot(join(cwd, '.git'))).filter((name) => /\.lock$|\.cordon-/.test(name))).toEqual([])
+}
+
+/** All that has been kept, as if by one command. */
+export const kept = (keep: string): Record<string, string> =>
+  Object.assign({}, ...readdirSync(keep).map((name) => snapshot(join(keep, name))))
+
+/** Runs `first`, lets `act` happen on the host while the command waits, and runs `then`. */
+export async function meanwhile(
+  { run, scratch }: ReturnType<typeof wallAt>,
+  first: string,
+  then: string,
+  act: () => void,
+) {
+  const running = run(`${first}; touch ${scratch}/waiting; until [ -e ${scratch}/go ]; do sleep 0.02; done; ${then}`)
+  await expect.poll(() => existsSync(join(scratch, 'waiting')), { timeout: 30_000 }).toBe(true)
+  act()
+  writeFiles(scratch, { go: '' })
+  return running
+}

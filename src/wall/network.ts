@@ -1,0 +1,125 @@
+// A command's way to the allowed hosts. Its network has only a loopback. Before it starts, a helper opens listening
+// sockets there, hands them to the host and exits, so the host answers them itself and nothing inside needs trusting.
+import type { ChildProcess } from 'node:child_process'
+import { Agent } from 'node:http'
+import { connect, isIP, type LookupFunction, type Server, type Socket } from 'node:net'
+import { printableLine } from '../contract/text.js'
+import type { HostGuard } from '../policy/hosts.js'
+import type { Block } from './contract.js'
+import type { Launch } from './launch.js'
+
+const MAX_CONNECTIONS = 256
+const MAX_RECORDED = 1000
+/** Away from the ports that tests and servers choose, and from those that the kernel gives out. */
+const PROXY_PORT = 61_080
+
+// A place that cannot be opened, such as a port below 1024, is passed over.
+const helperSource = (places: { address: string; port: number }[]): string => `
+(async () => {
+  for (const [at, { address, port }] of ${JSON.stringify(places)}.entries()) {
+    const server = require('net').createServer()
+    await new Promise((next) => server.on('error', next).listen(port, address, () => process.send(at, server, next)))
+  }
+  process.on('message', () => process.exit())
+  process.send('done')
+})()`
+
+export interface Network {
+  helper: NonNullable<Launch['helper']>
+  env: Record<string, string>
+  reached: Set<string>
+  blocks: Map<string, Block>
+  close(): void
+}
+
+const nameOf = (host: string, port: number): string =>
+  printableLine(`${isIP(host) === 6 ? `[${host}]` : host}:${port}`, 300)
+
+/** Answers for a name with the addresses that were judged, so that it is not looked up a second time. */
+const lookUpAs =
+  (addresses: string[]): LookupFunction =>
+  (_name, { all }, answer) => {
+    const found = addresses.map((address) => ({ address, family: isIP(address) }))
+    process.nextTick(() => (all ? answer(null, found) : answer(null, found[0]?.address ?? '', found[0]?.family)))
+  }
+
+export async function openNetwork(hosts: HostGuard): Promise<Network> {
+  const { Server: ProxyServer, RequestError } = await import('proxy-chain')
+  const reached = new Set<string>()
+  const blocks = new Map<string, Block>()
+  const servers: Server[] = []
+  const sockets = new Set<Socket>()
+  const httpAgent = new Agent()
+  let isClosed = false
+
+  async function addressesOf(host: string, port: number): Promise<string[]> {
+    const what = nameOf(host, port)
+    const verdict = await hosts.resolve(host, port).catch(() => undefined)
+    if (!verdict || isClosed) throw new RequestError(`${what} could not be found.\n`, 502)
+    if ('addresses' in verdict) {
+      if (reached.size < MAX_RECORDED) reached.add(what)
+      return verdict.addresses
+    }
+    if (blocks.size < MAX_RECORDED) blocks.set(what, { kind: 'host', what, ...verdict })
+    throw new RequestError(`Cordon refused ${what}: ${verdict.reason}.\n`, 403)
+  }
+
+  const proxy = new ProxyServer({
+    authRealm: 'Cordon',
+    async prepareRequestFunction({ hostname, port, request }) {
+      // Node.js throws on some of these as the proxy passes them on, where nothing would catch it.
+      if (!port || /^http:\/*[^/?#]*@/i.test(request.url ?? '') || request.headers.trailer !== undefined)
+        throw new RequestError('The proxy does not take this request.\n', 400)
+      const addresses = await addressesOf(hostname.replace(/^\[|\]$/g, ''), port)
+      return { dnsLookup: lookUpAs(addresses) as never, httpAgent }
+    },
+  })
+
+  function track(socket: Socket): Socket {
+    sockets.add(socket)
+    return socket.on('error', () => socket.destroy()).once('close', () => sockets.delete(socket))
+  }
+
+  async function forward(inside: Socket, host: string, port: number): Promise<void> {
+    inside.allowHalfOpen = true
+    const lookup = lookUpAs(await addressesOf(host, port))
+    const outside = track(connect({ host, port, lookup, allowHalfOpen: true }))
+    outside.once('error', () => inside.destroy())
+    inside.once('close', () => outside.destroySoon())
+    inside.pipe(outside).pipe(inside)
+  }
+
+  let port = PROXY_PORT
+  while (hosts.loopback.some((place) => place.port === port)) port++
+  const places = [{ address: '127.0.0.1', port }, ...hosts.loopback]
+
+  const attach = (child: ChildProcess): Promise<void> =>
+    new Promise((resolve) => {
+      child.on('message', (at, server: Server | undefined) => {
+        const place = places[at as number]
+        if (!place || !server) return void child.send('exit', () => resolve())
+        servers.push(server.on('error', () => {}))
+        server.on('connection', (socket) => {
+          if (sockets.size >= MAX_CONNECTIONS) socket.destroy()
+          else if (at === 0) proxy.server.emit('connection', track(socket))
+          else forward(track(socket), place.address, place.port).catch(() => socket.destroy())
+        })
+      })
+    })
+
+  const url = `http://127.0.0.1:${port}`
+  const variables = { http_proxy: url, https_proxy: url, no_proxy: 'localhost,127.0.0.1,::1,0.0.0.0' }
+  const upper = Object.entries(variables).map(([name, value]) => [name.toUpperCase(), value])
+  return {
+    helper: { node: process.execPath, source: helperSource(places), attach },
+    env: { ...variables, ...Object.fromEntries(upper), NODE_USE_ENV_PROXY: '1' },
+    reached,
+    blocks,
+    close() {
+      isClosed = true
+      for (const server of servers) server.close()
+      for (const socket of sockets) socket.destroy()
+      httpAgent.destroy()
+    },
+  }
+}
