@@ -19,7 +19,7 @@ const builds = await Promise.all([
     entryPoints: {
       ...Object.fromEntries(Object.entries(ENTRY_POINTS).map(([name, module]) => [name, `src/${module}.ts`])),
       'temporal-workflow': 'src/backends/temporal/workflow.ts',
-      'search-worker': 'src/tools/search-worker.ts',
+      'tool-thread': 'src/tools/thread.ts',
     },
     splitting: true,
     chunkNames: 'chunks/[name]-[hash]',

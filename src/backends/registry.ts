@@ -17,7 +17,8 @@ const LOADERS: Record<BackendName, (config: BackendConfig, maps: ModelMaps) => P
   claude: async ({ agentEnv }, maps) =>
     (await import('./claude/index.js')).claudeBackend({ passEnv: agentEnv, ...maps }),
   codex: async ({ agentEnv }, maps) => (await import('./codex/index.js')).codexBackend({ passEnv: agentEnv, ...maps }),
-  api: async ({ api }, maps) => (await import('./api/index.js')).apiBackend({ ...api, ...maps }),
+  api: async ({ api, agentEnv }, maps) =>
+    (await import('./api/index.js')).apiBackend({ ...api, passEnv: agentEnv, ...maps }),
   acp: async (config, maps) =>
     (await import('./acp/index.js')).acpBackend({
       command: acpCommand(config),

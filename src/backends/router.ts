@@ -39,6 +39,7 @@ function combineTraits(all: readonly BackendTraits[]): BackendTraits {
   return {
     name: [...new Set(all.flatMap((traits) => traits.name ?? []))].join('+'),
     localProcess: all.some((traits) => traits.localProcess),
+    borrowsTools: all.every((traits) => traits.borrowsTools),
     promptCache: all.every((traits) => traits.promptCache),
     measures: { tokens: measured('tokens'), cost: measured('cost') },
     async preflight(run) {

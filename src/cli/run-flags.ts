@@ -28,6 +28,11 @@ interface BackendFlags {
 export interface RunFlags extends BackendFlags {
   allow?: Policy['allow']
   allowNetwork?: boolean
+  allowRun?: boolean
+  allowHost?: string[]
+  allowOutside?: string[]
+  allowPath?: string[]
+  deny?: string[]
   allowModel?: string[]
   allowAgentType?: string[]
   concurrency?: number
@@ -76,8 +81,18 @@ export function addBackendFlags(command: Command): Command {
 export function addRunFlags(command: Command): Command {
   return addBackendFlags(command)
     .optionsGroup('Policy:')
-    .addOption(new Option('--allow <level>', 'what agents may do; read unless set').choices(['read', 'write', 'shell']))
-    .option('--allow-network', 'give agents web tools')
+    .addOption(
+      new Option(
+        '--allow <level>',
+        'what agents may do; read unless set. shell is your whole account: see --allow-run',
+      ).choices(['read', 'write', 'shell']),
+    )
+    .option('--allow-run', 'let agents run commands inside a wall')
+    .option('--allow-host <host>', 'a HOST[:PORT] that confined commands and WebFetch may reach', hosts)
+    .option('--allow-network', 'give agents web tools, and commands every public host')
+    .option('--allow-outside <rule>', "a command that runs outside the wall, such as 'gh pr view:*'", repeated)
+    .option('--allow-path <pattern>', 'a guarded path that agents may use, such as CLAUDE.md', repeated)
+    .option('--deny <rule>', "outranks every grant, as in 'Bash(git push:*)'", repeated)
     .option('--allow-model <names>', 'the only models that a script may name', list)
     .option('--allow-agent-type <names>', 'the only agent types that a script may name', list)
     .option('--strict', 'refuse a script that uses more than the four bindings')
@@ -116,6 +131,11 @@ export function settingsFromFlags(flags: RunFlags): Settings {
     policy: {
       allow: flags.allow,
       network: flags.allowNetwork,
+      run: flags.allowRun,
+      hosts: flags.allowHost,
+      outside: flags.allowOutside,
+      paths: flags.allowPath,
+      deny: flags.deny,
       models: flags.allowModel,
       agentTypes: flags.allowAgentType,
     },
@@ -134,6 +154,16 @@ export function settingsFromFlags(flags: RunFlags): Settings {
 /** Names with commas between them, added to those of the same flag before. */
 export function list(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...text.split(',').map((name) => name.trim())].filter(Boolean)
+}
+
+/** A rule may hold commas, so each has a flag of its own. An empty one is often a variable that was not set. */
+function repeated(text: string, earlier: string[] = []): string[] {
+  if (text.trim() === '') throw new InvalidArgumentError('It is empty.')
+  return [...earlier, text]
+}
+
+function hosts(text: string, earlier: string[] = []): string[] {
+  return [...earlier, ...repeated(text).flatMap((given) => list(given))]
 }
 
 /** A whole number, as people write large ones: `1000`, `1,000`, `1_000`, `1k`, `1.5M`. */

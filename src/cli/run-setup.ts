@@ -70,6 +70,7 @@ export async function setUpRun(flags: RunFlags, { earlier, ask, ...context }: Se
     reuse: values.reuse,
     limits: values.limits,
     policy: values.policy,
+    ceiling: settings.ceiling,
     budget: flags.budget ?? earlier?.budget,
     strict: flags.strict,
     expectSha256: flags.expectSha256,

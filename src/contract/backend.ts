@@ -17,6 +17,13 @@ export interface AgentRequest {
   definition?: AgentDefinition
   /** The tools that this agent may use: the policy's, narrowed by the definition and the call. */
   tools: ToolName[]
+  /**
+   * Tools that the agent has only in part, and only from a back end that borrows Cordon's: Bash inside the wall,
+   * WebFetch for some hosts, or what a rule such as `Bash(git diff:*)` grants. Never give these yourself.
+   */
+  limitedTools?: ToolName[]
+  /** The call's own `tools` option, as the script wrote it. */
+  toolRules?: string[]
   /** Tools past the policy that the agent may ask for through `askPermission`. Empty when nobody is there to ask. */
   askableTools: ToolName[]
   policy: Policy
@@ -63,13 +70,30 @@ export type AgentActivity =
   | { type: 'waiting' }
   /** Time until the matching `tool-end` does not count as silence. */
   | { type: 'tool-start'; id: string; tool: string; detail?: string; via?: ToolOrigin }
-  | { type: 'tool-end'; id: string }
-  /** The agent was refused a tool. It is counted in the outcome. */
-  | { type: 'denied'; tool: string; detail?: string }
+  | { type: 'tool-end'; id: string; effects?: ToolEffects }
+  /** The agent was refused a tool. It is counted in the outcome. With a `reason`, `flag` is what would allow it, if anything. */
+  | { type: 'denied'; tool: string; detail?: string; reason?: string; flag?: string }
+  /** A restriction can no longer be enforced. The try is dropped, and the run stops, resumable. */
+  | { type: 'halt'; code: string; message: string }
   /** This try's usage so far, which counts if the try ends without reporting any. */
   | { type: 'usage'; usage: Usage }
   /** Something the operator should know. The same text is shown once a run. */
   | { type: 'notice'; message: string }
+
+/** What one use of a tool did. Paths start at the agent's folder. */
+export interface ToolEffects {
+  failed?: boolean
+  /** Where a command ran: inside the wall, outside it by a rule, or in an open shell. */
+  ran?: 'wall' | 'outside' | 'shell'
+  /** `null` when a limit or a signal ended the command. */
+  exitCode?: number | null
+  /** `sha256` is `null` for a file that was not there. */
+  read?: { path: string; sha256: string | null }[]
+  /** Files written or deleted, and refs moved. */
+  wrote?: string[]
+  /** Each `host:port` reached. */
+  hosts?: string[]
+}
 
 /** Where a tool came from, when the back end says. */
 export interface ToolOrigin {
@@ -78,7 +102,7 @@ export interface ToolOrigin {
   mcpServer?: string
 }
 
-/** An agent's request to use a tool past its policy, once. */
+/** An agent's request to use a tool past its policy. */
 export interface PermissionRequest {
   tool: ToolName
   /** The command, path or address, in the agent's words. */
@@ -94,6 +118,8 @@ export interface BackendContext {
   askPermission(request: PermissionRequest): Promise<boolean>
   /** Registers work for when the conversation is over, such as ending a process. The call waits for it, up to 15 seconds; a throw becomes a warning. */
   onCallEnd(cleanUp: () => void | Promise<void>): void
+  /** What the run's tools share. A back end that wraps one of Cordon's passes it on, unread. */
+  toolState?: unknown
 }
 
 /** What a back end says of itself. Every field is optional. */
@@ -107,6 +133,8 @@ export interface BackendTraits {
   measures?: { tokens?: boolean; cost?: boolean }
   /** Its answers are made up, so no real back end reuses them. */
   rehearsal?: boolean
+  /** Its agents use Cordon's own tools and no others. Without this, a policy with `run` or `deny` refuses the run. */
+  borrowsTools?: boolean
   /** It makes worktrees itself and returns `patch`, as one that runs agents elsewhere must. */
   ownWorktrees?: boolean
   /** Called before each run. A throw refuses the run with that message: a missing program, or a policy that it cannot enforce. */

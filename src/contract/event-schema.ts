@@ -19,6 +19,7 @@ import {
   runStatusSchema,
   text,
   tool,
+  toolEffectsSchema,
   usageSchema,
   whole,
 } from './schemas.js'
@@ -73,6 +74,7 @@ const EVENTS = [
     agentType: optional(text),
     isolation: optional(z.literal('worktree')),
     tools: z.array(tool),
+    limitedTools: optional(z.array(tool)),
     rerun: optional(
       z.object({ reason: z.enum(['new', 'changed', 'failed', 'unfinished', 'after-rerun']), was: optional(whole) }),
     ),
@@ -85,9 +87,27 @@ const EVENTS = [
     detail: optional(text),
     via: optional(z.partial(z.object({ skill: text, plugin: text, mcpServer: text }))),
   }),
-  event('tool-denied', { agentId: whole, tool: text, detail: optional(text), flag: optional(text) }),
-  event('permission-asked', { agentId: whole, permissionId: whole, tool, detail: text }),
-  event('permission-answered', { agentId: whole, permissionId: whole, allowed: z.boolean() }),
+  event('tool-ended', { agentId: whole, use: whole, ...toolEffectsSchema.shape }),
+  event('tool-denied', {
+    agentId: whole,
+    tool: text,
+    detail: optional(text),
+    reason: optional(text),
+    flag: optional(text),
+  }),
+  event('permission-asked', {
+    agentId: whole,
+    permissionId: whole,
+    tool,
+    detail: text,
+    confinedForRun: optional(z.boolean()),
+  }),
+  event('permission-answered', {
+    agentId: whole,
+    permissionId: whole,
+    allowed: z.boolean(),
+    forRun: optional(z.boolean()),
+  }),
   event('try-ended', {
     agentId: whole,
     try: positive,

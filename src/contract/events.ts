@@ -1,4 +1,4 @@
-import type { ToolOrigin } from './backend.js'
+import type { ToolEffects, ToolOrigin } from './backend.js'
 import type { AgentErrorKind } from './errors.js'
 import type { Json, JsonSchema } from './json.js'
 import type { Limits } from './limits.js'
@@ -62,6 +62,8 @@ export interface AgentQueued {
   agentType?: string
   isolation?: 'worktree'
   tools: ToolName[]
+  /** Those that it has only in part, such as Bash inside the wall. */
+  limitedTools?: ToolName[]
   /** On a resume, when no saved result will do. `was` is the call's `agentId` last time. */
   rerun?: { reason: RerunReason; was?: number }
 }
@@ -92,9 +94,19 @@ export type RunEventBody =
   /** A running try's usage so far. It is not journaled, and `try-ended` supersedes it. */
   | { type: 'try-progress'; agentId: number; usage: Usage }
   | { type: 'tool-used'; agentId: number; tool: string; detail?: string; via?: ToolOrigin }
-  | { type: 'tool-denied'; agentId: number; tool: string; detail?: string; flag?: string }
-  | { type: 'permission-asked'; agentId: number; permissionId: number; tool: ToolName; detail: string }
-  | { type: 'permission-answered'; agentId: number; permissionId: number; allowed: boolean }
+  /** What a use of one of Cordon's tools did. `use` is the `seq` of its `tool-used`. */
+  | ({ type: 'tool-ended'; agentId: number; use: number } & ToolEffects)
+  | { type: 'tool-denied'; agentId: number; tool: string; detail?: string; reason?: string; flag?: string }
+  /** `confinedForRun`: a yes for this use runs it in an open shell, and a yes for the run gives Bash inside the wall. */
+  | {
+      type: 'permission-asked'
+      agentId: number
+      permissionId: number
+      tool: ToolName
+      detail: string
+      confinedForRun?: boolean
+    }
+  | { type: 'permission-answered'; agentId: number; permissionId: number; allowed: boolean; forRun?: boolean }
   | {
       type: 'try-ended'
       agentId: number

@@ -1,8 +1,8 @@
 /** What the operator lets agents do. Nothing in a script or in the project under work widens it. */
 export interface Policy {
-  /** `read` the project, also `write` it, or also run a `shell`. Default `read`. */
+  /** `read` the project, also `write` it, or also run an open `shell`, with the operator's whole account. Default `read`. */
   allow: 'read' | 'write' | 'shell'
-  /** Whether agents get web tools. Default false. */
+  /** Whether agents get web tools, and confined commands every public host. Default false. */
   network: boolean
   /** Models that a call may name. Any other call resolves to `null`. Default: all. */
   models?: string[]
@@ -40,28 +40,20 @@ export type ToolName = keyof typeof TOOL_NEEDS
 
 export const TOOL_NAMES = Object.keys(TOOL_NEEDS) as ToolName[]
 
-const RANK = { read: 0, write: 1, shell: 2 } as const
-
-export function policyGrants(policy: Policy, tool: ToolName): boolean {
-  const need = TOOL_NEEDS[tool]
-  return need === 'network' ? policy.network : RANK[policy.allow] >= RANK[need]
-}
-
 /** Whether a `tools` list names a tool, in any letter case. A rule such as `Bash(git log:*)` names none. */
-export function namesTool(names: string[], tool: ToolName): boolean {
+export function namesTool(names: readonly string[], tool: ToolName): boolean {
   return names.some(
     (name) => name === '*' || name.trim().toLowerCase().replace('multiedit', 'edit') === tool.toLowerCase(),
   )
 }
 
-/** The command-line flag that would grant a tool. */
-export function flagGranting(tool: ToolName): string {
-  const need = TOOL_NEEDS[tool]
-  return need === 'network' ? '--allow-network' : `--allow ${need}`
-}
-
-export function canWrite(tools: readonly ToolName[]): boolean {
-  return tools.some((tool) => TOOL_NEEDS[tool] === 'write' || TOOL_NEEDS[tool] === 'shell')
+/** Whether a call can change the project. A confined command can only under a policy that writes. */
+export function canWrite(
+  tools: readonly ToolName[],
+  { limitedTools = [], policy }: { limitedTools?: readonly ToolName[]; policy?: Policy } = {},
+): boolean {
+  const inPart = policy?.allow === 'read' && !policy.outside ? [] : limitedTools
+  return [...tools, ...inPart].some((tool) => TOOL_NEEDS[tool] === 'write' || TOOL_NEEDS[tool] === 'shell')
 }
 
 /** A kind of agent that a script names with `agentType`. It can narrow the policy's tools, never widen them. */

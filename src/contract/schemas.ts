@@ -1,5 +1,6 @@
 // The parts of events, options and outcomes, as schemas. The compiler holds them to their types.
 import * as z from 'zod/mini'
+import type { ToolEffects } from './backend.js'
 import type { Json } from './json.js'
 import type { Limits } from './limits.js'
 import { type AgentDefinition, type Policy, TOOL_NAMES } from './policy.js'
@@ -19,7 +20,23 @@ export const policySchema = z.object({
   network: z.boolean(),
   models: optional(texts),
   agentTypes: optional(texts),
-}) satisfies z.ZodMiniType<Policy>
+  run: optional(z.boolean()),
+  hosts: optional(texts),
+  outside: optional(texts),
+  paths: optional(texts),
+  deny: optional(texts),
+} satisfies Record<keyof Policy, unknown>) satisfies z.ZodMiniType<Policy>
+
+export const toolEffectsSchema = z.partial(
+  z.object({
+    failed: z.boolean(),
+    ran: z.enum(['wall', 'outside', 'shell']),
+    exitCode: z.nullable(z.int()),
+    read: z.array(z.object({ path: text, sha256: z.nullable(text) })),
+    wrote: texts,
+    hosts: texts,
+  }),
+) satisfies z.ZodMiniType<ToolEffects>
 
 export const limitsSchema = z.object({
   concurrency: positive.check(z.maximum(256)),

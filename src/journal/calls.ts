@@ -1,11 +1,15 @@
 // An attempt's calls and their results, as a fold over its events.
+
 import type { AgentFinished, AgentQueued, RunEvent, RunStarted } from '../contract/events.js'
+import { canWrite as writes } from '../contract/policy.js'
 import { clip } from '../contract/text.js'
 import { addUsage, type Usage } from '../contract/usage.js'
 
 /** One call of an attempt. `prompt` is only how it begins. */
 export interface RecordedCall
-  extends Pick<AgentQueued, 'agentId' | 'key' | 'callId' | 'seen' | 'label' | 'prompt' | 'tools' | 'isolation'> {
+  extends Pick<AgentQueued, 'agentId' | 'key' | 'callId' | 'seen' | 'label' | 'prompt' | 'isolation'> {
+  /** Whether it had tools that change files. */
+  canWrite: boolean
   attempt: number
   /** Whether a back end began on it in this attempt. */
   began: boolean
@@ -41,12 +45,25 @@ export class PastAttempt {
   apply(event: RunEvent): void {
     if (event.type === 'run-ended') this.completed = event.status === 'completed'
     if (event.type === 'agent-queued') {
-      const { agentId, key, callId, seen, label, tools, isolation } = event
+      const { agentId, key, callId, seen, label, isolation } = event
+      const canWrite = writes(event.tools, { limitedTools: event.limitedTools, policy: this.started.policy })
       const { attempt } = this.started
       // A slice would keep the whole prompt alive, so a long one is copied.
       const prompt =
         event.prompt.length > PROMPT_START ? structuredClone(clip(event.prompt, PROMPT_START)) : event.prompt
-      this.calls.push({ attempt, agentId, key, callId, seen, label, prompt, tools, isolation, began: false, usage: {} })
+      this.calls.push({
+        attempt,
+        agentId,
+        key,
+        callId,
+        seen,
+        label,
+        prompt,
+        canWrite,
+        isolation,
+        began: false,
+        usage: {},
+      })
     }
     const call = 'agentId' in event ? this.calls[event.agentId] : undefined
     if (!call) return

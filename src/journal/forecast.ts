@@ -1,6 +1,5 @@
 // What a resume would do with each call, from a dry run's verdicts and from the journal.
 import type { RerunReason } from '../contract/events.js'
-import { canWrite } from '../contract/policy.js'
 import type { Usage } from '../contract/usage.js'
 import type { RecordedCall } from './calls.js'
 import type { Replay } from './replay.js'
@@ -49,7 +48,7 @@ export function forecast({ calls, replay, waits }: DryRunRecord, halfDone: Reado
     was && unclaimed.delete(was) ? was : undefined
   const describe = (call: RecordedCall, was: RecordedCall | undefined, reason?: RerunReason): PreviewedCall => ({
     ...{ agentId: call.agentId, label: call.label, prompt: call.prompt, reason, usage: was?.usage ?? {} },
-    canWrite: canWrite(call.tools),
+    canWrite: call.canWrite,
     worktree: call.isolation !== undefined,
     halfDone: reason !== undefined && [call, was].some((each) => each && halfDone.has(each.key)),
   })

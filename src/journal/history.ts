@@ -1,7 +1,6 @@
 // All the attempts of a run: which of them stands, and which hold results that a resume can use.
 import { CordonError } from '../contract/errors.js'
 import type { RunStarted } from '../contract/events.js'
-import { canWrite } from '../contract/policy.js'
 import { hasSucceeded, isFresh, originOf, PastAttempt, type RecordedCall } from './calls.js'
 import { readAttempts } from './read.js'
 
@@ -117,7 +116,7 @@ function withResults(attempts: readonly PastAttempt[]): PastAttempt[] {
 function halfDoneIn(attempts: readonly PastAttempt[]): Set<string> {
   const halfDone = new Set<string>()
   for (const { calls } of attempts) {
-    const writers = calls.filter(({ began, tools, isolation }) => began && !isolation && canWrite(tools))
+    const writers = calls.filter(({ began, canWrite, isolation }) => began && !isolation && canWrite)
     for (const call of writers) if (hasSucceeded(call)) halfDone.delete(call.key)
     for (const call of writers) if (!hasSucceeded(call)) halfDone.add(call.key)
   }

@@ -9,6 +9,7 @@ import { existingRunDir } from '../journal/folder.js'
 import { nothingRecorded } from '../journal/history.js'
 import { readScript } from '../journal/read.js'
 import { realPath, stateDirs } from '../policy/folders.js'
+import { NO_FURTHER_GRANTS } from '../policy/policy.js'
 import type { RunOptions } from '../run/options.js'
 import type { RunState } from '../run/run-state.js'
 import { latestState } from '../run/run-summary.js'
@@ -45,7 +46,14 @@ export async function prepareCall(input: WorkflowToolInput, flags: RunFlags): Pr
   const { policy, limits } = resolveSettings(options)
   return {
     source: script.source,
-    options: { ...options, filename: script.filename, args, resume, policy, limits },
+    options: {
+      ...options,
+      filename: script.filename,
+      args,
+      resume,
+      policy: { ...NO_FURTHER_GRANTS, ...policy },
+      limits,
+    },
     setup,
     notices: [...setup.notices, ...notices, ...(script.source.includes('agentType') ? setup.agentTypeProblems : [])],
   }

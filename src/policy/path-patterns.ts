@@ -7,8 +7,8 @@ import { CordonError } from '../contract/errors.js'
 import { homeFolder } from '../contract/home.js'
 import { isInside } from '../contract/programs.js'
 import { printableLine } from '../contract/text.js'
-import { realPath } from './folders.js'
-import type { Rule } from './rules.js'
+import { projectRoot, realPath } from './folders.js'
+import { coversTool, type Rule } from './rules.js'
 
 /** A glob, and the folder in which it starts. */
 export interface AnchoredGlob {
@@ -99,6 +99,22 @@ export function ruleMatcher(rule: Rule, cwd: string): (path: string) => boolean 
     const spelt = spell(path)
     return anchors.some(({ start, matches }) => spelt.startsWith(start) && matches(spelt.slice(start.length, -1)))
   }
+}
+
+/** Rules as text that means the same in another checkout: each path inside the repository starts at the run's folder. */
+export function portableRules(rules: readonly Rule[], cwd: string): string[] {
+  const top = realPath(projectRoot(cwd))
+  return rules.flatMap((rule) => {
+    if (rule.tools.length === 0) return []
+    if (rule.specifier === undefined || !(coversTool(rule, 'Read') || coversTool(rule, 'Edit'))) return rule.text
+    return anchorsOf(rule, cwd).map(({ folder, glob }) => {
+      const isPortable = isInside(top, realPath(folder))
+      const start = isPortable ? `./${relative(cwd, realPath(folder))}` : `/${folder}`
+      // A glob that starts above the repository may still reach into it, wherever the other checkout lies.
+      const isAbove = !isPortable && isInside(folder, top) && glob.startsWith('**')
+      return `${rule.name}(${isAbove ? '/' : start.split(sep).join('/')}/${glob})`
+    })
+  })
 }
 
 /** Reads a pattern of `--allow-path`, and gives it from the project's folder. Throws `invalid-rule`. */

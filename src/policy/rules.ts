@@ -45,6 +45,15 @@ export function parseRule(text: string, origin: Pick<Rule, 'source' | 'base'> = 
   return { text: text.trim(), name, tools, specifier: given === '*' ? undefined : given, ...origin }
 }
 
+/** The rule, or nothing, for text that grants: what cannot be read grants nothing. */
+export function readableRule(text: string): Rule | undefined {
+  try {
+    return parseRule(text)
+  } catch {
+    return undefined
+  }
+}
+
 function faultOf([tool, another]: ToolName[], specifier: string | undefined): string | undefined {
   if (specifier === undefined || specifier === '*' || tool === undefined) return undefined
   if (specifier === '') return 'Its brackets are empty. To cover every use, leave them out.'
@@ -65,6 +74,11 @@ export function coversTool({ tools, specifier }: Rule, tool: ToolName): boolean 
   if (tools.includes(tool)) return true
   if (need !== 'read' && need !== 'write') return false
   return tools.some((named) => TOOL_NEEDS[named] === need && (specifier !== undefined || /^(Read|Edit)$/.test(named)))
+}
+
+/** The first of these rules that denies every use of a tool. */
+export function wholeDenial(deny: readonly Rule[], tool: ToolName): Rule | undefined {
+  return deny.find((rule) => rule.specifier === undefined && coversTool(rule, tool))
 }
 
 export function refusalBy({ text, source }: Rule): Refusal {

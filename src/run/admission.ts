@@ -3,6 +3,7 @@ import { CordonError, messageOf } from '../contract/errors.js'
 import type { ContainmentLayer } from '../contract/outcome.js'
 import { unmeasurableCap } from './caps.js'
 import type { RunOptions, RunPlan } from './options.js'
+import { requireEnforceable } from './restrictions.js'
 
 const ALL_LAYERS: ContainmentLayer[] = ['isolate', 'process', 'memory-cap', 'bubblewrap']
 
@@ -22,6 +23,7 @@ export async function preflight(
     const { code, message } = unmeasurableCap(unit)
     throw new CordonError(code, message)
   }
+  requireEnforceable(backend.traits ?? {}, policy)
   try {
     await backend.traits?.preflight?.({ policy, cwd })
   } catch (cause) {

@@ -1,8 +1,8 @@
+import { blockedBy } from '../policy/grants.js'
 import type { SandboxSession } from '../sandbox/session.js'
 import { AgentCall, type CallResult, STOPPED } from './agent-call.js'
 import type { CallSpec } from './call-spec.js'
 import type { RunContext } from './context.js'
-import { blockedBy } from './reach.js'
 
 /** The queue of calls and the slots that they run in. A slot belongs to one call over all its tries. */
 export class AgentPool {

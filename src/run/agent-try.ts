@@ -9,9 +9,11 @@ import type {
 } from '../contract/backend.js'
 import { AGENT_ERROR_KINDS, type AgentError, type AgentErrorKind, messageOf } from '../contract/errors.js'
 import { SIZES } from '../contract/limits.js'
-import { flagGranting, policyGrants, TOOL_NAMES } from '../contract/policy.js'
+import { TOOL_NAMES } from '../contract/policy.js'
+import { toolEffectsSchema } from '../contract/schemas.js'
 import { clip, count } from '../contract/text.js'
 import { addUsage, type Usage } from '../contract/usage.js'
+import { flagGranting, passesCeiling, policyGrantsSome } from '../policy/grants.js'
 import type { RunContext } from './context.js'
 
 export type TryResult = { usage: Usage } & (
@@ -44,9 +46,10 @@ export class AgentTry {
   private settle: ((result: TryResult) => void) | undefined
   private readonly controller = new AbortController()
   private readonly stallTimer: NodeJS.Timeout
-  /** Tool calls and questions under way, during which silence is no stall. */
-  private readonly busy = new Set<unknown>()
-  private readonly questions = new Set<(allowed: boolean) => void>()
+  /** Tool calls under way, each with the `seq` of its event. During these and during a question, silence is no stall. */
+  private readonly uses = new Map<unknown, number>()
+  /** Withdraws each open question. */
+  private readonly questions = new Set<() => void>()
   private usage: Usage = {}
 
   constructor(
@@ -79,6 +82,7 @@ export class AgentTry {
         report: (activity) => this.report(activity),
         askPermission: (request) => this.askPermission(request),
         onCallEnd: this.hooks.onCallEnd,
+        toolState: this.run.tools,
       })
       const usage = reply?.usage ? addUsage({}, reply.usage) : this.usage
       const message = faultOf(reply)
@@ -98,14 +102,15 @@ export class AgentTry {
   }
 
   private end(result: TryResult): void {
-    for (const answer of this.questions) answer(false)
+    for (const withdraw of this.questions) withdraw()
     clearTimeout(this.stallTimer)
     this.settle?.(result)
     this.settle = undefined
   }
 
   private onSilence(): void {
-    if (this.busy.size === 0) this.abort(`The agent was silent for ${this.hooks.stallMs / 1000} s.`, 'stalled')
+    if (this.uses.size + this.questions.size === 0)
+      this.abort(`The agent was silent for ${this.hooks.stallMs / 1000} s.`, 'stalled')
     else this.stallTimer.refresh()
   }
 
@@ -120,7 +125,7 @@ export class AgentTry {
         break
       case 'tool-start':
         this.hooks.onOutput()
-        this.busy.add(activity.id)
+        this.uses.set(activity.id, recorder.nextSeq)
         recorder.emit({
           type: 'tool-used',
           agentId,
@@ -129,11 +134,24 @@ export class AgentTry {
           via: activity.via ? originOf(activity.via) : undefined,
         })
         break
-      case 'tool-end':
-        this.busy.delete(activity.id)
+      case 'tool-end': {
+        const use = this.uses.get(activity.id)
+        const effects = activity.effects && toolEffectsSchema.safeParse(activity.effects).data
+        this.uses.delete(activity.id)
+        if (use !== undefined && effects) recorder.emit({ type: 'tool-ended', agentId, use, ...effects })
         break
+      }
       case 'denied':
-        this.deny(line(activity.tool), optionalLine(activity.detail))
+        this.deny(
+          line(activity.tool),
+          optionalLine(activity.detail),
+          optionalLine(activity.reason),
+          optionalLine(activity.flag),
+        )
+        break
+      case 'halt':
+        this.run.gate.close({ code: line(activity.code), message: line(activity.message) })
+        this.abort(line(activity.message))
         break
       case 'usage':
         this.usage = addUsage({}, activity.usage)
@@ -145,45 +163,34 @@ export class AgentTry {
     }
   }
 
-  private deny(tool: string, detail: string | undefined): void {
-    const known = TOOL_NAMES.find((name) => name === tool)
-    const flag = known && !policyGrants(this.run.settings.policy, known) ? flagGranting(known) : undefined
-    this.run.recorder.emit({ type: 'tool-denied', agentId: this.request.agentId, tool, detail, flag })
+  /** A back end that gives no reason does not know the flags either. */
+  private deny(tool: string, detail: string | undefined, reason?: string, given?: string): void {
+    const { settings, options, tools, recorder } = this.run
+    const known = TOOL_NAMES.find((name) => name === tool && !policyGrantsSome(settings.policy, name))
+    const named =
+      reason === undefined ? known && flagGranting(known, options.backend.traits?.borrowsTools ?? false) : given
+    const flag = named && !passesCeiling(tools.ceiling, named) ? named : undefined
+    recorder.emit({ type: 'tool-denied', agentId: this.request.agentId, tool, detail, reason, flag })
   }
 
   private async askPermission({ tool, detail: asked }: PermissionRequest): Promise<boolean> {
-    const { recorder, options } = this.run
     const { agentId, label, askableTools } = this.request
     const detail = line(asked)
     if (!this.settle) return false
+    if (askableTools.includes(tool) && this.run.tools.allowedForRun.has(tool)) return true
     // A person who is shown only the start of a command cannot allow the whole of it.
     if (!askableTools.includes(tool) || detail !== asked) {
       this.deny(line(tool), detail)
       return false
     }
-    const permissionId = this.run.nextPermissionId()
-    const withdrawn = new AbortController()
-    recorder.emit({ type: 'permission-asked', agentId, permissionId, tool, detail })
     return new Promise((resolve) => {
-      const answer = (allowed: boolean): void => {
-        if (!this.questions.delete(answer)) return
-        this.busy.delete(answer)
+      const withdraw = this.run.permissions.ask({ tool, detail, agentId, label }, (allowed) => {
+        this.questions.delete(withdraw)
         this.report({ type: 'waiting' })
-        recorder.emit({ type: 'permission-answered', agentId, permissionId, allowed })
         if (!allowed) this.deny(tool, detail)
-        withdrawn.abort()
         resolve(allowed)
-      }
-      this.questions.add(answer)
-      this.busy.add(answer)
-      Promise.resolve()
-        .then(() =>
-          options.onPermission?.({ permissionId, agentId, label, tool, detail }, { signal: withdrawn.signal }),
-        )
-        .then(
-          (allowed) => answer(allowed === true),
-          () => answer(false),
-        )
+      })
+      this.questions.add(withdraw)
     })
   }
 }

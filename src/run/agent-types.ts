@@ -1,4 +1,4 @@
-import type { AgentDefinition } from '../contract/policy.js'
+import type { AgentDefinition, Policy } from '../contract/policy.js'
 
 const READ_ONLY = ['Read', 'Glob', 'Grep', 'WebFetch', 'WebSearch']
 
@@ -19,3 +19,10 @@ export const BUILT_IN_AGENT_TYPES: readonly AgentDefinition[] = [
     tools: READ_ONLY,
   },
 ]
+
+/** Where the wall can keep their promise to change nothing, `Explore` and `Plan` also run commands, as in Claude Code. */
+export function builtInAgentTypes({ run }: Policy): AgentDefinition[] {
+  return BUILT_IN_AGENT_TYPES.map((type) =>
+    run && type.tools ? { ...type, tools: [...type.tools, 'Bash'], disallowedTools: ['Edit', 'Write'] } : type,
+  )
+}

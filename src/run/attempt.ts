@@ -11,6 +11,7 @@ import { Replay } from '../journal/replay.js'
 import { JournalWriter, writeFault } from '../journal/write.js'
 import type { SandboxProcess } from '../sandbox/sandbox-process.js'
 import { dismissSpare, prestartSandbox, type SandboxNeeds, takeSandbox } from '../sandbox/spare.js'
+import { ToolState } from '../tools/state.js'
 import { gitHead } from '../worktree/git.js'
 import { preflight, requireLayers, seekApproval } from './admission.js'
 import { Capacity } from './capacity.js'
@@ -19,6 +20,7 @@ import type { RunContext } from './context.js'
 import { Gate } from './gate.js'
 import { recordOpening } from './opening.js'
 import type { RunOptions } from './options.js'
+import { Permissions } from './permissions.js'
 import { prepare, RefusedScript } from './plan.js'
 import { Recorder } from './recorder.js'
 import { keepSummary } from './run-summary.js'
@@ -38,6 +40,7 @@ export class Attempt {
   private unlock: (() => void) | undefined
   private sandbox: SandboxProcess | undefined
   private needs: SandboxNeeds | undefined
+  private tools: ToolState | undefined
 
   constructor(
     private readonly runId: string,
@@ -78,7 +81,7 @@ export class Attempt {
     recorder.emit({ type: 'run-ended', ...(this.journalFault ?? ending) })
     // An idle sandbox leaves by itself. One that had to be killed may hold much memory, and is waited for.
     const killed = this.sandbox?.alive === false ? this.sandbox.gone : undefined
-    const [whole] = await Promise.all([recorder.journal?.close(), killed])
+    const [whole] = await Promise.all([recorder.journal?.close(), killed, this.tools?.close()])
     if (whole && recorder.journal) keepSummary(recorder.journal.runDir, recorder.state)
     // The ending stands, but whoever counts on the record must hear that its last lines were lost.
     const lateFault = this.journalFault?.error
@@ -119,7 +122,8 @@ export class Attempt {
 
     if (options.runsDir !== undefined)
       this.openJournal(storedDir ?? resolve(options.runsDir, runId), history !== undefined)
-    let permissions = 0
+    const tools = new ToolState(prepared.inherited, options.ceiling, recorder.journal?.runDir)
+    this.tools = tools
     const gate = new Gate(settings.limits, recorder)
     const attempt = (stored?.started.attempt ?? 0) + 1
     const capacity = new Capacity(options.backend, settings.limits.concurrency, gate, recorder)
@@ -134,7 +138,8 @@ export class Attempt {
       gate,
       capacity,
       stagger: staggerFor(options),
-      nextPermissionId: () => permissions++,
+      tools,
+      permissions: new Permissions(options, recorder, tools),
     }
     recordOpening(run, prepared, this.sandbox.layers, history)
     recorder.journal?.write()

@@ -1,21 +1,23 @@
 // From what the sandbox asked for to what the host will do. The bindings have made these checks already, but the
 // sandbox may be lying.
-import { createHash } from 'node:crypto'
 import { resolve } from 'node:path'
 import type { AgentRequest } from '../contract/backend.js'
 import { type JsonSchema, jsonExcess } from '../contract/json.js'
 import { SIZES } from '../contract/limits.js'
 import type { AgentDefinition, ToolName } from '../contract/policy.js'
+import { isUnderCeiling, toolsFor } from '../policy/grants.js'
+import { needsOwnTools } from '../policy/policy.js'
+import { readableRule } from '../policy/rules.js'
 import type { CallMessage } from '../sandbox/protocol.js'
+import { callKey, callPrefix } from './call-key.js'
 import type { RunContext } from './context.js'
-import { toolsFor } from './reach.js'
 
 export interface CallSpec {
   /** Each try takes a copy, and gives it its own `try` and `tryId`. */
   request: AgentRequest
   schemaJson?: string
   stallMs: number
-  /** Equal for calls that a resume takes to be the same. It is stored, so what goes into it is part of the format. */
+  /** Equal for calls that a resume takes to be the same. */
   key: string
   /** Equal for calls that share a prefix in the provider's prompt cache. */
   prefix: string
@@ -26,7 +28,8 @@ interface Profile extends Pick<CallSpec, 'prefix'>, Pick<AgentRequest, 'model' |
   call: CallMessage
   definition?: AgentDefinition
   granted: ToolName[]
-  withheld: ToolName[]
+  limited: ToolName[]
+  askable: ToolName[]
 }
 
 const sameOptions = (one: CallMessage, other: CallMessage): boolean =>
@@ -53,7 +56,7 @@ export class CallSpecifier {
     const schema = schemaJson === undefined ? undefined : parseSchema(schemaJson)
     if (!this.last || !sameOptions(this.last.call, call)) this.last = this.profileOf(call)
     if (!this.last || schema === null) return undefined
-    const { model, effort, definition, granted, withheld, prefix } = this.last
+    const { model, effort, definition, granted, limited, askable, prefix } = this.last
     return {
       // The back end gets its own copy of whatever a later call is judged by.
       request: {
@@ -72,15 +75,17 @@ export class CallSpecifier {
         agentId,
         try: 0,
         tryId: '',
-        policy: { ...settings.policy },
+        policy: needsOwnTools(settings.policy) ? structuredClone(settings.policy) : { ...settings.policy },
         tools: granted.slice(),
-        askableTools: options.onPermission ? withheld.slice() : [],
+        limitedTools: limited.length > 0 ? limited.slice() : undefined,
+        toolRules: call.tools?.slice(),
+        askableTools: askable.slice(),
         protectedFolders: this.protectedFolders?.slice(),
         promptCacheTtl: options.promptCache?.ttl,
       },
       schemaJson,
       stallMs: Math.min(call.stallMs ?? settings.limits.stallMs, 2 ** 31 - 1),
-      key: createHash('sha256').update(prefix).update(prompt, 'utf16le').digest('base64url'),
+      key: callKey(prefix, prompt),
       prefix,
     }
   }
@@ -102,10 +107,30 @@ export class CallSpecifier {
 
     const model = call.model ?? definition?.model
     const effort = call.effort ?? definition?.effort
-    const { granted, withheld } = toolsFor(settings.policy, definition, call.tools)
-    const persona = definition && [definition.name, definition.instructions, definition.maxTurns]
-    const prefix = JSON.stringify([schemaJson, model, effort, persona, granted, isolation, settings.policy])
-    return { call, model, effort, definition, granted, withheld, prefix }
+    const { policy } = settings
+    const tools = toolsFor(policy, definition, call.tools)
+    const { borrowsTools, rehearsal } = options.backend.traits ?? {}
+    const limited = borrowsTools || rehearsal ? tools.limited : []
+    for (const text of [...(call.tools ?? []), ...(definition?.tools ?? [])].filter((name) => /[()]/.test(name))) {
+      const rule = readableRule(text)
+      if (!rule) recorder.warn('tool-rule', `The rule "${text}" in a list of tools cannot be read, and gives nothing.`)
+      else if (rule.tools.some((tool) => tools.limited.includes(tool) && !limited.includes(tool)))
+        recorder.warn('tool-rule', `The rule "${text}" gives nothing on a back end that is only told the policy.`)
+    }
+    const askable = options.onPermission
+      ? tools.withheld.filter((tool) => isUnderCeiling(this.run.tools.ceiling, tool))
+      : []
+    const prefix = callPrefix({
+      schemaJson,
+      model,
+      effort,
+      isolation,
+      toolRules: call.tools,
+      definition,
+      tools,
+      policy,
+    })
+    return { call, model, effort, definition, granted: tools.granted, limited, askable, prefix }
   }
 }
 

@@ -160,7 +160,7 @@ export class Conductor {
       return
     }
     const { key, request } = spec
-    const { prompt, schema, label, phase, model, effort, agentType, isolation, tools } = request
+    const { prompt, schema, label, phase, model, effort, agentType, isolation, tools, limitedTools } = request
     const verdict = this.replay?.match(agentId, key)
     const callId = verdict?.callId ?? `${runId}-${attempt}-${agentId}`
     const rerun = verdict && 'rerun' in verdict ? { reason: verdict.rerun, was: verdict.was?.agentId } : undefined
@@ -179,6 +179,7 @@ export class Conductor {
       agentType,
       isolation,
       tools,
+      limitedTools,
       rerun,
     })
     if (!verdict || rerun) this.pool.add(spec, callId)

@@ -1,6 +1,8 @@
+import type { ToolState } from '../tools/state.js'
 import type { Capacity } from './capacity.js'
 import type { Gate } from './gate.js'
 import type { RunOptions } from './options.js'
+import type { Permissions } from './permissions.js'
 import type { Recorder } from './recorder.js'
 import type { RunSettings } from './settings.js'
 import type { Stagger } from './stagger.js'
@@ -18,5 +20,6 @@ export interface RunContext {
   capacity?: Capacity
   /** Only for a back end with a prompt cache. */
   stagger?: Stagger
-  nextPermissionId(): number
+  tools: ToolState
+  permissions: Permissions
 }

@@ -4,12 +4,14 @@ import type { RunEvent } from '../contract/events.js'
 import type { History } from '../journal/history.js'
 import type { Replay } from '../journal/replay.js'
 import { takeSandbox } from '../sandbox/spare.js'
+import { ToolState } from '../tools/state.js'
 import { requireLayers } from './admission.js'
 import { Conductor } from './conductor.js'
 import type { RunContext } from './context.js'
 import { Gate } from './gate.js'
 import { recordOpening } from './opening.js'
 import type { RunOptions } from './options.js'
+import { Permissions } from './permissions.js'
 import type { Prepared } from './plan.js'
 import { Recorder } from './recorder.js'
 import { type Ending, OPERATOR_STOP } from './script-reports.js'
@@ -31,7 +33,7 @@ export function absentBackend(rehearsal: boolean): Backend {
   const backend = (): never => {
     throw new Error('A dry run starts no agent.')
   }
-  return Object.assign(backend, { traits: { rehearsal } })
+  return Object.assign(backend, { traits: { rehearsal, borrowsTools: true } })
 }
 
 /** How the script ended, or `undefined` if it waits for a fresh result. Throws when there is no sandbox. */
@@ -52,7 +54,9 @@ export async function dryRun({
   })
   const recorder = new Recorder()
   const gate = new Gate(settings.limits, recorder)
-  const run: RunContext = { runId: '', attempt: 0, head, options, settings, recorder, gate, nextPermissionId: () => 0 }
+  const tools = new ToolState(prepared.inherited)
+  const permissions = new Permissions(options, recorder, tools)
+  const run: RunContext = { runId: '', attempt: 0, head, options, settings, recorder, gate, tools, permissions }
   replay.onRerun = () => gate.close(NEEDS_AGENT)
   let conductor: Conductor | undefined
   const stop = (): void => conductor?.end(OPERATOR_STOP)

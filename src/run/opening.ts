@@ -29,6 +29,7 @@ export function recordOpening(
     hostSettings: options.hostSettings ?? history?.latest.started.hostSettings,
   }
   recorder.emit(started)
+  for (const message of plan.warnings ?? []) recorder.warn('policy', message)
   if (history) for (const [code, message] of changesSince(history, plan, started)) recorder.warn(code, message)
 }
 

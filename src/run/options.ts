@@ -29,6 +29,10 @@ export interface RunOptions {
   limits?: Partial<Limits>
   /** On resume, each part that is not given is the stored one. */
   policy?: Partial<Policy>
+  /** The most that a person's answer may allow, as an administrator's settings say. A tool past it is never asked for. */
+  ceiling?: Partial<Policy>
+  /** Whether Claude Code's deny rules, and the user's and managed `PreToolUse` hooks, hold for the run. Default true. */
+  inheritSettings?: boolean
   /** What the script reads as `budget.total`, in output tokens. It is advice; `limits.tokens` is the cap. */
   budget?: number
   /** Refuses a script that uses the sugar. */
@@ -41,8 +45,14 @@ export interface RunOptions {
   findWorkflow?(target: WorkflowTarget): ScriptSource | undefined | Promise<ScriptSource | undefined>
   /** Asked once, after the check and before anything runs. False or a throw refuses the run with `not-approved`. */
   approve?(plan: RunPlan): boolean | Promise<boolean>
-  /** Asked when an agent wants a tool past the policy; only that agent waits. Without it, or if it throws, the answer is no. */
-  onPermission?(request: PermissionQuestion, context: { signal: AbortSignal }): boolean | Promise<boolean>
+  /**
+   * Asked when an agent wants a tool past the policy; only that agent waits. `true` allows that use, and `'run'` allows
+   * the tool to every agent until the run ends. Without it, or if it throws, the answer is no.
+   */
+  onPermission?(
+    request: PermissionQuestion,
+    context: { signal: AbortSignal },
+  ): boolean | 'run' | Promise<boolean | 'run'>
   /** Sees every event, in order. What it throws is ignored. */
   onEvent?(event: RunEvent): void
   /** `staggerMs`: how long calls wait for a shared prompt cache to fill (default 5,000; 0 is off). */
@@ -67,6 +77,8 @@ export interface PermissionQuestion extends PermissionRequest {
   permissionId: number
   agentId: number
   label?: string
+  /** `true` would run this command in an open shell, while `'run'` gives every agent Bash inside the wall. */
+  confinedForRun?: boolean
 }
 
 /** All that a run is about to do, for whoever approves it. */
@@ -80,6 +92,8 @@ export interface RunPlan {
   rehearsal: boolean
   policy: Policy
   limits: Limits
+  /** What the policy leaves open, or the back end cannot hold. Show them to whoever approves. */
+  warnings?: string[]
   /** Changes when the script, its children, the agent types, the project, the back end's name, the policy or the limits do. */
   fingerprint: string
 }

@@ -1,10 +1,12 @@
 // From source text to all that a run will do: the checked script, its checked children and its settings.
-import { createHash } from 'node:crypto'
 import { type CheckReport, compileWorkflow } from '../check/check.js'
 import { CordonError } from '../contract/errors.js'
 import type { CompiledScript, Diagnostic, ScriptSource } from '../contract/script.js'
+import type { Inherited } from '../policy/inherited.js'
 import { childDiagnostic, findChild, type StoredRun } from './children.js'
+import { fingerprintOf } from './fingerprint.js'
 import type { RunOptions, RunPlan } from './options.js'
+import { readRestrictions } from './restrictions.js'
 import { checkOptions, type RunSettings, resolveSettings } from './settings.js'
 
 /** The static check refused the script or a child. The code and message are those of the first error. */
@@ -24,6 +26,7 @@ export interface Prepared {
   /** The script, and then its children. */
   compiled: CompiledScript[]
   diagnostics: Diagnostic[]
+  inherited: Inherited
 }
 
 /** Checks a script and its children, and runs nothing. Throws `RefusedScript`, or another `CordonError`. */
@@ -67,11 +70,18 @@ export async function prepare(
   const { cwd, policy, limits, agentTypes, argsJson } = settings
   const { name: backend, rehearsal = false } = options.backend.traits ?? {}
   const hashes = [sha256, ...children.map(({ report }) => report.sha256)]
-  const approved = [hashes, agentTypes, cwd, backend, policy, Object.entries(limits).sort()]
-  const fingerprint = createHash('sha256').update(JSON.stringify(approved)).digest('hex')
+  const fingerprint = fingerprintOf(hashes, { agentTypes, cwd, backend, policy, limits })
+  const { inherited, warnings } = await readRestrictions(
+    options.backend.traits ?? {},
+    policy,
+    cwd,
+    options.inheritSettings,
+  )
+  if (options.policy?.run && !policy.run)
+    warnings.push('--allow-run has no effect beside --allow shell, whose commands have your whole account.')
   const args = argsJson === undefined ? undefined : JSON.parse(argsJson)
-  const plan = { script, children, agentTypes, args, cwd, backend, rehearsal, policy, limits, fingerprint }
-  return { plan, settings, compiled, diagnostics }
+  const plan = { script, children, agentTypes, args, cwd, backend, rehearsal, policy, limits, warnings, fingerprint }
+  return { plan, settings, compiled, diagnostics, inherited }
 }
 
 /** The script's own hash comes first, so that a child which was reviewed only as a child cannot take its place. */

@@ -15,6 +15,11 @@ export class Recorder {
   private readonly warned = new Set<string>()
   private seq = 0
 
+  /** The number that the next event will have. */
+  get nextSeq(): number {
+    return this.seq
+  }
+
   subscribe(listener: Listener): () => void {
     this.listeners.add(listener)
     return () => void this.listeners.delete(listener)

@@ -8,9 +8,10 @@ import { CordonError, messageOf } from '../contract/errors.js'
 import type { RunStarted } from '../contract/events.js'
 import { jsonExcess } from '../contract/json.js'
 import { DEFAULT_LIMITS, type Limits, SIZES } from '../contract/limits.js'
-import { type AgentDefinition, DEFAULT_POLICY, type Policy } from '../contract/policy.js'
+import type { AgentDefinition, Policy } from '../contract/policy.js'
 import { agentDefinitionSchema, limitsSchema, policySchema } from '../contract/schemas.js'
-import { BUILT_IN_AGENT_TYPES } from './agent-types.js'
+import { canonicalPolicy } from '../policy/policy.js'
+import { builtInAgentTypes } from './agent-types.js'
 import type { RunOptions } from './options.js'
 
 export interface RunSettings {
@@ -36,6 +37,8 @@ const optionsSchema = z.object({
   signal: optional(z.instanceof(AbortSignal)),
   limits: optional(z.partial(z.strictObject(limitsSchema.shape))),
   policy: optional(z.partial(z.strictObject(policySchema.shape))),
+  ceiling: optional(z.partial(z.strictObject(policySchema.shape))),
+  inheritSettings: optional(z.boolean()),
   budget: optional(z.number().check(z.nonnegative())),
   expectSha256: optional(z.union([z.string(), z.array(z.string()).check(z.minLength(1))])),
   agentTypes: optional(z.array(agentDefinitionSchema)),
@@ -64,16 +67,15 @@ export function resolveSettings(options: RunOptions, stored?: RunStarted): RunSe
   const cwd = resolve(options.cwd ?? stored?.cwd ?? '.')
   if (!existsSync(cwd) || !statSync(cwd).isDirectory())
     throw invalid(`The project's folder, ${cwd}, does not exist. Name another.`)
-  const { allow, network, models, agentTypes } = { ...DEFAULT_POLICY, ...stored?.policy, ...defined(options.policy) }
-  const definitions = [...(options.agentTypes ?? stored?.agentTypes ?? []), ...BUILT_IN_AGENT_TYPES]
+  const policy = canonicalPolicy({ ...stored?.policy, ...defined(options.policy) })
+  const definitions = [...(options.agentTypes ?? stored?.agentTypes ?? []), ...builtInAgentTypes(policy)]
   const byName = new Map<string, AgentDefinition>()
   for (const definition of definitions)
     if (!byName.has(definition.name)) byName.set(definition.name, agentDefinitionSchema.parse(definition))
   return {
     cwd,
     argsJson: argsToJson(options.args === undefined ? stored?.args : options.args),
-    // Equal policies must give equal JSON, since that is part of what makes two calls the same.
-    policy: { allow, network, ...defined({ models: models?.toSorted(), agentTypes: agentTypes?.toSorted() }) },
+    policy,
     limits: resolveLimits(options, stored?.limits),
     budget: options.budget ?? stored?.budget,
     agentTypes: [...byName.values()],

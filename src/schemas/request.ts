@@ -17,6 +17,8 @@ export const requestSchema = z.object({
   agentType: optional(text),
   definition: optional(agentDefinitionSchema),
   tools,
+  limitedTools: optional(tools),
+  toolRules: optional(z.array(text)),
   askableTools: tools,
   policy: policySchema,
   cwd: text,

@@ -1,52 +1,150 @@
+// Read, Edit, Write and NotebookEdit.
 import { isUtf8 } from 'node:buffer'
-import { replaceFile } from '../contract/replace-file.js'
+import { createHash, randomUUID } from 'node:crypto'
+import { extname, relative, sep } from 'node:path'
+import * as z from 'zod'
+import { isInside } from '../contract/programs.js'
 import { clip, count } from '../contract/text.js'
-import type { PathGuard } from '../policy/path-guard.js'
-import type { InputOf } from './definitions.js'
-import { MAX_FILE_BYTES, readTextFile } from './project-files.js'
-import { admit, boundedLines, MAX_LINE } from './tool.js'
+import { linesOf, MAX_FILE_BYTES, readBytes, writeText } from './disk.js'
+import { boundedLines, defineTool, type Job, MAX_LINE } from './tool.js'
 
 const DEFAULT_LINES = 2000
-
-export function linesOf(bytes: Buffer): string[] {
-  const lines = new TextDecoder().decode(bytes).split(/\r?\n/)
-  if (lines.at(-1) === '') lines.pop()
-  return lines
+const PICTURES: Record<string, string> = {
+  '.png': 'png',
+  '.jpg': 'jpeg',
+  '.jpeg': 'jpeg',
+  '.gif': 'gif',
+  '.webp': 'webp',
 }
 
-export function read({ file_path, offset, limit }: InputOf<'Read'>, guard: PathGuard): string {
-  const lines = linesOf(readTextFile(admit(guard, file_path, 'read')))
-  const first = Math.max(offset ?? 1, 1)
-  if (first > lines.length) return `The file has ${count(lines.length, 'line')}.`
-  const wanted = Math.min(limit ?? DEFAULT_LINES, DEFAULT_LINES)
-  const numbered = lines.slice(first - 1, first + wanted).map((line, at) => `${first + at}\t${clip(line, MAX_LINE)}`)
-  return boundedLines(
-    numbered,
-    wanted,
-    (shown) => `The file has ${lines.length} lines. Go on from offset ${first + shown}.`,
-  )
+const path = z.string().min(1).max(4096)
+
+/** A real path as agents and the journal see it: from the agent's folder, unless it lies elsewhere. */
+export function shownPath(root: string, file: string): string {
+  return isInside(root, file) ? relative(root, file).split(sep).join('/') : file
 }
 
-export function write({ file_path, content }: InputOf<'Write'>, guard: PathGuard): string {
-  replaceFile(admit(guard, file_path, 'write'), content, 'shared')
-  return `Wrote ${file_path}.`
+/** The bytes of the file that the policy let through. What was seen, a missing file too, goes on record. */
+export function load({ leave, root, effects }: Job): Buffer {
+  const file = leave.path as string
+  const saw = (sha256: string | null): void => {
+    effects.read = [{ path: shownPath(root, file), sha256 }]
+  }
+  try {
+    const bytes = readBytes(file)
+    saw(createHash('sha256').update(bytes).digest('hex'))
+    return bytes
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'ENOENT') saw(null)
+    throw error
+  }
 }
 
-export function edit({ file_path, old_string, new_string, replace_all }: InputOf<'Edit'>, guard: PathGuard): string {
-  const path = admit(guard, file_path, 'write')
-  const bytes = readTextFile(path)
-  if (!isUtf8(bytes)) throw new Error('It is not UTF-8, so an edit would damage it.')
-  const text = bytes.toString()
-  // Read shows no carriage returns, so the model's text has none.
-  const withCrlf = (part: string): string => part.replace(/\r?\n/g, '\r\n')
-  const crlf = text.includes('\r\n') && text.includes(withCrlf(old_string))
-  const pieces = text.split(crlf ? withCrlf(old_string) : old_string)
-  const found = pieces.length - 1
-  if (found === 0) throw new Error('old_string is not in the file.')
-  if (found > 1 && !replace_all)
-    throw new Error(`old_string occurs ${found} times. Give more of it, or set replace_all.`)
-  if (found * new_string.length > MAX_FILE_BYTES)
-    throw new Error(`That would add over ${count(MAX_FILE_BYTES, 'byte')}.`)
-  replaceFile(path, pieces.join(crlf ? withCrlf(new_string) : new_string), 'shared')
-  return `Made ${count(found, 'replacement')} in ${file_path}.`
+export function store({ leave, root, effects }: Job, content: string): void {
+  writeText(leave.path as string, content)
+  effects.wrote = [shownPath(root, leave.path as string)]
 }
+
+export const Read = defineTool({
+  input: z.object({
+    file_path: path,
+    offset: z.int().min(0).nullish().describe('The first line to show, from 1.'),
+    limit: z.int().min(1).nullish().describe('How many lines to show.'),
+  }),
+  describe: ({ options }) =>
+    `Shows a text file, each line after its number and a tab${options.showsPictures ? ', or a picture' : ''}.`,
+  target: ({ file_path }) => file_path,
+  run({ file_path, offset, limit }, job) {
+    const bytes = load(job)
+    const picture = job.options.showsPictures && PICTURES[extname(file_path).toLowerCase()]
+    if (picture)
+      return { text: file_path, picture: { mediaType: `image/${picture}`, base64: bytes.toString('base64') } }
+    const lines = linesOf(bytes)
+    const first = Math.max(offset ?? 1, 1)
+    if (first > lines.length) return `The file has ${count(lines.length, 'line')}.`
+    const wanted = Math.min(limit ?? DEFAULT_LINES, DEFAULT_LINES)
+    const cut = (line: string): string =>
+      line.length > MAX_LINE ? `${clip(line, MAX_LINE)} (cut from ${count(line.length, 'character')})` : line
+    return boundedLines(
+      lines.slice(first - 1, first + wanted).map((line, at) => `${first + at}\t${cut(line)}`),
+      wanted,
+      (shown) => `The file has ${lines.length} lines. Go on from offset ${first + shown}.`,
+    )
+  },
+})
+
+export const Write = defineTool({
+  input: z.object({ file_path: path, content: z.string() }),
+  describe: () => 'Creates a file, or replaces all of one.',
+  target: ({ file_path }) => file_path,
+  run({ file_path, content }, job) {
+    store(job, content)
+    return `Wrote ${file_path}.`
+  },
+})
+
+export const Edit = defineTool({
+  input: z.object({
+    file_path: path,
+    old_string: z.string().min(1).describe('The exact text, without line numbers. It must occur once.'),
+    new_string: z.string(),
+    replace_all: z.boolean().nullish().describe('Replace every occurrence.'),
+  }),
+  describe: () => 'Replaces text in a file.',
+  target: ({ file_path }) => file_path,
+  run({ file_path, old_string, new_string, replace_all }, job) {
+    const bytes = load(job)
+    if (!isUtf8(bytes)) throw new Error('It is not UTF-8, so an edit would damage it.')
+    const text = bytes.toString()
+    // Read shows no carriage returns, so the model's text has none.
+    const withCrlf = (part: string): string => part.replace(/\r?\n/g, '\r\n')
+    const crlf = text.includes('\r\n') && text.includes(withCrlf(old_string))
+    const pieces = text.split(crlf ? withCrlf(old_string) : old_string)
+    const found = pieces.length - 1
+    if (found === 0) throw new Error('old_string is not in the file.')
+    if (found > 1 && !replace_all)
+      throw new Error(`old_string occurs ${found} times. Give more of it, or set replace_all.`)
+    if (found * new_string.length > MAX_FILE_BYTES)
+      throw new Error(`That would add over ${count(MAX_FILE_BYTES, 'byte')}.`)
+    store(job, pieces.join(crlf ? withCrlf(new_string) : new_string))
+    return `Made ${count(found, 'replacement')} in ${file_path}.`
+  },
+})
+
+type Cell = Record<string, unknown>
+
+export const NotebookEdit = defineTool({
+  input: z.object({
+    notebook_path: path,
+    cell_id: z.string().nullish().describe('Its id, or cell-N from 0. A new cell goes after it, or else first.'),
+    new_source: z.string(),
+    cell_type: z.enum(['code', 'markdown']).nullish(),
+    edit_mode: z.enum(['replace', 'insert', 'delete']).nullish().describe('Default: replace.'),
+  }),
+  describe: () => 'Replaces, inserts or deletes one cell of a Jupyter notebook.',
+  target: ({ notebook_path }) => notebook_path,
+  run({ notebook_path, cell_id, new_source, cell_type, edit_mode }, job) {
+    const notebook: { cells?: Cell[]; nbformat_minor?: number } = JSON.parse(new TextDecoder().decode(load(job)))
+    const { cells, nbformat_minor: minor = 0 } = notebook
+    if (!Array.isArray(cells)) throw new Error('It is not a notebook.')
+    const at = cells.findIndex((cell, place) => cell_id && (cell.id === cell_id || `cell-${place}` === cell_id))
+    if (at < 0 && (cell_id || edit_mode !== 'insert')) throw new Error('No cell has that cell_id.')
+    const fresh = { ...(minor >= 5 && { id: randomUUID().slice(0, 8) }), metadata: {} }
+    const {
+      outputs: _outputs,
+      execution_count: _count,
+      ...old
+    }: Cell = edit_mode === 'insert' ? fresh : (cells[at] as Cell)
+    const type = cell_type ?? old.cell_type ?? 'code'
+    const cell = {
+      ...old,
+      cell_type: type,
+      source: new_source,
+      ...(type === 'code' && { execution_count: null, outputs: [] }),
+    }
+    if (edit_mode === 'insert') cells.splice(at + 1, 0, cell)
+    else cells.splice(at, 1, ...(edit_mode === 'delete' ? [] : [cell]))
+    store(job, `${JSON.stringify(notebook, null, 1)}\n`)
+    return `Changed ${notebook_path}.`
+  },
+})

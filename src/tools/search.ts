@@ -1,86 +1,144 @@
-import { type Dirent, readdirSync, realpathSync, statSync } from 'node:fs'
-import { basename, isAbsolute, join, relative, sep } from 'node:path'
+// Runs patterns that a model wrote, which may take for ever: call it only where it can be ended.
+// A search names whatever it passed over, so that a project cannot hide code from an audit in silence.
+import { type Dirent, readdirSync, statSync } from 'node:fs'
+import { basename, join, relative } from 'node:path'
 import picomatch from 'picomatch'
-import { messageOf } from '../contract/errors.js'
 import { clip, count } from '../contract/text.js'
-import { type PathGuard, pathGuard } from '../policy/path-guard.js'
-import type { InputOf } from './definitions.js'
-import { linesOf } from './files.js'
-import { readTextFile } from './project-files.js'
-import { admit, boundedLines, Denied } from './tool.js'
+import { type PathGuard, type PathRules, pathGuard } from '../policy/path-guard.js'
+import { linesOf, readBytes } from './disk.js'
+import { shownPath } from './files.js'
+import { type GlobInput, type GrepInput, splitGlob } from './search-tools.js'
+import { boundedLines } from './tool.js'
 
-export type Search = { cwd: string } & (
-  | { tool: 'Glob'; input: InputOf<'Glob'> }
-  | { tool: 'Grep'; input: InputOf<'Grep'> }
+/** `start` is a real path that the policy has let through. */
+export type Search = { root: string; start: string; rules: PathRules } & (
+  | { task: 'glob'; input: GlobInput }
+  | { task: 'grep'; input: GrepInput }
 )
-
-export interface Found {
-  status: 'ok' | 'denied' | 'failed'
-  text: string
-}
 
 // A fixed list, and not .gitignore: a project under audit does not get to choose what its auditors see.
 const SKIPPED = new Set(['.git', '.hg', '.svn', '.jj', 'node_modules', '.venv', '__pycache__'])
 const MAX_RESULTS = 2000
 const MAX_SEARCHED_BYTES = 32 * 1024 * 1024
 const MAX_SHOWN = 400
+const MAX_NAMED = 20
 
-/** Runs a pattern that a model wrote, which may take for ever: call it only where it can be ended. */
-export function search(job: Search): Found {
-  try {
-    const guard = pathGuard(job.cwd)
-    const root = realpathSync.native(job.cwd)
-    const shown = (file: string): string => relative(root, file).split(sep).join('/')
-    const lines = job.tool === 'Glob' ? glob(job.input, guard, shown) : grep(job.input, guard, shown)
-    const text = boundedLines(lines, MAX_RESULTS, () => 'There are more. Narrow the search to see them.')
-    return { status: 'ok', text: text || 'Nothing matches.' }
-  } catch (error) {
-    return { status: error instanceof Denied ? 'denied' : 'failed', text: messageOf(error) }
-  }
+/** Languages whose files do not all end in the language's name. */
+const TYPES: Record<string, string> = {
+  ...{ js: 'js,jsx,mjs,cjs,vue', ts: 'ts,tsx,mts,cts', py: 'py,pyi', rust: 'rs', ruby: 'rb', c: 'c,h' },
+  ...{ cpp: 'cpp,cc,cxx,hpp,hh,h', csharp: 'cs', kotlin: 'kt,kts', yaml: 'yaml,yml', md: 'md,mdx,markdown' },
+  ...{ sh: 'sh,bash,zsh', html: 'html,htm', css: 'css,scss', elixir: 'ex,exs', haskell: 'hs', perl: 'pl,pm' },
+}
+const TYPE_NAMES: Record<string, string> = { javascript: 'js', typescript: 'ts', python: 'py', markdown: 'md' }
+
+/** What ripgrep reads and JavaScript does not. */
+const CLASSES: Record<string, string> = {
+  ...{ alpha: 'A-Za-z', digit: '0-9', alnum: 'A-Za-z0-9', upper: 'A-Z', lower: 'a-z', space: '\\s', blank: ' \\t' },
+  ...{ xdigit: '0-9A-Fa-f', word: '\\w', punct: '!-/:-@\\[-`{-~' },
 }
 
-function* glob(
-  { pattern, path }: InputOf<'Glob'>,
-  guard: PathGuard,
-  shown: (file: string) => string,
-): Generator<string> {
-  const { base, glob: rest, negated } = picomatch.scan(pattern, { unescape: true })
-  if (negated) throw new Error('Say which files you want, not which you do not.')
-  const start = admit(guard, isAbsolute(base) ? base : join(path || '.', base), 'read')
-  const stats = statSync(start, { throwIfNoEntry: false })
-  if (stats?.isFile() && rest === '') yield shown(start)
+export function search(job: Search): string {
+  const walk = new Walk(job)
+  const { offset, head_limit: limit } = job.task === 'grep' ? job.input : ({} as GrepInput)
+  const lines = job.task === 'glob' ? glob(job.input, walk) : grep(job.input, walk)
+  const more = (): string => 'There are more. Narrow the search to see them.'
+  const text = boundedLines(after(offset ?? 0, lines), Math.min(limit || MAX_RESULTS, MAX_RESULTS), more)
+  return [text || 'Nothing matches.', ...walk.passedOver()].join('\n')
+}
+
+function* after(skipped: number, lines: Iterable<string>): Generator<string> {
+  let at = 0
+  for (const line of lines) if (at++ >= skipped) yield line
+}
+
+/** Brackets are a folder's name as often as a pattern, as in `app/(auth)/[id]`, so both readings match. */
+function globMatcher(pattern: string): (path: string) => boolean {
+  const readings = [/$^/g, /(?<!\\)[()]/g, /(?<!\\)[()[\]]/g].map((marks) => pattern.replace(marks, '\\$&'))
+  const matchers = [...new Set(readings)].map((reading) => picomatch(reading, { dot: true, flags: 's' }))
+  return (path) => matchers[pattern.startsWith('!') ? 'every' : 'some']((matches) => matches(path))
+}
+
+function* glob({ pattern }: GlobInput, walk: Walk): Generator<string> {
+  if (/^!(?!\()/.test(pattern)) throw new Error('Say which files you want, not which you do not.')
+  const [, rest] = splitGlob(pattern)
+  const stats = statSync(walk.start, { throwIfNoEntry: false })
+  if (stats?.isFile() && rest === '') yield walk.shown(walk.start)
   if (!stats?.isDirectory()) return
-  const matches = picomatch(rest || '**', { dot: true })
-  for (const file of filesBelow(start, guard, (file) => matches(relative(start, file)))) yield shown(file)
+  const matches = globMatcher(rest || '**')
+  const depth = rest === '' || /\*\*|[{(]/.test(rest) ? Number.POSITIVE_INFINITY : rest.split('/').length
+  for (const { path } of walk.files((file) => matches(relative(walk.start, file)), rest, depth)) yield walk.shown(path)
 }
 
-function* grep(input: InputOf<'Grep'>, guard: PathGuard, shown: (file: string) => string): Generator<string> {
-  const inline = input.pattern.startsWith('(?i)')
-  const expression = new RegExp(input.pattern.slice(inline ? 4 : 0), inline || input['-i'] ? 'i' : '')
-  const start = admit(guard, input.path || '.', 'read')
-  const matches = picomatch(input.glob ?? '**', { dot: true })
-  const wanted = (file: string): boolean =>
-    input.glob?.includes('/') ? matches(shown(file)) || matches(relative(start, file)) : matches(basename(file))
-  const isFolder = statSync(start).isDirectory()
-  let unread = 0
-  for (const file of isFolder ? filesBelow(start, guard, wanted) : [start]) {
-    let lines: string[] = []
+function expressionOf({ pattern, multiline, '-i': anyCase }: GrepInput): RegExp {
+  const [, inline = '', body = ''] = /^(?:\(\?([ims]+)\))?(.*)$/s.exec(pattern) ?? []
+  const source = body.replace(/\[:(\w+):\]/g, (all, name) => CLASSES[name] ?? all).replaceAll('(?P<', '(?<')
+  const flags = [inline, anyCase ? 'i' : '', multiline ? 'gms' : '', /\\p\{/i.test(source) ? 'u' : '']
+  return new RegExp(source, [...new Set(flags.join(''))].join(''))
+}
+
+function fileFilter({ glob, type }: GrepInput, walk: Walk): (file: string) => boolean {
+  const language = type && (TYPE_NAMES[type] ?? type)
+  const endings = language && (TYPES[language] ?? language).split(',')
+  const globs = (glob ? [glob, ...glob.split(/[\s,]+(?![^{]*\})/)] : []).filter(Boolean).map((text) => {
+    const matches = globMatcher(text.replace(/^!?(\.\/)?/, ''))
+    const fits = (file: string): boolean =>
+      (text.includes('/') ? [walk.shown(file), relative(walk.start, file), file] : [basename(file)]).some(matches)
+    return { excludes: text.startsWith('!'), fits }
+  })
+  const [excluding, including] = [true, false].map((kind) => globs.filter(({ excludes }) => excludes === kind))
+  return (file) =>
+    (!endings || endings.some((ending) => file.endsWith(`.${ending}`))) &&
+    !excluding?.some(({ fits }) => fits(file)) &&
+    (!including?.length || including.some(({ fits }) => fits(file)))
+}
+
+function* grep(input: GrepInput, walk: Walk): Generator<string> {
+  const expression = expressionOf(input)
+  const isFolder = statSync(walk.start).isDirectory()
+  const [before, behind] = [input['-B'] ?? input['-C'] ?? 0, input['-A'] ?? input['-C'] ?? 0]
+  const alone = [{ path: walk.start, real: walk.start }]
+  for (const { path, real } of isFolder ? walk.files(fileFilter(input, walk), input.glob ?? '') : alone) {
+    let lines: string[]
     try {
-      lines = linesOf(readTextFile(file, MAX_SEARCHED_BYTES))
+      lines = linesOf(readBytes(real, MAX_SEARCHED_BYTES))
     } catch (error) {
       if (!isFolder) throw error
-      unread++
-    }
-    if (input.output_mode === 'files_with_matches') {
-      if (lines.some((line) => expression.test(line))) yield shown(file)
+      walk.pass('as binary, huge or unreadable', path)
       continue
     }
-    for (const [index, line] of lines.entries()) {
-      const at = line.search(expression)
-      if (at >= 0) yield `${shown(file)}:${index + 1}:${around(line, at)}`
+    const found = matchingLines(lines, expression)
+    if (found.size === 0) continue
+    const name = walk.shown(path)
+    if (input.output_mode === 'files_with_matches') yield name
+    else if (input.output_mode === 'count') yield `${name}:${found.size}`
+    else {
+      let next = 0
+      for (const index of found.keys()) {
+        for (next = Math.max(next, index - before); next <= index + behind && next < lines.length; next++) {
+          const mark = found.has(next) ? ':' : '-'
+          yield `${name}${mark}${next + 1}${mark}${around(lines[next] as string, found.get(next) ?? 0)}`
+        }
+      }
     }
   }
-  if (unread > 0) yield `(Not searched, as binary, huge or unreadable: ${count(unread, 'file')}.)`
+}
+
+/** For each line that matches, where in it. A global expression is one that may span lines. */
+function matchingLines(lines: string[], expression: RegExp): Map<number, number> {
+  const found = new Map<number, number>()
+  if (!expression.global) {
+    for (const [index, line] of lines.entries()) {
+      const at = line.search(expression)
+      if (at >= 0) found.set(index, at)
+    }
+    return found
+  }
+  let [line, lineStart] = [0, 0]
+  for (const { index, 0: match } of lines.join('\n').matchAll(expression)) {
+    for (; index > lineStart + (lines[line] as string).length; line++) lineStart += (lines[line] as string).length + 1
+    for (const more of match.split('\n').keys()) found.set(line + more, more === 0 ? index - lineStart : 0)
+  }
+  return found
 }
 
 /** The part of a long line that holds the match. */
@@ -89,22 +147,74 @@ function around(line: string, at: number): string {
   return (from > 0 ? '…' : '') + clip(line.slice(from).replace(/^[\udc00-\udfff]/, ''), MAX_SHOWN)
 }
 
-/** The wanted files that the agent may read, in order of name. Links to folders are not followed. */
-function* filesBelow(folder: string, guard: PathGuard, wanted: (file: string) => boolean): Generator<string> {
-  for (const entry of entriesOf(folder)) {
-    const path = join(folder, entry.name)
-    if (entry.isDirectory()) {
-      if (!SKIPPED.has(entry.name)) yield* filesBelow(path, guard, wanted)
-    } else if (wanted(path) && guard(path, 'read').allowed) {
-      if (entry.isFile() || statSync(path, { throwIfNoEntry: false })?.isFile()) yield path
+/** A walk over what an agent may read, which remembers what it left out. */
+class Walk {
+  readonly start: string
+  private readonly guard: PathGuard
+  private readonly passed = new Map<string, string[]>()
+  private hidden = 0
+
+  constructor(private readonly job: Search) {
+    this.start = job.start
+    this.guard = pathGuard(job.root, job.rules)
+  }
+
+  shown(path: string): string {
+    return shownPath(this.job.root, path)
+  }
+
+  pass(why: string, path: string): void {
+    const paths = this.passed.get(why) ?? []
+    this.passed.set(why, paths)
+    paths.push(path)
+  }
+
+  /** The wanted files, in order of name. It enters a skipped folder only if `pattern` spells its name. */
+  *files(
+    wanted: (file: string) => boolean,
+    pattern: string,
+    depth = Number.POSITIVE_INFINITY,
+    folder = this.start,
+  ): Generator<{ path: string; real: string }> {
+    for (const entry of this.entriesOf(folder)) {
+      const path = join(folder, entry.name)
+      const leadsTo = entry.isSymbolicLink() ? statOf(path) : entry
+      if (leadsTo?.isDirectory() ? depth <= 1 : !wanted(path)) continue
+      const verdict = this.guard(path, 'read')
+      if (!verdict.allowed) this.hidden++
+      else if (leadsTo?.isFile()) yield { path, real: verdict.path }
+      else if (!leadsTo?.isDirectory()) this.pass('as binary, huge or unreadable', path)
+      else if (entry.isSymbolicLink()) this.pass('as links to folders, which a path can name', path)
+      else if (!SKIPPED.has(entry.name) || (pattern.includes(entry.name) && !pattern.includes('!')))
+        yield* this.files(wanted, pattern, depth - 1, path)
+      else if (path !== join(this.job.root, '.git')) this.pass('unless a path names them', path)
+    }
+  }
+
+  /** Even the name of a hidden file may be a secret, so those are only counted. */
+  *passedOver(): Generator<string> {
+    for (const [why, paths] of this.passed) {
+      const names = paths.slice(0, MAX_NAMED).map((path) => clip(this.shown(path), 200))
+      const more = paths.length > MAX_NAMED ? `, and ${paths.length - MAX_NAMED} more` : ''
+      yield `(Not searched, ${why}: ${names.join(', ')}${more}.)`
+    }
+    if (this.hidden > 0) yield `(Not searched, as closed to you by the policy: ${count(this.hidden, 'path')}.)`
+  }
+
+  private entriesOf(folder: string): Dirent[] {
+    try {
+      return readdirSync(folder, { withFileTypes: true }).sort((left, right) => (left.name < right.name ? -1 : 1))
+    } catch {
+      this.pass('as binary, huge or unreadable', folder)
+      return []
     }
   }
 }
 
-function entriesOf(folder: string): Dirent[] {
+function statOf(path: string): Pick<Dirent, 'isFile' | 'isDirectory'> | undefined {
   try {
-    return readdirSync(folder, { withFileTypes: true }).sort((left, right) => (left.name < right.name ? -1 : 1))
+    return statSync(path)
   } catch {
-    return []
+    return undefined
   }
 }

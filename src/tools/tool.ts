@@ -1,18 +1,73 @@
-import type { Access, PathGuard } from '../policy/path-guard.js'
+// What a tool is, and what it is given for one use.
+import type * as z from 'zod'
+import type { AgentRequest, BackendContext, ToolEffects } from '../contract/backend.js'
+import type { Leave, Reach } from '../policy/decide.js'
+import type { PathRules } from '../policy/path-guard.js'
+import type { Refusal } from '../policy/rules.js'
+import type { ToolState } from './state.js'
 
 /** The most that one use of a tool adds to a conversation, in characters. */
 export const MAX_OUTPUT = 60_000
 export const MAX_LINE = 2000
 
-/** The policy refused a path. It counts as a denial, where any other throw is only the model's mistake. */
-export class Denied extends Error {}
-
-/** The real path to open. */
-export function admit(guard: PathGuard, path: string, access: Access): string {
-  const verdict = guard(path, access)
-  if (verdict.allowed) return verdict.path
-  throw new Denied(`You may not ${access} ${path}: ${verdict.reason}.`)
+/** What the model is told. A refusal or a mistake is a result too, which it can act on. */
+export interface ToolResult {
+  text: string
+  isError?: boolean
+  picture?: { mediaType: string; base64: string }
 }
+
+/** How a back end wants its tools. */
+export interface BorrowOptions {
+  /** The operator's environment. Default: this process's. */
+  env?: NodeJS.ProcessEnv
+  /** Variables that an open shell gets beside the allow-list. */
+  passEnv?: readonly string[]
+  /** The folder of Claude Code's whose deny rules and hooks hold too, where the back end has its own. */
+  claudeFolder?: string
+  /** Whether the back end can show the model a picture. */
+  showsPictures?: boolean
+  /** Runs the commands of an open shell, for a back end that has a sandbox of its own for them. */
+  openShell?(line: string, timeoutMs: number): Promise<{ output: string; exitCode: number | null }>
+}
+
+/** The agent on whose behalf tools run, for one try. */
+export interface Agent {
+  request: AgentRequest
+  context: BackendContext
+  options: BorrowOptions
+  state: ToolState
+  reach: Reach
+  pathRules: PathRules
+  /** The real path of its folder. */
+  root: string
+}
+
+/** One use that the policy has let through. */
+export interface Job extends Agent {
+  leave: Leave
+  /** For the journal. The tool adds what it did. */
+  effects: ToolEffects
+  /** Puts a further step, such as a redirect, through the same checks. Throws `Denied`. */
+  admit(input: object): Promise<Leave>
+  /** Records something that was blocked while the tool ran. */
+  blocked(tool: string, detail: string, refusal: Refusal): void
+}
+
+export interface Tool<Input = never> {
+  /** Names and parameters are the ones that scripts' prompts and models already know from Claude Code. */
+  input: z.ZodType<Input>
+  describe(agent: Agent): string
+  /** The path, command or address that the policy judges. */
+  target(input: Input): string
+  run(input: Input, job: Job): string | ToolResult | Promise<string | ToolResult>
+}
+
+/** Has the compiler take a tool's input from its schema. */
+export const defineTool = <Input>(tool: Tool<Input>): Tool<Input> => tool
+
+/** The use was refused, and that is on record. Any other throw is the model's mistake or the disk's. */
+export class Denied extends Error {}
 
 /** Joins lines until there are too many or they are too long, and then adds `more`, which is given their number. */
 export function boundedLines(lines: Iterable<string>, maxLines: number, more: (shown: number) => string): string {

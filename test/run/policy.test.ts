@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest'
-import { toolsFor } from '../../src/run/reach.js'
+import { toolsFor } from '../../src/policy/grants.js'
 import { echo, finishRun, watchRun } from '../support/run.js'
 
 const READ = ['Read', 'Glob', 'Grep']

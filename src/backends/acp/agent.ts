@@ -1,16 +1,16 @@
-import { writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { mkdirSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
 import { Readable, Writable } from 'node:stream'
 import * as acp from '@agentclientprotocol/sdk/unstable'
 import { AgentError, messageOf } from '../../contract/errors.js'
 import { withPrivateFolder } from '../../process/private-folder.js'
 import { type AgentProcess, type Exit, startProcess } from '../../process/start.js'
 import { describeFailure } from './failure.js'
-import type { Gate } from './gate.js'
+import type { OwnTools } from './own-tools.js'
 import type { Launch } from './profile.js'
 
 /** Hears what the agent says in one session, for as long as one try lasts. */
-export interface Listener extends Pick<Gate, 'read' | 'write'> {
+export interface Listener extends Pick<OwnTools, 'read' | 'write'> {
   update(update: acp.SessionUpdate): void
   permit(request: acp.RequestPermissionRequest): Promise<acp.RequestPermissionResponse>
 }
@@ -20,6 +20,8 @@ export interface Agent {
   connection: acp.ClientConnection
   /** Resolves once it has answered `initialize`, and rejects with an `AgentError`. */
   ready: Promise<acp.InitializeResponse>
+  /** The empty folder in which it works, if it has one. */
+  folder?: string
   /** By session. A request for any other session is refused. */
   listeners: Map<string, Listener>
   /** Ends it and all that it started. */
@@ -36,8 +38,13 @@ export interface AgentSettings {
 const START_LIMIT_MS = 120_000
 
 export function startAgent({ command, env, files }: Launch, settings: AgentSettings): Agent {
+  let folder: string | undefined
   const start = (cwd: string): AgentProcess => {
-    for (const [name, text] of Object.entries(files ?? {})) writeFileSync(join(cwd, name), text)
+    folder = files && cwd
+    for (const [name, text] of Object.entries(files ?? {})) {
+      mkdirSync(dirname(join(cwd, name)), { recursive: true })
+      writeFileSync(join(cwd, name), text)
+    }
     return startProcess(command, [], {
       cwd,
       env: { ...settings.env, ...env },
@@ -96,5 +103,5 @@ export function startAgent({ command, env, files }: Launch, settings: AgentSetti
   const ready = initialize()
   // Whoever started it may have been stopped, and wait no more.
   ready.catch(() => {})
-  return { connection, ready, listeners, end }
+  return { connection, ready, folder, listeners, end }
 }

@@ -1,16 +1,21 @@
 import { existsSync, readdirSync } from 'node:fs'
 import type { SessionUpdate } from '@agentclientprotocol/sdk/unstable'
-import type { AgentRequest } from '../../contract/backend.js'
 import { AgentError } from '../../contract/errors.js'
+import { TOOL_NAMES } from '../../contract/policy.js'
+import { SERVER_NAME } from '../../tools/mcp-server.js'
 import { httpError } from '../shared/http-errors.js'
 import { describeStop } from './failure.js'
 import type { Profile } from './profile.js'
 
-/** Tools whose permission requests say enough to be judged one by one. */
-const JUDGED = ['read_file', 'glob', 'list_directory', 'write_file', 'replace', 'web_fetch']
-
-// Even in restricted mode it takes these from a project's .env, unless they are already set.
-const LOGIN_VARIABLES = ['GEMINI_API_KEY', 'GOOGLE_API_KEY', 'GOOGLE_CLOUD_PROJECT', 'GOOGLE_CLOUD_LOCATION']
+/** The settings of the empty folder in which it works. They outrank the user's. */
+const SETTINGS = {
+  context: { includeDirectoryTree: false, memoryBoundaryMarkers: [] },
+  hooksConfig: { enabled: false },
+  skills: { enabled: false },
+  experimental: { enableAgents: false },
+  // Or it would move a long result to a file that no tool can read.
+  tools: { truncateToolOutputThreshold: 0 },
+}
 
 const ADMIN_POLICIES: Partial<Record<NodeJS.Platform, string>> = {
   darwin: '/Library/Application Support/GeminiCli/policies',
@@ -19,47 +24,50 @@ const ADMIN_POLICIES: Partial<Record<NodeJS.Platform, string>> = {
 
 /**
  * Left alone, gemini-cli reads and searches without asking, and obeys a trusted project's settings, hooks and MCP
- * servers. Restricted mode shuts the project's configuration out, and a policy file makes it ask for every tool.
+ * servers. In restricted mode it takes no MCP server at all, not even Cordon's. So it is given an empty folder to
+ * trust, never learns of the project, and has a policy file that leaves it only Cordon's tools.
  */
-export function geminiAgent(command: string, waive: boolean, env: NodeJS.ProcessEnv): Profile {
-  // Its search reads key files too, and names no path when it asks. An agent with a shell can read them anyway.
-  const mayGrep = ({ tools }: AgentRequest): boolean => tools.includes('Grep') && (waive || tools.includes('Bash'))
+export function geminiAgent(command: string, env: NodeJS.ProcessEnv): Profile {
+  const direct = [env.no_proxy ?? env.NO_PROXY, '127.0.0.1'].filter(Boolean).join(',')
   return {
     name: 'gemini-cli',
     variables: ['GEMINI_*', 'GOOGLE_*', 'CLOUDSDK_*'],
-    launch(request) {
-      const tools = [
-        ...JUDGED,
-        ...(mayGrep(request) ? ['grep_search'] : []),
-        // It runs commands that it thinks harmless, such as cat, without asking.
-        ...(request.tools.includes('Bash') ? ['run_shell_command'] : []),
-        // Its web search asks in the same words as a search of files.
-        ...(request.tools.includes('WebSearch') ? ['google_web_search'] : []),
-      ]
-      return {
-        command: `${command} --admin-policy policy.toml`,
-        env: {
-          ...Object.fromEntries(LOGIN_VARIABLES.map((name) => [name, env[name] ?? ''])),
-          GEMINI_RESTRICTED_MODE: 'true',
-          // Or it runs as two processes.
-          GEMINI_CLI_NO_RELAUNCH: 'true',
-        },
-        files: { 'policy.toml': rule('*', 'deny', 998) + rule(tools, 'ask_user', 999) },
-      }
-    },
+    launch: (tools) => ({
+      command: `${command} --admin-policy policy.toml --allowed-mcp-server-names ${SERVER_NAME} --extensions none`,
+      env: {
+        GEMINI_RESTRICTED_MODE: 'false',
+        GEMINI_CLI_TRUST_WORKSPACE: 'true',
+        // Or it runs as two processes.
+        GEMINI_CLI_NO_RELAUNCH: 'true',
+        // Cordon's tools are on loopback.
+        NO_PROXY: direct,
+        no_proxy: direct,
+      },
+      files: {
+        'policy.toml': [
+          rule('*', 'deny', 998),
+          // Over ACP it does not tell its policy which server a tool is from, so each is named in full.
+          rule(
+            TOOL_NAMES.map((name) => `mcp_${SERVER_NAME}_${name}`),
+            'allow',
+            999,
+          ),
+          tools.has('WebSearch') ? rule('google_web_search', 'ask_user', 999) : '',
+        ].join(''),
+        '.gemini/settings.json': JSON.stringify(SETTINGS),
+        // Without one here, it would take its variables from a .env in the shared temporary folder above.
+        '.gemini/.env': '',
+      },
+    }),
     enforcementGap() {
       const folder = ADMIN_POLICIES[process.platform] ?? '/etc/gemini-cli/policies'
       const managed = existsSync(folder) && readdirSync(folder).some((name) => name.endsWith('.toml'))
       return managed ? `gemini-cli ignores Cordon's policy file while ${folder} holds an administrator's.` : undefined
     },
-    notice: (request) =>
-      request.tools.includes('Grep') && !mayGrep(request)
-        ? "gemini-cli's agents can list and read files but not search them, because its search does not pass over secrets. --waive-enforcement gives it back."
-        : undefined,
     retrying,
     countsEachTurn: true,
     takesAnyModel: true,
-    missingFileIsEmpty: true,
+    onlySearchesWeb: true,
   }
 }
 

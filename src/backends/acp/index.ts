@@ -2,7 +2,9 @@ import { once } from 'node:events'
 import { RequestError } from '@agentclientprotocol/sdk/unstable'
 import type { AgentReply, AgentRequest, Backend, BackendContext } from '../../contract/backend.js'
 import { AgentError, CordonError } from '../../contract/errors.js'
+import type { Policy } from '../../contract/policy.js'
 import { agentEnvironment, findAgentProgram } from '../../process/environment.js'
+import { borrowTools, checkTools, type Toolbox } from '../../tools/toolbox.js'
 import { DIALECTS } from '../dialects.js'
 import { withModelNames } from '../models.js'
 import { agentBriefing } from '../shared/briefing.js'
@@ -12,6 +14,7 @@ import { startAgent } from './agent.js'
 import { GEMINI_COMMAND, isGemini } from './command.js'
 import { describeFailure } from './failure.js'
 import { geminiAgent } from './gemini.js'
+import { type Loan, openLender } from './lending.js'
 import { type Lease, openPool } from './pool.js'
 import { unknownAgent } from './profile.js'
 import { openSession, type Session } from './session.js'
@@ -38,24 +41,26 @@ export function acpBackend({
   waive = false,
   ...maps
 }: AcpOptions = {}): Backend {
-  const profile = isGemini(command) ? geminiAgent(command, waive, env) : unknownAgent(command)
+  const profile = isGemini(command) ? geminiAgent(command, env) : unknownAgent(command)
   const pool = openPool()
+  const lender = openLender()
   const sessions = new Map<string, Session>()
   let lastSession = 0
 
-  function leaseFor(request: AgentRequest): Lease {
-    const launch = profile.launch(request)
+  function leaseFor(request: AgentRequest, tools: Toolbox): Lease {
+    const launch = profile.launch(tools)
     const settings = {
       env: agentEnvironment(request.cwd, [...profile.variables, ...passEnv], env),
       name: profile.name,
       authMethod,
     }
-    // What a shell leaves running ends only with the program, so that call has its own.
-    const key = request.tools.includes('Bash') ? undefined : JSON.stringify([launch, settings.env.PATH])
+    // What an agent's own shell leaves running ends only with the program, so that call has one to itself.
+    const key =
+      request.tools.includes('Bash') && !launch.files ? undefined : JSON.stringify([launch, settings.env.PATH])
     return pool.lease(key, () => startAgent(launch, settings))
   }
 
-  async function open(lease: Lease, request: AgentRequest, context: BackendContext): Promise<Session> {
+  async function open(lease: Lease, loan: Loan, request: AgentRequest, context: BackendContext): Promise<Session> {
     const opened = new AbortController()
     // A program that is starting, which has a limit of its own, is no silent model.
     const alive = setInterval(() => context.report({ type: 'waiting' }), SIGN_OF_LIFE_MS)
@@ -63,7 +68,7 @@ export function acpBackend({
       Promise.reject(context.signal.reason),
     )
     try {
-      return await Promise.race([openSession(lease, profile, request, context), stopped])
+      return await Promise.race([openSession(lease, loan, profile, request, context), stopped])
     } finally {
       clearInterval(alive)
       opened.abort()
@@ -72,14 +77,20 @@ export function acpBackend({
 
   async function backend(request: AgentRequest, context: BackendContext): Promise<AgentReply> {
     context.signal.throwIfAborted()
-    for (const message of noticesFor(request)) context.report({ type: 'notice', message })
+    if (request.definition?.maxTurns !== undefined && !profile.countsEachTurn)
+      context.report({ type: 'notice', message: "An agent type's maxTurns does not apply to this ACP agent." })
+    const tools = await borrowTools(request, context, { env, passEnv, showsPictures: true })
     const earlier = sessions.get(String(request.followUp?.conversation))
     const continued = earlier?.lease.agent.connection.signal.aborted ? undefined : earlier
-    const lease = continued?.lease ?? leaseFor(request)
+    const loan = continued?.loan ?? (await lender.lend())
+    // The agent lists its tools as the session opens.
+    loan.tools = tools
+    const lease = continued?.lease ?? leaseFor(request, tools)
     const key = continued ? String(request.followUp?.conversation) : String(++lastSession)
     let turn: Promise<AgentReply> | undefined
     if (!continued) {
       context.onCallEnd(async () => {
+        loan.end()
         await turn?.catch(() => {})
         await closeSession(sessions.get(key))
         sessions.delete(key)
@@ -87,10 +98,10 @@ export function acpBackend({
       })
     }
     try {
-      const session = continued ?? (await open(lease, request, context))
+      const session = continued ?? (await open(lease, loan, request, context))
       sessions.set(key, session)
-      const message = continued ? String(request.followUp?.message) : briefing(request)
-      turn = runTurn(session, message, profile, request, context)
+      const message = continued ? String(request.followUp?.message) : briefing(request, tools)
+      turn = runTurn(session, message, profile, tools, request, context)
       return { ...(await turn), conversation: key }
     } catch (error) {
       // No error names the session: an agent may forget a turn that failed, and its prompt with it.
@@ -101,16 +112,8 @@ export function acpBackend({
     }
   }
 
-  function noticesFor(request: AgentRequest): string[] {
-    const uncounted = request.definition?.maxTurns !== undefined && !profile.countsEachTurn
-    return [
-      profile.notice?.(request),
-      uncounted && "An agent type's maxTurns does not apply to this ACP agent.",
-    ].filter((text) => typeof text === 'string')
-  }
-
-  function preflight({ cwd }: { cwd: string }): void {
-    if (command === GEMINI_COMMAND && !findAgentProgram('gemini', cwd, env)) {
+  function preflight(run: { policy: Policy; cwd: string }): Promise<void> | undefined {
+    if (command === GEMINI_COMMAND && !findAgentProgram('gemini', run.cwd, env)) {
       throw new CordonError(
         'backend-unavailable',
         "gemini is not on PATH. Install @google/gemini-cli, or start another ACP agent with --command '<shell command>'.",
@@ -118,17 +121,24 @@ export function acpBackend({
     }
     const gap = waive ? undefined : profile.enforcementGap()
     if (gap) throw new CordonError('policy-unenforceable', `${gap} To run it all the same, give --waive-enforcement.`)
+    return run.policy.run ? checkTools(run, { env }) : undefined
   }
 
-  const traits = { name: 'acp', localProcess: true, preflight, close: pool.close }
+  const close = (): Promise<void> => pool.close().finally(lender.close)
+  const traits = { name: 'acp', localProcess: true, borrowsTools: true, preflight, close }
   return withModelNames(Object.assign(backend, { traits }), isGemini(command) ? DIALECTS.gemini : DIALECTS.acp, maps)
 }
 
 /** Cordon's words come first, because an agent runs a message that begins with `/` as a command. */
-function briefing(request: AgentRequest): string {
-  const { prompt, schema, tools, askableTools } = request
-  const usable = `Kinds of tool that you may use: ${[...tools, ...askableTools].join(', ') || 'none'}.`
-  return [agentBriefing(request), usable, prompt, schema && schemaInstruction(schema)].filter(Boolean).join('\n\n')
+function briefing(request: AgentRequest, tools: Toolbox): string {
+  const { prompt, schema, cwd } = request
+  const names = tools.offered.map(({ name }) => name).join(', ')
+  const usable = names
+    ? `The project is in ${cwd}, whatever folder you were told of before. Reach it only through the tools of the cordon server: ${names}.`
+    : 'You have no tools for the project.'
+  return [agentBriefing(request, tools), usable, prompt, schema && schemaInstruction(schema)]
+    .filter(Boolean)
+    .join('\n\n')
 }
 
 async function closeSession(session: Session | undefined): Promise<void> {

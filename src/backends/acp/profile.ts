@@ -1,12 +1,12 @@
 import type { SessionUpdate } from '@agentclientprotocol/sdk/unstable'
-import type { AgentRequest } from '../../contract/backend.js'
 import type { AgentError } from '../../contract/errors.js'
+import type { Toolbox } from '../../tools/toolbox.js'
 
 /** How to start an agent's program. Calls whose launches are equal can share a process. */
 export interface Launch {
   command: string
   env?: Record<string, string>
-  /** Files to put in an empty folder, in which the program then starts. */
+  /** Files to put in an empty folder, in which the program then starts and has its sessions. It never sees the project. */
   files?: Record<string, string>
 }
 
@@ -16,19 +16,17 @@ export interface Profile {
   name?: string
   /** Its own environment variables, such as its key. */
   variables: string[]
-  launch(request: AgentRequest): Launch
+  launch(tools: Toolbox): Launch
   /** Why the policy would not hold, if it would not. */
   enforcementGap(): string | undefined
-  /** What the operator should know before this request runs. */
-  notice?(request: AgentRequest): string | undefined
   /** The failure behind an update that says that the agent is about to retry by itself. */
   retrying?(update: SessionUpdate): AgentError | undefined
   /** It sends one `usage_update` for each request to its model, and counts tokens for each prompt, not for the session. */
   countsEachTurn?: boolean
   /** It takes names of models that it does not list. */
   takesAnyModel?: boolean
-  /** It does not understand "not found", and would never create a file if told so. */
-  missingFileIsEmpty?: boolean
+  /** Its one tool of its own is a search of the web. */
+  onlySearchesWeb?: boolean
 }
 
 export function unknownAgent(command: string): Profile {

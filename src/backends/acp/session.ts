@@ -2,6 +2,7 @@ import { realpath } from 'node:fs/promises'
 import type { ClientContext, NewSessionResponse, SessionConfigOption } from '@agentclientprotocol/sdk/unstable'
 import type { AgentRequest, BackendContext } from '../../contract/backend.js'
 import type { Usage } from '../../contract/usage.js'
+import type { Loan } from './lending.js'
 import type { Lease } from './pool.js'
 import type { Profile } from './profile.js'
 
@@ -9,6 +10,7 @@ import type { Profile } from './profile.js'
 export interface Session {
   id: string
   lease: Lease
+  loan: Loan
   /** The totals that the agent last gave for it. */
   spent: Usage
 }
@@ -18,18 +20,20 @@ interface ModelList {
   models?: { availableModels?: { modelId: string }[] }
 }
 
-/** Opens a session in the call's folder, with the call's model and effort where the agent offers them. */
+/** Opens a session with the call's tools, and its model and effort where the agent offers them. */
 export async function openSession(
   lease: Lease,
+  loan: Loan,
   profile: Profile,
   request: AgentRequest,
   { report }: BackendContext,
 ): Promise<Session> {
-  await lease.agent.ready
+  const { agentCapabilities } = await lease.agent.ready
   const { agent } = lease.agent.connection
   const opened: NewSessionResponse & ModelList = await agent.request('session/new', {
-    cwd: await realpath(request.cwd),
-    mcpServers: [],
+    cwd: await realpath(lease.agent.folder ?? request.cwd),
+    // Also with no tools, so that no server of the user's can stand under this name.
+    mcpServers: [loan.server(agentCapabilities?.mcpCapabilities?.http === true)],
   })
   const { sessionId } = opened
   const { model, effort } = request
@@ -53,7 +57,7 @@ export async function openSession(
   if (model && !(await choose('model', model)) && !(await chooseListed(agent, opened, model, profile)))
     unknown(`model "${model}"`, 'models')
   if (effort && !(await choose('thought_level', effort))) unknown(`effort "${effort}"`, 'efforts')
-  return { id: sessionId, lease, spent: {} }
+  return { id: sessionId, lease, loan, spent: {} }
 }
 
 async function chooseListed(

@@ -5,9 +5,10 @@ import { AgentError } from '../../contract/errors.js'
 import { SIZES } from '../../contract/limits.js'
 import { count } from '../../contract/text.js'
 import type { Usage } from '../../contract/usage.js'
+import type { Toolbox } from '../../tools/toolbox.js'
 import type { Listener } from './agent.js'
 import { describeStop } from './failure.js'
-import { chooseOption, describeCall, openGate } from './gate.js'
+import { chooseOption, describeCall, isLent, ownTools } from './own-tools.js'
 import type { Profile } from './profile.js'
 import type { Session } from './session.js'
 import { growth, readTokens } from './usage.js'
@@ -20,13 +21,14 @@ export async function runTurn(
   session: Session,
   message: string,
   profile: Profile,
+  tools: Toolbox,
   request: AgentRequest,
   context: BackendContext,
 ): Promise<AgentReply> {
-  const { id: sessionId, lease } = session
+  const { id: sessionId, lease, loan } = session
   const { connection, listeners } = lease.agent
   const { signal, report } = context
-  const gate = openGate(request, context, profile)
+  const own = ownTools(tools, context, profile)
   const calls = new Map<string, ToolCallUpdate>()
   const running = new Set<string>()
   const maxTurns = request.definition?.maxTurns ?? Number.POSITIVE_INFINITY
@@ -36,7 +38,10 @@ export async function runTurn(
   let usage: Usage = {}
   let interrupt: (reason: unknown) => void = () => {}
   const interrupted = new Promise<never>((_, reject) => {
-    interrupt = reject
+    interrupt = (reason) => {
+      loan.tools = undefined
+      reject(reason)
+    }
   })
 
   function track(update: ToolCallUpdate): ToolCallUpdate {
@@ -44,9 +49,9 @@ export async function runTurn(
     const call = { ...calls.get(update.toolCallId), ...Object.fromEntries(given) } as ToolCallUpdate
     const id = call.toolCallId
     calls.set(id, call)
-    if (call.status === 'in_progress' && !running.has(id)) {
+    if (call.status === 'in_progress' && !running.has(id) && !isLent(call, profile)) {
       running.add(id)
-      report({ type: 'tool-start', id, ...describeCall(call) })
+      report({ type: 'tool-start', id, ...describeCall(call, profile) })
     } else if (call.status === 'completed' || call.status === 'failed') {
       calls.delete(id)
       if (running.delete(id)) report({ type: 'tool-end', id })
@@ -83,11 +88,11 @@ export async function runTurn(
   }
 
   const listener: Listener = {
-    ...gate,
+    ...own,
     update: hear,
     async permit(question) {
       const call = track(question.toolCall)
-      const allowed = turns < maxTurns && (await gate.permit(call)) && listeners.get(sessionId) === listener
+      const allowed = turns < maxTurns && (await own.permit(call)) && listeners.get(sessionId) === listener
       // Only the end of the program is sure to end what a command leaves running.
       if (allowed && call.kind === 'execute') lease.retire()
       if (allowed) track({ toolCallId: call.toolCallId, status: 'in_progress' })
@@ -99,6 +104,7 @@ export async function runTurn(
   const abort = (): void => interrupt(signal.reason)
   signal.addEventListener('abort', abort)
   listeners.set(sessionId, listener)
+  loan.tools = tools
   const prompted = connection.agent.request('session/prompt', { sessionId, prompt: [{ type: 'text', text: message }] })
   let response: PromptResponse
   try {
@@ -111,6 +117,7 @@ export async function runTurn(
     throw error
   } finally {
     signal.removeEventListener('abort', abort)
+    loan.tools = undefined
     listeners.delete(sessionId)
   }
 

@@ -1,17 +1,18 @@
 import { createHash } from 'node:crypto'
-import type { LanguageModelV3CallOptions, LanguageModelV3FunctionTool, LanguageModelV3Message } from '@ai-sdk/provider'
+import type { LanguageModelV3CallOptions, LanguageModelV3Message } from '@ai-sdk/provider'
 import type { AgentReply, AgentRequest, BackendContext } from '../../contract/backend.js'
 import { AgentError } from '../../contract/errors.js'
 import { count } from '../../contract/text.js'
 import { addUsage, type Usage } from '../../contract/usage.js'
-import type { Searcher } from '../../tools/searcher.js'
-import { openToolbox } from '../../tools/toolbox.js'
+import type { BorrowOptions } from '../../tools/tool.js'
+import { borrowTools, type Toolbox } from '../../tools/toolbox.js'
 import type { ApiSettings } from '../config.js'
 import { agentBriefing } from '../shared/briefing.js'
 import { schemaInstruction, strictSchema } from '../shared/strict-schema.js'
 import type { Endpoint } from './endpoint.js'
 import { describeFailure, UNNAMED_MODEL } from './failure.js'
 import type { ProviderClient } from './providers.js'
+import { functionTools, runCalls } from './tools.js'
 import { streamTurn, type Turn } from './turn.js'
 import { priced } from './usage.js'
 
@@ -20,7 +21,7 @@ export interface Service {
   endpoint: Endpoint
   client: ProviderClient
   settings: ApiSettings
-  searcher: Searcher
+  tools: BorrowOptions
 }
 
 const DEFAULT_MAX_TURNS = 200
@@ -38,8 +39,8 @@ export async function converse(
   const { endpoint, client, settings } = service
   const modelId = request.model ?? UNNAMED_MODEL
   const model = client.model(modelId)
-  const toolbox = openToolbox(request, context, service.searcher)
-  const { system, restore, ...options } = prepare(service, request, context, toolbox.offered)
+  const toolbox = await borrowTools(request, context, service.tools)
+  const { system, restore, ...options } = prepare(service, request, context, toolbox)
   const maxTurns = Math.min(
     request.definition?.maxTurns ?? Number.POSITIVE_INFINITY,
     settings.maxTurns ?? DEFAULT_MAX_TURNS,
@@ -66,7 +67,7 @@ export async function converse(
         if (text !== '') messages.push({ role: 'assistant', content: turn.content })
         return { text: restore(text), usage, model: turn.modelId ?? modelId }
       }
-      const results = await toolbox.run(calls)
+      const results = await runCalls(toolbox, calls, context.signal)
       messages.push({ role: 'assistant', content: turn.content }, { role: 'tool', content: results })
     }
     throw new AgentError('turn-limit', `The agent was still using tools after ${count(maxTurns, 'turn')}.`)
@@ -84,14 +85,17 @@ function prepare(
   { endpoint, client, settings }: Service,
   request: AgentRequest,
   { report, signal }: BackendContext,
-  tools: LanguageModelV3FunctionTool[],
+  toolbox: Toolbox,
 ): Prepared {
+  const tools = functionTools(toolbox)
+  if (request.tools.includes('WebSearch'))
+    report({ type: 'notice', message: 'Agents on the api back end have no WebSearch.' })
   const { schema, model = UNNAMED_MODEL, effort } = request
   // A local server applies a schema's grammar to every turn, which leaves the model no way to call a tool.
   const canBeStrict = settings.strictSchemas ?? (endpoint.provider !== 'compatible' || tools.length === 0)
   const strict = schema && canBeStrict ? strictSchema(schema, client) : undefined
   const system = [
-    agentBriefing(request),
+    agentBriefing(request, toolbox),
     tools.length > 0 && ABOUT_TOOLS,
     schema && !strict && schemaInstruction(schema),
   ]

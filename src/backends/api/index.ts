@@ -1,7 +1,7 @@
 import type { LanguageModelV3Message } from '@ai-sdk/provider'
 import type { AgentReply, AgentRequest, Backend, BackendContext } from '../../contract/backend.js'
 import type { Json } from '../../contract/json.js'
-import { startSearcher } from '../../tools/searcher.js'
+import { checkTools } from '../../tools/toolbox.js'
 import type { ApiSettings } from '../config.js'
 import { DIALECTS } from '../dialects.js'
 import { type ModelMaps, withModelNames } from '../models.js'
@@ -15,6 +15,8 @@ import { loadProvider, type ProviderClient } from './providers.js'
 export interface ApiOptions extends ApiSettings, ModelMaps {
   /** Where the key and the base URL are read. Default: this process's. */
   env?: Env
+  /** Variables that an open shell gets beside the allow-list. */
+  passEnv?: readonly string[]
 }
 
 /** A conversation between tries. One that was `cutShort` ends in tool results, which the model has yet to answer. */
@@ -24,17 +26,18 @@ interface Earlier {
 }
 
 /** Runs agents in this process, against a model's HTTP API. Throws `api-endpoint` when there is none to call. */
-export function apiBackend({ env = process.env, models, efforts, ...settings }: ApiOptions = {}): Backend {
+export function apiBackend({ env = process.env, passEnv, models, efforts, ...settings }: ApiOptions = {}): Backend {
   const endpoint = findEndpoint(settings, env)
   const connection = connect(endpoint.baseUrl, env)
-  const searcher = startSearcher()
+  // A host may give `env` for the key alone, and commands still need a PATH and a home.
+  const tools = { env: { ...process.env, ...env }, passEnv }
   let client: Promise<ProviderClient> | undefined
   const loadClient = (): Promise<ProviderClient> => (client ??= loadProvider(endpoint, connection.fetch))
 
   async function backend(request: AgentRequest, context: BackendContext): Promise<AgentReply> {
     const messages = opening(request)
     try {
-      const service = { endpoint, client: await loadClient(), settings, searcher }
+      const service = { endpoint, client: await loadClient(), settings, tools }
       return { ...(await converse(service, messages, request, context)), conversation: asJson({ messages }) }
     } catch (error) {
       if (canCarryOn(error) && messages.at(-1)?.role === 'tool')
@@ -45,13 +48,14 @@ export function apiBackend({ env = process.env, models, efforts, ...settings }: 
 
   const traits: Backend['traits'] = {
     name: 'api',
+    borrowsTools: true,
     promptCache: endpoint.provider !== 'compatible',
     measures: {
       tokens: endpoint.provider === 'compatible' ? undefined : true,
       cost: settings.prices ? undefined : false,
     },
-    preflight: async () => void (await loadClient()),
-    close: async () => void (await Promise.all([connection.close(), searcher.close()])),
+    preflight: async (run) => void (await Promise.all([loadClient(), checkTools(run, tools)])),
+    close: async () => void (await connection.close()),
   }
   return withModelNames(Object.assign(backend, { traits }), DIALECTS[endpoint.provider], { models, efforts })
 }

@@ -1,4 +1,5 @@
 import type { Backend, BackendTraits } from '../../contract/backend.js'
+import { borrowTools, checkTools } from '../../tools/toolbox.js'
 import { DIALECTS } from '../dialects.js'
 import { withModelNames } from '../models.js'
 import { conversingBackend } from '../shared/conversations.js'
@@ -9,20 +10,23 @@ import { Session } from './session.js'
 // Older versions expand `@file` in a prompt whatever they are told.
 const CLAUDE: AgentCli = { name: 'claude', oldest: '2.1.248', npmPackage: '@anthropic-ai/claude-code' }
 
-/** Runs each agent in a Claude Code process of its own. */
+/** Runs each agent in a Claude Code process of its own, with Cordon's tools in place of its own. */
 export function claudeBackend(options: CliOptions = {}): Backend {
   const findClaude = programFinder(CLAUDE, options)
-  const backend = conversingBackend(
-    async (request) => new Session(await findClaude(request.cwd), request, operatorSetup(request.cwd, options)),
-  )
+  const backend = conversingBackend(async (request, context) => {
+    const program = await findClaude(request.cwd)
+    const operator = operatorSetup(request.cwd, options)
+    return new Session(program, request, operator, await borrowTools(request, context, operator.tools))
+  })
   const traits: BackendTraits = {
     name: 'claude',
     localProcess: true,
+    borrowsTools: true,
     promptCache: true,
     measures: { tokens: true },
-    async preflight({ cwd }) {
-      await findClaude(cwd)
-      operatorSetup(cwd, options)
+    async preflight(run) {
+      await findClaude(run.cwd)
+      await checkTools(run, operatorSetup(run.cwd, options).tools)
     },
   }
   return withModelNames(Object.assign(backend, { traits }), DIALECTS.claude, options)

@@ -1,13 +1,13 @@
 import type { AgentRequest } from '../../contract/backend.js'
 import type { Json } from '../../contract/json.js'
-import type { ToolName } from '../../contract/policy.js'
-import { secretGlobs } from '../shared/secret-globs.js'
+import { SERVER_NAME } from '../../tools/mcp-server.js'
+import type { Toolbox } from '../../tools/toolbox.js'
 import type { OperatorSetup } from './operator.js'
 
 const ARGUMENTS = [
   ...['--print', '--verbose', '--input-format=stream-json', '--output-format=stream-json'],
   ...['--include-partial-messages', '--no-session-persistence'],
-  // None of the project's hooks, helpers, servers or settings, and no file tool outside the project.
+  // None of the project's hooks, helpers, servers or settings.
   ...['--restricted', '--strict-mcp-config', '--disable-slash-commands'],
   // Cordon answers each permission question itself.
   ...['--permission-mode=default', '--permission-prompt-tool=stdio'],
@@ -21,6 +21,8 @@ const VARIABLES = {
   // Or it would run git, under the project's configuration, before the first turn.
   CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS: '1',
   DISABLE_AUTOUPDATER: '1',
+  // Or it would cut a result that Cordon's tools have already bounded.
+  MAX_MCP_OUTPUT_TOKENS: '200000',
   MAX_STRUCTURED_OUTPUT_RETRIES: '1',
   // With none, it would neither renew an expired login nor tell the provider's Retry-After.
   // When it announces a retry for load, Cordon calls that retry off.
@@ -30,15 +32,17 @@ const VARIABLES = {
   CLAUDE_CODE_EFFORT_LEVEL: undefined,
 }
 
-export function offeredTools(request: AgentRequest): ToolName[] {
-  return [...request.tools, ...request.askableTools]
-}
+/** What the names of Cordon's tools begin with, in Claude Code. */
+export const LENT_PREFIX = `mcp__${SERVER_NAME}__`
+
+/** The one tool of Claude Code's own that an agent can have. */
+export const OWN_TOOL = 'WebSearch'
 
 /** Each value is joined to its flag, so none can pass for another option. Long texts go by standard input. */
-export function launchArguments(request: AgentRequest, operator: OperatorSetup, settingsFile: string): string[] {
+export function launchArguments(request: AgentRequest, tools: Toolbox, settingsFile: string): string[] {
   const values = {
     settings: settingsFile,
-    tools: offeredTools(request).join(','),
+    tools: tools.has(OWN_TOOL) ? OWN_TOOL : '',
     model: request.model,
     effort: request.effort,
     'max-turns': request.definition?.maxTurns,
@@ -46,10 +50,6 @@ export function launchArguments(request: AgentRequest, operator: OperatorSetup, 
   return [
     ...ARGUMENTS,
     ...Object.entries(values).flatMap(([flag, value]) => (value === undefined ? [] : `--${flag}=${value}`)),
-    // Claude Code drops a whole settings file over one value that it dislikes, so no deny rule goes there.
-    ...operator.deny.map((rule) => `--disallowedTools=${rule}`),
-    // These keep secrets out of Grep's and Glob's results.
-    ...secretGlobs(request.cwd).map((glob) => `--disallowedTools=Read(./${glob})`),
   ]
 }
 
@@ -58,10 +58,10 @@ export function launchEnvironment(request: AgentRequest, operator: OperatorSetup
   return { ...operator.env, ...VARIABLES, CLAUDE_CODE_PROMPT_CACHE_TTL: request.promptCacheTtl ?? '5m' }
 }
 
-export function launchSettings(request: AgentRequest, operator: OperatorSetup): Json {
+export function launchSettings(operator: OperatorSetup): Json {
   return {
     ...operator.settings,
-    permissions: { ask: offeredTools(request) },
+    permissions: { ask: [OWN_TOOL] },
     // Or another Claude Code session on this machine could add to the agent's prompt.
     crossSessionInbound: 'refuse',
   }

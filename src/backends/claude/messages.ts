@@ -51,6 +51,7 @@ export interface ControlRequest {
   request:
     | { subtype: 'can_use_tool'; tool_name: string; input: ToolInput; tool_use_id: string }
     | { subtype: 'hook_callback'; callback_id: string }
+    | { subtype: 'mcp_message'; message: Json }
 }
 
 export interface Result {
@@ -66,7 +67,6 @@ export interface Result {
   startup_failure_reason?: string
   /** Since the process started, not for this turn. */
   modelUsage?: Record<string, ModelTotals>
-  permission_denials?: { tool_name: string; tool_use_id: string; tool_input: ToolInput }[]
 }
 
 export type Message =

@@ -5,6 +5,7 @@ import { homeFolder } from '../../contract/home.js'
 import type { Json } from '../../contract/json.js'
 import { printableLine } from '../../contract/text.js'
 import { agentEnvironment, isListed } from '../../process/environment.js'
+import type { BorrowOptions } from '../../tools/tool.js'
 import type { CliOptions } from '../shared/program.js'
 
 /** Not all of `CLAUDE_*`: some of those would tie an agent to the Claude Code session that started Cordon. */
@@ -13,8 +14,7 @@ const VARIABLES = [
   ...['CLAUDE_CODE_CERT_STORE', 'CLAUDE_CODE_PROXY_*', 'CLAUDE_CODE_USE_*', 'CLAUDE_CODE_SKIP_*'],
   ...['CLAUDE_CODE_DISABLE_*', 'DISABLE_*', 'DO_NOT_TRACK', 'CLAUDE_CODE_ENABLE_TELEMETRY', 'OTEL_*'],
   ...['CLAUDE_CODE_MAX_OUTPUT_TOKENS', 'CLAUDE_CODE_MAX_CONTEXT_TOKENS', 'MAX_THINKING_TOKENS', 'API_TIMEOUT_MS'],
-  ...['CLAUDE_CODE_EXTRA_BODY', 'CLAUDE_CODE_ATTRIBUTION_HEADER', 'CLAUDE_CODE_SHELL'],
-  ...['CLAUDE_CODE_GIT_BASH_PATH', 'BASH_DEFAULT_TIMEOUT_MS', 'BASH_MAX_*', 'USE_BUILTIN_RIPGREP'],
+  ...['CLAUDE_CODE_EXTRA_BODY', 'CLAUDE_CODE_ATTRIBUTION_HEADER', 'CLAUDE_CODE_GIT_BASH_PATH'],
 ]
 
 /** A cloud's credentials reach agents only when the model is served from that cloud. */
@@ -31,22 +31,18 @@ const CLOUDS = [
 const KEPT_SETTINGS = [
   ...['apiKeyHelper', 'customHeadersHelper', 'proxyAuthHelper', 'otelHeadersHelper'],
   ...['awsAuthRefresh', 'awsCredentialExport', 'gcpAuthRefresh', 'forceLoginMethod', 'forceLoginOrgUUID'],
-  ...['model', 'modelOverrides', 'effortLevel', 'alwaysThinkingEnabled', 'skipWebFetchPreflight'],
+  ...['model', 'modelOverrides', 'effortLevel', 'alwaysThinkingEnabled'],
 ]
 
 /** What agents take over from the operator's own Claude Code. */
 export interface OperatorSetup {
-  /** Claude Code's folder, `~/.claude` by default. */
-  folder: string
   env: NodeJS.ProcessEnv
   settings: Record<string, Json>
-  /** The operator's own deny rules, which can only narrow the policy. */
-  deny: string[]
+  tools: BorrowOptions
 }
 
 interface UserSettings {
   env?: Record<string, Json>
-  permissions?: { deny?: Json }
 }
 
 function readUserSettings(file: string): UserSettings {
@@ -70,9 +66,8 @@ export function operatorSetup(cwd: string, { env = process.env, passEnv = [] }: 
   const clouds = CLOUDS.filter(({ switches }) => on.some((name) => isListed(name, switches)))
   const names = [...VARIABLES, ...clouds.flatMap((cloud) => cloud.names), ...Object.keys(own), ...passEnv]
   return {
-    folder,
     env: { ...agentEnvironment(cwd, names, merged), CLAUDE_CONFIG_DIR: moved },
     settings: Object.fromEntries(Object.entries(user).filter(([key]) => KEPT_SETTINGS.includes(key))),
-    deny: [user.permissions?.deny].flat().filter((rule) => typeof rule === 'string'),
+    tools: { env: merged, passEnv: [...Object.keys(own), ...passEnv], claudeFolder: folder, showsPictures: true },
   }
 }

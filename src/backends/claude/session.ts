@@ -4,21 +4,22 @@ import { join } from 'node:path'
 import type { AgentReply, AgentRequest, BackendContext } from '../../contract/backend.js'
 import { withPrivateFolder } from '../../process/private-folder.js'
 import { type AgentProcess, startProcess } from '../../process/start.js'
+import { answerMcp, SERVER_NAME } from '../../tools/mcp-server.js'
+import { borrowTools, detailOf, type Toolbox } from '../../tools/toolbox.js'
 import { agentBriefing } from '../shared/briefing.js'
 import type { Conversation } from '../shared/conversations.js'
 import { type JsonChannel, jsonChannel } from '../shared/json-channel.js'
 import { type ProviderSchema, schemaInstruction } from '../shared/strict-schema.js'
-import { ANSWER_TOOL, answerSchema } from './answer-schema.js'
-import { launchArguments, launchEnvironment, launchSettings } from './launch.js'
+import { answerSchema } from './answer-schema.js'
+import { LENT_PREFIX, launchArguments, launchEnvironment, launchSettings, OWN_TOOL } from './launch.js'
 import type { ControlRequest, Message, Result } from './messages.js'
 import type { OperatorSetup } from './operator.js'
-import { ToolGate } from './tool-gate.js'
 import { Turn } from './turn.js'
 import { usageBetween } from './usage.js'
 
 const HOOK_REPLIES: Record<string, object> = {
-  // Sends every use to the gate, even where managed settings put aside the `ask` rules that do the same.
-  gate: { hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision: 'ask' } },
+  // Has it ask about each search, even where managed settings put aside the `ask` rule that does the same.
+  ask: { hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision: 'ask' } },
   // Or Claude Code would ask once more for a structured answer, doubling the tries.
   stop: { continue: false },
 }
@@ -29,39 +30,49 @@ export class Session implements Conversation {
   isReady = false
   hasProgress = false
   private readonly channel: JsonChannel<Message>
-  private readonly gate: ToolGate
+  private isFirstTurn = true
   /** Set when the answer comes through `ANSWER_TOOL`. */
   private readonly answer: ProviderSchema | undefined
   private lastTotals: Result | undefined
 
-  constructor(program: string, request: AgentRequest, operator: OperatorSetup) {
+  constructor(
+    program: string,
+    private readonly request: AgentRequest,
+    private readonly operator: OperatorSetup,
+    private tools: Toolbox,
+  ) {
     const { schema, cwd } = request
-    this.gate = new ToolGate(request, operator.folder)
     this.answer = schema && answerSchema(schema)
     this.process = withPrivateFolder((folder) => {
       // A file, because a login helper's command line is not for every user of the machine to see.
       const settings = join(folder, 'settings.json')
-      writeFileSync(settings, JSON.stringify(launchSettings(request, operator)))
+      writeFileSync(settings, JSON.stringify(launchSettings(operator)))
       // Or each call would leave its temporary files behind.
       const env = { ...launchEnvironment(request, operator), CLAUDE_CODE_TMPDIR: folder }
-      return startProcess(program, launchArguments(request, operator, settings), { cwd, env, privateFolder: folder })
+      return startProcess(program, launchArguments(request, tools, settings), { cwd, env, privateFolder: folder })
     })
     this.channel = jsonChannel('claude', this.process)
     const inWords = schema && !this.answer ? [schemaInstruction(schema)] : []
     this.control('initialize', {
-      appendSystemPrompt: [agentBriefing(request), ...inWords].join('\n\n'),
+      appendSystemPrompt: [agentBriefing(request, tools), ...inWords].join('\n\n'),
       jsonSchema: this.answer?.schema,
+      sdkMcpServers: tools.offered.length > 0 ? [SERVER_NAME] : undefined,
+      // Prompts say "use Bash", and a model may call it by that name.
+      toolAliases: Object.fromEntries(tools.offered.map(({ name }) => [name, LENT_PREFIX + name])),
       hooks: {
-        PreToolUse: [{ matcher: `^(?!${ANSWER_TOOL}$)`, hookCallbackIds: ['gate'], onFailure: 'block' }],
+        PreToolUse: [{ matcher: OWN_TOOL, hookCallbackIds: ['ask'], onFailure: 'block' }],
         ...(this.answer && { Stop: [{ hookCallbackIds: ['stop'] }] }),
       },
     })
   }
 
   async take(content: string, context: BackendContext): Promise<AgentReply> {
+    // Tools report to their own try.
+    if (!this.isFirstTurn) this.tools = await borrowTools(this.request, context, this.operator.tools)
+    this.isFirstTurn = false
     // Without `client_composed`, `/usage` would run as a command and `@file` would read the disk.
     this.channel.send({ type: 'user', client_composed: true, message: { role: 'user', content } })
-    const turn = new Turn(context, this.gate, () => this.control('interrupt'))
+    const turn = new Turn(context, this.tools, () => this.control('interrupt'))
     for (;;) {
       const message = await this.channel.next()
       this.isReady ||= message.type === 'system' && message.subtype === 'status'
@@ -84,9 +95,18 @@ export class Session implements Conversation {
     const respond = (fields: object): void =>
       this.channel.send({ type: 'control_response', response: { subtype: 'success', request_id, ...fields } })
     if (request.subtype === 'hook_callback') return respond({ response: HOOK_REPLIES[request.callback_id] })
+    if (request.subtype === 'mcp_message') {
+      const reply = await answerMcp(request.message, this.tools)
+      return respond({ response: { mcp_response: reply ?? { jsonrpc: '2.0', id: 0, result: {} } } })
+    }
     if (request.subtype !== 'can_use_tool') return respond({ subtype: 'error', error: 'Not supported' })
     const { tool_use_id: id, tool_name: name, input } = request
-    const message = await this.gate.judge({ id, name, input }, context).catch(String)
+    // Cordon's own tools judge each use when it comes.
+    let message: string | undefined
+    if (name === OWN_TOOL) {
+      message = await this.tools.permit(name, detailOf(input), input)
+      if (message === undefined) context.report({ type: 'tool-start', id, tool: name, detail: detailOf(input) })
+    } else if (!name.startsWith(LENT_PREFIX)) message = this.tools.refuseUnoffered(name, input)
     respond({
       response: message === undefined ? { behavior: 'allow', updatedInput: input } : { behavior: 'deny', message },
     })

@@ -1,10 +1,11 @@
 import type { AgentReply, BackendContext } from '../../contract/backend.js'
 import { AgentError } from '../../contract/errors.js'
 import type { Usage } from '../../contract/usage.js'
+import type { Toolbox } from '../../tools/toolbox.js'
 import { ANSWER_TOOL } from './answer-schema.js'
 import { isForLoad, resultFailure, retryFailure } from './failure.js'
+import { LENT_PREFIX } from './launch.js'
 import type { ApiRetry, AssistantMessage, Message, Result } from './messages.js'
-import { detailOf, type ToolGate } from './tool-gate.js'
 import { StreamedUsage } from './usage.js'
 
 /** One message to the agent, and all that it does until it answers. */
@@ -18,7 +19,7 @@ export class Turn {
 
   constructor(
     private readonly context: BackendContext,
-    private readonly gate: ToolGate,
+    private readonly tools: Toolbox,
     private readonly interrupt: () => void,
   ) {}
 
@@ -66,19 +67,13 @@ export class Turn {
       if (block.type !== 'tool_use') continue
       // Taken as the model gave it, valid or not: the run validates it, and keeps every try.
       if (block.name === ANSWER_TOOL) this.structured = JSON.stringify(block.input)
-      else {
-        report({ type: 'tool-start', id: block.id, tool: block.name, detail: detailOf(block) })
-        // Claude Code refuses some uses before it asks the gate.
-        this.gate.screen(block, this.context)
-      }
+      // Claude Code itself refuses a tool that was never offered, and that denial counts too.
+      else this.tools.refuseUnoffered(block.name.replace(LENT_PREFIX, ''), block.input)
     }
   }
 
   conclude(result: Result, usage: Usage | undefined): AgentReply {
     const { structured, response } = this
-    for (const { tool_use_id: id, tool_name: name, tool_input: input } of result.permission_denials ?? []) {
-      this.gate.count({ id, name, input }, this.context)
-    }
     if (result.is_error && this.calledOff) throw retryFailure(this.calledOff, usage)
     const failed = result.is_error && result.subtype !== 'error_max_structured_output_retries'
     // With no response, the result is Claude Code's own remark, as for a blank prompt.

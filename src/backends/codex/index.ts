@@ -1,5 +1,5 @@
 import type { Backend, BackendTraits } from '../../contract/backend.js'
-import { startSearcher } from '../../tools/searcher.js'
+import { checkTools } from '../../tools/toolbox.js'
 import { DIALECTS } from '../dialects.js'
 import { withModelNames } from '../models.js'
 import { conversingBackend } from '../shared/conversations.js'
@@ -9,23 +9,21 @@ import { Session } from './session.js'
 
 const CODEX: AgentCli = { name: 'codex', oldest: '0.177.0', npmPackage: '@openai/codex' }
 
-/**
- * Runs each agent in a Codex process of its own.
- * Codex reads files only through a shell, which no `read` policy can allow, so it works with Cordon's tools instead.
- */
+/** Runs each agent in a Codex process of its own, which has no access to the machine, only Cordon's tools. */
 export function codexBackend(options: CliOptions = {}): Backend {
   const findCodex = programFinder(CODEX, options)
-  const searcher = startSearcher()
   const backend = conversingBackend(
-    async (request) => new Session(startServer(await findCodex(request.cwd), request.cwd, options), request, searcher),
+    async (request) => new Session(startServer(await findCodex(request.cwd), request.cwd, options), request, options),
   )
   const traits: BackendTraits = {
     name: 'codex',
     localProcess: true,
+    borrowsTools: true,
     promptCache: true,
     measures: { tokens: true, cost: false },
-    preflight: async ({ cwd }) => void (await findCodex(cwd)),
-    close: () => searcher.close(),
+    preflight: async (run) => void (await Promise.all([findCodex(run.cwd), checkTools(run, options)])),
+    // It keeps nothing between calls, but its callers were told to end it.
+    close: async () => {},
   }
   return withModelNames(Object.assign(backend, { traits }), DIALECTS.codex, options)
 }

@@ -1,15 +1,16 @@
 import type { AgentReply, AgentRequest, BackendContext } from '../../contract/backend.js'
 import { AgentError, messageOf } from '../../contract/errors.js'
 import type { AgentProcess } from '../../process/start.js'
-import type { Searcher } from '../../tools/searcher.js'
+import { borrowTools, type Toolbox } from '../../tools/toolbox.js'
 import { agentBriefing } from '../shared/briefing.js'
 import type { Conversation } from '../shared/conversations.js'
+import type { CliOptions } from '../shared/program.js'
 import { type ProviderSchema, schemaInstruction, strictSchema } from '../shared/strict-schema.js'
 import type { Server } from './launch.js'
-import type { TokenTotals, TurnEnding } from './messages.js'
+import type { TokenTotals, ToolCall, TurnEnding } from './messages.js'
 import { Rpc } from './rpc.js'
+import { codexShell } from './shell.js'
 import { startThread, type Thread } from './thread.js'
-import { LentTools } from './tools.js'
 import { Turn } from './turn.js'
 
 const ABOUT_TOOLS =
@@ -27,7 +28,7 @@ export class Session implements Conversation {
   constructor(
     private readonly server: Server,
     private readonly request: AgentRequest,
-    private readonly searcher: Searcher,
+    private readonly options: CliOptions,
   ) {
     this.process = server.process
     this.rpc = new Rpc(server.process)
@@ -40,11 +41,25 @@ export class Session implements Conversation {
 
   async take(text: string, context: BackendContext): Promise<AgentReply> {
     const { rpc, request, answer } = this
-    const tools = new LentTools(request, context, rpc, this.server, this.searcher)
+    const openShell = codexShell(request, context, rpc, this.server, () => this.thread?.keyNames ?? [])
+    const tools = await borrowTools(request, context, { env: this.options.env, showsPictures: true, openShell })
     const inWords = request.schema && !answer ? [schemaInstruction(request.schema)] : []
-    const instructions = [ABOUT_TOOLS, agentBriefing(request), ...inWords].join('\n\n')
-    this.thread ??= await startThread(rpc, request, { env: this.server.env, instructions, tools: tools.offered })
-    const { id: threadId, model, keyNames } = this.thread
+    const instructions = [ABOUT_TOOLS, agentBriefing(request, tools), ...inWords].join('\n\n')
+    const offered = tools.offered.map(({ name, description, inputSchema }) => ({
+      type: 'function',
+      name,
+      description,
+      inputSchema,
+    }))
+    // The provider searches without asking, so a hook could not stop it.
+    const searches = tools.givesOutright('WebSearch')
+    if (!searches && tools.has('WebSearch') && request.tools.includes('WebSearch'))
+      context.report({
+        type: 'notice',
+        message: 'Agents on codex have no WebSearch while a hook must see each use of it.',
+      })
+    this.thread ??= await startThread(rpc, request, { env: this.server.env, instructions, tools: offered, searches })
+    const { id: threadId, model } = this.thread
 
     // It fails when the turn has just ended by itself.
     const interrupt = (turnId?: string): void => void rpc.call('turn/interrupt', { threadId, turnId }).catch(() => {})
@@ -56,7 +71,7 @@ export class Session implements Conversation {
         if (method === 'turn/completed') resolve(params.turn)
         else if (id === undefined) turn.follow(message)
         else if (method !== 'item/tool/call') rpc.answer(id)
-        else if (turn.admitsTool()) void tools.run(params, keyNames).then((result) => rpc.answer(id, result))
+        else if (turn.admitsTool()) void answerCall(tools, params).then((result) => rpc.answer(id, result))
       }
     })
     const start = { threadId, input: [{ type: 'text', text }], effort: request.effort, outputSchema: answer?.schema }
@@ -69,4 +84,10 @@ export class Session implements Conversation {
     const reply = turn.conclude(ending, this.server.retryDelayMs())
     return { ...reply, text: answer?.restore(reply.text) ?? reply.text, model }
   }
+}
+
+async function answerCall(tools: Toolbox, { tool, arguments: input }: ToolCall): Promise<object> {
+  const { text, isError, picture } = await tools.call(tool, input)
+  const shown = picture ? [{ type: 'inputImage', imageUrl: `data:${picture.mediaType};base64,${picture.base64}` }] : []
+  return { success: !isError, contentItems: [{ type: 'inputText', text }, ...shown] }
 }

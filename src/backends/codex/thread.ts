@@ -39,7 +39,7 @@ function providerSettings(config: Config, isLoggedIn: boolean, env: NodeJS.Proce
 export async function startThread(
   rpc: Rpc,
   request: AgentRequest,
-  lent: { env: NodeJS.ProcessEnv; instructions: string; tools: object[] },
+  lent: { env: NodeJS.ProcessEnv; instructions: string; tools: object[]; searches: boolean },
 ): Promise<Thread> {
   await rpc.call('initialize', {
     clientInfo: { name: 'cordon', version: '1' },
@@ -64,7 +64,7 @@ export async function startThread(
       dynamicTools: lent.tools,
       config: {
         ...providerSettings(config, account !== null, lent.env),
-        web_search: request.tools.includes('WebSearch') ? 'live' : 'disabled',
+        web_search: lent.searches ? 'live' : 'disabled',
         mcp_servers: Object.fromEntries(Object.keys(config.mcp_servers ?? {}).map((name) => [name, off])),
         // Or `$name` in a prompt would pull in that skill's file.
         'skills.config': skills.data.flatMap((found) => found.skills.map(({ path }) => ({ path, ...off }))),

@@ -35,11 +35,13 @@ function excuseStart(isReady: () => boolean, { report }: BackendContext): () => 
 }
 
 /** A back end that gives each call a process, and goes on in it for a schema retry or after the provider's fault. */
-export function conversingBackend(open: (request: AgentRequest) => Promise<Conversation>): Backend {
+export function conversingBackend(
+  open: (request: AgentRequest, context: BackendContext) => Promise<Conversation>,
+): Backend {
   const alive = new Map<string, Conversation>()
 
   async function begin(id: string, request: AgentRequest, context: BackendContext): Promise<Conversation> {
-    const conversation = await open(request).catch(asSetupFault)
+    const conversation = await open(request, context).catch(asSetupFault)
     alive.set(id, conversation)
     void conversation.process.exited.then(() => alive.delete(id))
     context.onCallEnd(async () => void (await conversation.process.end()))

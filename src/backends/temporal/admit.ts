@@ -1,14 +1,15 @@
 import { realpath } from 'node:fs/promises'
 import { resolve } from 'node:path'
 import { AgentError } from '../../contract/errors.js'
-import { type Policy, policyGrants } from '../../contract/policy.js'
+import type { Policy } from '../../contract/policy.js'
 import { isInside } from '../../contract/programs.js'
 import { repositoryRoot } from '../../contract/repository.js'
+import { sharedPolicy } from '../../policy/policy.js'
 import { gitHead } from '../../worktree/git.js'
 import type { RemoteRequest } from './wire.js'
 
 /** What both the run and the worker allow. A model or agent type that the worker does not allow blocks the call. */
-export function sharedPolicy({ policy, model, agentType, definition }: RemoteRequest, own: Policy): Policy {
+export async function policyFor({ policy, model, agentType, definition }: RemoteRequest, own: Policy): Promise<Policy> {
   const limited = [
     ['model', model, own.models],
     ['agent-type', agentType, own.agentTypes],
@@ -18,12 +19,7 @@ export function sharedPolicy({ policy, model, agentType, definition }: RemoteReq
     if (name === undefined || !allowed || allowed.includes(name)) continue
     throw new AgentError('blocked', `The worker does not allow "${name}". Start it with --allow-${what} for that name.`)
   }
-  const both = (tool: 'Bash' | 'Write'): boolean => policyGrants(policy, tool) && policyGrants(own, tool)
-  return {
-    ...own,
-    allow: both('Bash') ? 'shell' : both('Write') ? 'write' : 'read',
-    network: policy.network && own.network,
-  }
+  return sharedPolicy(policy, own)
 }
 
 /** The folder of the worker's checkout that stands for the run's. It never lies outside `own`, where the worker started. */

@@ -10,11 +10,14 @@ import type { AgentReply, AgentRequest, Backend, BackendContext, BackendTraits }
 import { AgentError, messageOf } from '../../contract/errors.js'
 import { canWrite } from '../../contract/policy.js'
 import { repositoryRoot } from '../../contract/repository.js'
+import { portableRules } from '../../policy/path-patterns.js'
+import { needsOwnTools } from '../../policy/policy.js'
+import type { ToolState } from '../../tools/state.js'
 import { ProgressRelay } from './progress.js'
 import { Server } from './server.js'
 import { type TemporalOptions, temporalSettings } from './settings.js'
 import { Watcher } from './watch.js'
-import { pack, type RemoteRequest, type RemoteResult, remoteResult, unpack, WIRE_VERSION } from './wire.js'
+import { pack, type RemoteRequest, type RemoteResult, remoteResult, unpack, WIRE_VERSIONS } from './wire.js'
 
 const WAITING_TICK_MS = 50
 const WRITES_STAY =
@@ -25,10 +28,13 @@ export function coordinator(options: TemporalOptions): Backend {
   const server = new Server(temporalSettings(options))
   const watcher = new Watcher(server)
 
-  async function backend(request: AgentRequest, { signal, report, onCallEnd }: BackendContext): Promise<AgentReply> {
-    if (!request.isolation && canWrite(request.tools)) report({ type: 'notice', message: WRITES_STAY })
+  async function backend(
+    request: AgentRequest,
+    { signal, report, onCallEnd, toolState }: BackendContext,
+  ): Promise<AgentReply> {
+    if (!request.isolation && canWrite(request.tools, request)) report({ type: 'notice', message: WRITES_STAY })
     const packed = await pack(
-      toRemote(request),
+      toRemote(request, toolState as ToolState | undefined),
       request.followUp ? 'The retry, with the changes so far,' : 'The prompt',
     )
     signal.throwIfAborted()
@@ -69,6 +75,8 @@ export function coordinator(options: TemporalOptions): Backend {
   const traits: BackendTraits = {
     name: 'temporal',
     ownWorktrees: true,
+    // A worker whose own back end does not refuses what it cannot hold.
+    borrowsTools: true,
     preflight: () => server.check(),
     close: () => server.close(),
   }
@@ -119,18 +127,18 @@ function resultInFailure(error: unknown): unknown {
   throw new AgentError('failed', `Temporal ended the call: ${messageOf(cause ?? error.cause ?? error)}`)
 }
 
-function toRemote({
-  cwd,
-  followUp,
-  askableTools: _tools,
-  protectedFolders: _folders,
-  ...request
-}: AgentRequest): RemoteRequest {
+function toRemote(
+  { cwd, followUp, askableTools: _tools, protectedFolders: _folders, ...request }: AgentRequest,
+  tools: ToolState | undefined,
+): RemoteRequest {
   const folder = realpathSync(cwd)
+  const inheritedDeny = portableRules(tools?.inherited.deny ?? [], folder)
+  const isRestricted = needsOwnTools(request.policy) || inheritedDeny.length > 0
   const root = request.head === undefined ? undefined : repositoryRoot(folder)
   return {
     ...request,
-    version: WIRE_VERSION,
+    version: isRestricted ? WIRE_VERSIONS.restricted : WIRE_VERSIONS.plain,
+    inheritedDeny,
     subfolder: root && relative(root, folder).replaceAll(sep, '/'),
     patch: typeof followUp?.conversation === 'string' ? followUp.conversation : undefined,
   }

@@ -6,6 +6,8 @@ import type { Progress, Step } from './wire.js'
 
 const STEPS_IN_A_HEARTBEAT = 100
 const STEPS_IN_A_RESULT = 5000
+/** A heartbeat must stay small, and one command can write a whole tree. */
+const PATHS_IN_A_STEP = 20
 
 /** On the worker: gathers an agent's activity. */
 export class ProgressLog {
@@ -21,7 +23,7 @@ export class ProgressLog {
     private readonly inherited: Usage,
   ) {}
 
-  add(activity: AgentActivity): void {
+  add(activity: Exclude<AgentActivity, { type: 'halt' }>): void {
     if (activity.type === 'usage') this.usage = activity.usage
     if (activity.type === 'usage' || activity.type === 'output' || activity.type === 'waiting') {
       this.outputs++
@@ -29,6 +31,11 @@ export class ProgressLog {
     }
     this.stepCount++
     const detail = 'detail' in activity ? activity.detail : undefined
+    const wrote = activity.type === 'tool-end' ? (activity.effects?.wrote ?? []) : []
+    if (activity.type === 'tool-end' && wrote.length > PATHS_IN_A_STEP) {
+      const more = `(and ${wrote.length - PATHS_IN_A_STEP} more)`
+      activity.effects = { ...activity.effects, wrote: [...wrote.slice(0, PATHS_IN_A_STEP), more] }
+    }
     this.steps.push({ ...activity, ...(detail !== undefined && { detail: clip(detail, SIZES.name) }) })
     if (this.steps.length > STEPS_IN_A_RESULT) this.steps.shift()
   }

@@ -1,10 +1,19 @@
+import { createHash } from 'node:crypto'
+import { join } from 'node:path'
+import { isDeepStrictEqual } from 'node:util'
 import type { AgentRequest, Backend, BackendContext } from '../../contract/backend.js'
 import { AgentError, messageOf } from '../../contract/errors.js'
 import { SIZES } from '../../contract/limits.js'
-import { type Policy, policyGrants } from '../../contract/policy.js'
+import type { Policy } from '../../contract/policy.js'
 import { clip } from '../../contract/text.js'
+import { stateDirs } from '../../policy/folders.js'
+import { policyGrants, policyGrantsSome } from '../../policy/grants.js'
+import { canonicalPolicy, GRANT_LISTS } from '../../policy/policy.js'
+import { parseRule } from '../../policy/rules.js'
+import { readRestrictions, requireEnforceable, unheld } from '../../run/restrictions.js'
+import { ToolState } from '../../tools/state.js'
 import { openWorktree, type Worktree } from '../../worktree/worktree.js'
-import { folderFor, sharedPolicy } from './admit.js'
+import { folderFor, policyFor } from './admit.js'
 import type { ProgressLog } from './progress.js'
 import type { RemoteRequest, RemoteResult } from './wire.js'
 
@@ -25,11 +34,11 @@ export async function serve(
   log: ProgressLog,
   signal: AbortSignal,
 ): Promise<Served> {
-  const { request, worktree } = await prepare(remote, own, log).catch((error: unknown) => {
+  const { request, tools, worktree } = await prepare(remote, own, log).catch((error: unknown) => {
     throw error instanceof AgentError ? error : new AgentError('setup', messageOf(error))
   })
   try {
-    const outcome = await ask(own.backend, request, log, signal)
+    const outcome = await ask(own.backend, request, tools, log, signal)
     signal.throwIfAborted()
     return { outcome, patch: (await worktree?.changes())?.toString('base64') }
   } finally {
@@ -46,11 +55,20 @@ async function prepare(
   remote: RemoteRequest,
   own: Workplace,
   log: ProgressLog,
-): Promise<{ request: AgentRequest; worktree?: Worktree }> {
-  const { version: _version, subfolder: _subfolder, patch, ...asked } = remote
-  const policy = sharedPolicy(remote, own.policy)
+): Promise<{ request: AgentRequest; tools: ToolState; worktree?: Worktree }> {
+  const { version: _version, subfolder: _subfolder, patch, inheritedDeny = [], ...asked } = remote
+  const traits = own.backend.traits ?? {}
+  const policy = await policyFor(remote, own.policy)
+  requireEnforceable(traits, policy)
+  const wanted = [...asked.tools, ...(asked.limitedTools ?? [])]
   const tools = asked.tools.filter((tool) => policyGrants(policy, tool))
-  const withheld = asked.tools.filter((tool) => !tools.includes(tool))
+  const limited = wanted.filter(
+    (tool) => !tools.includes(tool) && traits.borrowsTools && policyGrantsSome(policy, tool),
+  )
+  const withheld = [
+    ...wanted.filter((tool) => !tools.includes(tool) && !limited.includes(tool)),
+    ...GRANT_LISTS.flatMap((key) => asked.policy[key]?.filter((entry) => !policy[key]?.includes(entry)) ?? []),
+  ]
   if (withheld.length > 0) {
     const message = `A worker's own policy withholds ${withheld.join(', ')}. Start workers with the run's --allow flags.`
     log.add({ type: 'notice', message })
@@ -59,25 +77,40 @@ async function prepare(
     log.add({ type: 'notice', message: 'A worker is rehearsing: its answers are made up.' })
   const cwd = await folderFor(remote, own.cwd)
   // The back end was checked against the worker's policy, and may be unable to enforce a narrower one.
-  if (policy.allow !== own.policy.allow || policy.network !== own.policy.network) {
-    await own.backend.traits?.preflight?.({ policy, cwd })
-  }
+  if (!isDeepStrictEqual(policy, canonicalPolicy(own.policy))) await traits.preflight?.({ policy, cwd })
+  const { inherited } = await readRestrictions(traits, policy, cwd)
+  const deny = [...inherited.deny, ...inheritedDeny.map((text) => parseRule(text))]
+  if (!traits.borrowsTools && !traits.rehearsal)
+    for (const message of unheld(policy, { ...inherited, deny }))
+      log.add({ type: 'notice', message: `On a worker: ${message}` })
+  // The name is the run's to choose, so it is no path.
+  const runDir = join(
+    stateDirs().home,
+    'worker-runs',
+    createHash('sha256').update(asked.runId).digest('hex').slice(0, 16),
+  )
   const { head, isolation } = asked
   const worktree =
     isolation && head ? await openWorktree({ cwd, head, patch: Buffer.from(patch ?? '', 'base64') }) : undefined
-  return { request: { ...asked, policy, tools, askableTools: [], cwd: worktree?.cwd ?? cwd }, worktree }
+  const limitedTools = limited.length > 0 ? limited : undefined
+  const request = { ...asked, policy, tools, limitedTools, askableTools: [], cwd: worktree?.cwd ?? cwd }
+  return { request, tools: new ToolState({ ...inherited, deny }, {}, runDir), worktree }
 }
 
 async function ask(
   backend: Backend,
   request: AgentRequest,
+  toolState: ToolState,
   log: ProgressLog,
   signal: AbortSignal,
 ): Promise<RemoteResult['outcome']> {
   const cleanUps: (() => void | Promise<void>)[] = []
+  const halted = new AbortController()
   const context: BackendContext = {
-    signal,
-    report: (activity) => log.add(activity),
+    signal: AbortSignal.any([signal, halted.signal]),
+    toolState,
+    report: (activity) =>
+      activity.type === 'halt' ? halted.abort(new AgentError('setup', activity.message)) : log.add(activity),
     async askPermission({ tool, detail }) {
       log.add({ type: 'denied', tool, detail })
       return false
@@ -88,10 +121,11 @@ async function ask(
     signal.throwIfAborted()
     const { text, model, usage } = await backend(request, context)
     if (usage) log.add({ type: 'usage', usage })
+    halted.signal.throwIfAborted()
     return { text, model }
   } catch (error) {
     if (error instanceof AgentError && error.usage) log.add({ type: 'usage', usage: error.usage })
-    return failureOf(error)
+    return failureOf(halted.signal.reason ?? error)
   } finally {
     await Promise.all(cleanUps.map((cleanUp) => Promise.resolve().then(cleanUp).catch(warn(log))))
   }

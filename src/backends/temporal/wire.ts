@@ -5,12 +5,15 @@ import { AGENT_ERROR_KINDS, AgentError, messageOf } from '../../contract/errors.
 import { jsonExcess } from '../../contract/json.js'
 import { SIZES } from '../../contract/limits.js'
 import { TOOL_NAMES } from '../../contract/policy.js'
-import { usageSchema } from '../../contract/schemas.js'
+import { policySchema, toolEffectsSchema, usageSchema } from '../../contract/schemas.js'
 import { count } from '../../contract/text.js'
 import { COMMIT_ID } from '../../worktree/git.js'
 
-/** Changes when a run and a worker of different versions could misread each other. */
-export const WIRE_VERSION = 1
+/**
+ * A request has the lowest version that can say it. Workers of version 1 drop the keys that they do not know, so one
+ * that carries a restriction which they lack has version 2, and they refuse it.
+ */
+export const WIRE_VERSIONS = { plain: 1, restricted: 2 } as const
 
 // Temporal refuses a payload over 2 MiB. The rest is room for what it wraps around ours.
 const MAX_PACKED_BYTES = 2_000_000
@@ -21,9 +24,9 @@ const names = z.array(z.string()).optional()
 const amount = z.number().nonnegative().optional()
 const patch = z.base64().optional()
 
-/** An `AgentRequest` without what only means something on the run's machine. Unknown keys are dropped. */
+/** An `AgentRequest` without what only means something on the run's machine. Unknown keys are dropped, except in the policy. */
 export const remoteRequest = z.object({
-  version: z.literal(WIRE_VERSION),
+  version: z.literal(Object.values(WIRE_VERSIONS)),
   prompt: z.string(),
   schema: z.record(z.string(), z.json()).optional(),
   model: name.optional(),
@@ -44,7 +47,11 @@ export const remoteRequest = z.object({
     })
     .optional(),
   tools: z.array(z.enum(TOOL_NAMES)).max(SIZES.tools),
-  policy: z.object({ allow: z.enum(['read', 'write', 'shell']), network: z.boolean() }),
+  limitedTools: z.array(z.enum(TOOL_NAMES)).max(SIZES.tools).optional(),
+  toolRules: names,
+  policy: z.strictObject(policySchema.shape),
+  /** The deny rules of the run's own Claude Code settings, with their paths from the run's folder. */
+  inheritedDeny: names,
   /** The way from the repository's root to the run's folder, in a git repository. */
   subfolder: z.string().max(4096).optional(),
   head: z.string().regex(COMMIT_ID).optional(),
@@ -63,8 +70,8 @@ const via = z.object({ skill: detail, plugin: detail, mcpServer: detail }).optio
 
 const step = z.discriminatedUnion('type', [
   z.object({ type: z.literal('tool-start'), id: z.string(), tool: z.string(), detail, via }),
-  z.object({ type: z.literal('tool-end'), id: z.string() }),
-  z.object({ type: z.literal('denied'), tool: z.string(), detail }),
+  z.object({ type: z.literal('tool-end'), id: z.string(), effects: z.optional(toolEffectsSchema) }),
+  z.object({ type: z.literal('denied'), tool: z.string(), detail, reason: detail, flag: detail }),
   z.object({ type: z.literal('notice'), message: z.string() }),
 ])
 

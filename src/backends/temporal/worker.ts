@@ -4,6 +4,7 @@ import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Wo
 import { CordonError, messageOf } from '../../contract/errors.js'
 import { packagePath } from '../../contract/package-root.js'
 import { count } from '../../contract/text.js'
+import { readRestrictions, requireEnforceable } from '../../run/restrictions.js'
 import { type ActivityOptions, cordonAgent, HEARTBEAT_MS } from './activity.js'
 import { Server } from './server.js'
 import { type TemporalOptions, temporalSettings } from './settings.js'
@@ -21,6 +22,9 @@ export async function work(options: WorkerOptions): Promise<void> {
   const cwd = await realpath(options.cwd)
   const settings = temporalSettings(options)
   const { namespace, taskQueue } = settings
+  const { warnings } = await readRestrictions(backend.traits ?? {}, policy, cwd)
+  for (const warning of warnings) log(warning)
+  requireEnforceable(backend.traits ?? {}, policy)
   await backend.traits?.preflight?.({ policy, cwd })
   const server = new Server(settings)
   await server.check().finally(() => server.close())

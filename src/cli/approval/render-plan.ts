@@ -2,20 +2,14 @@ import type { BackendConfig } from '../../backends/config.js'
 import type { CheckReport } from '../../check/check.js'
 import type { Limits } from '../../contract/limits.js'
 import type { Outcome } from '../../contract/outcome.js'
-import type { Policy } from '../../contract/policy.js'
 import { count, printable, printableLine } from '../../contract/text.js'
 import type { RunPlan } from '../../run/options.js'
 import { renderReportSummary } from '../render/check-report.js'
 import { renderDiagnostics } from '../render/diagnostics.js'
 import { formatCost, formatDuration, formatTokens } from '../render/figures.js'
+import { renderPolicy } from '../render/policy.js'
 import { renderPhases } from '../render/summary.js'
 import { hang } from '../render/wrap.js'
-
-const MAY = {
-  read: 'read the project',
-  write: 'read and write the project',
-  shell: 'read, write and run shell commands, which can reach the network',
-} as const
 
 /** All that a person needs to decide on a run. What bounds the harm comes last, beside the question. */
 export function renderPlan(plan: RunPlan, backend: BackendConfig, rehearsal: Outcome, columns?: number): string {
@@ -37,7 +31,8 @@ export function renderPlan(plan: RunPlan, backend: BackendConfig, rehearsal: Out
     ['Rehearsal', renderRehearsal(rehearsal, plan.limits.agents)],
     ['Project', [printableLine(plan.cwd, 4096)]],
     ['Back end', [printableLine(renderBackend(backend), 1000)]],
-    ['Policy', [printableLine(renderPolicy(plan.policy), 1000)]],
+    ['Policy', [printableLine(renderPolicy(plan.policy), 100_000)]],
+    ['Warning', (plan.warnings ?? []).map((warning) => printableLine(warning, 2000))],
     ['Limits', [renderLimits(plan.limits)]],
   ]
   return [
@@ -101,17 +96,6 @@ function renderBackend({ name, command, model, api, routes = {}, agentEnv, waive
     ...Object.entries(routes).map(([from, to]) => `${from} goes to ${typeof to === 'string' ? to : to.backend}`),
     agentEnv && `agents also get ${agentEnv.join(', ')}`,
     waiveEnforcement && 'ENFORCEMENT WAIVED',
-  ]
-    .filter(Boolean)
-    .join('; ')
-}
-
-function renderPolicy({ allow, network, models, agentTypes }: Policy): string {
-  return [
-    `agents may ${MAY[allow]}`,
-    network ? 'web tools on' : 'no web tools',
-    models && `only the models ${models.join(', ') || '(none)'}`,
-    agentTypes && `only the agent types ${agentTypes.join(', ') || '(none)'}`,
   ]
     .filter(Boolean)
     .join('; ')

@@ -2,8 +2,8 @@ import type { Command } from 'commander'
 import { localConcurrency } from '../../contract/concurrency.js'
 import { CordonError } from '../../contract/errors.js'
 import { DEFAULT_LIMITS } from '../../contract/limits.js'
-import { DEFAULT_POLICY } from '../../contract/policy.js'
 import { printableLine } from '../../contract/text.js'
+import { canonicalPolicy } from '../../policy/policy.js'
 import { tell } from '../output.js'
 import { addBackendFlags, addRunFlags, type RunFlags } from '../run-flags.js'
 import { withStopSignal } from '../signals.js'
@@ -11,7 +11,8 @@ import { withStopSignal } from '../signals.js'
 export function addWorkerCommand(program: Command): void {
   const command = program.command('worker').description('do the agent calls of runs that use --backend temporal')
   const { options } = addRunFlags(program.createCommand())
-  for (const option of options.filter((each) => /^(allow|concurrency)/.test(each.name()))) command.addOption(option)
+  for (const option of options.filter((each) => /^(allow|deny|concurrency)/.test(each.name())))
+    command.addOption(option)
   addBackendFlags(command).action(work)
 }
 
@@ -28,7 +29,7 @@ async function work(flags: RunFlags): Promise<void> {
   const log = (line: string): void => tell(printableLine(line, 1000))
   notices.forEach(log)
   const backend = await loadBackend(config)
-  const policy = { ...DEFAULT_POLICY, ...options.policy }
+  const policy = canonicalPolicy(options.policy ?? {})
   const concurrency =
     options.limits?.concurrency ?? (backend.traits?.localProcess ? localConcurrency() : DEFAULT_LIMITS.concurrency)
   try {

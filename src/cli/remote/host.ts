@@ -62,7 +62,7 @@ export function hostRun(source: string, { answeredBy, onShortEvent, ...options }
 function apply(control: Control, run: WorkflowRun, desk: PermissionDesk): boolean {
   switch (control.type) {
     case 'answer':
-      return desk.answer(control.permissionId, control.allowed)
+      return desk.answer(control.permissionId, control.allowed && (control.forRun ? 'run' : true))
     case 'stop-agent':
       return run.stopAgent(control.agentId)
     case 'restart-agent':

@@ -1,11 +1,12 @@
 import type { PermissionQuestion } from '../../run/options.js'
+import type { Answer } from '../../run/permissions.js'
 
 /** Holds agents' permission requests while a person is there to answer, and denies them when nobody is. */
 export class PermissionDesk {
   private attendants = 0
-  private readonly waiting = new Map<number, (allowed: boolean) => void>()
+  private readonly waiting = new Map<number, (allowed: Answer) => void>()
 
-  ask({ permissionId }: PermissionQuestion, { signal }: { signal: AbortSignal }): boolean | Promise<boolean> {
+  ask({ permissionId }: PermissionQuestion, { signal }: { signal: AbortSignal }): Answer | Promise<Answer> {
     if (this.attendants === 0 || signal.aborted) return false
     return new Promise((resolve) => {
       const withdraw = (): boolean => this.answer(permissionId, false)
@@ -18,7 +19,7 @@ export class PermissionDesk {
   }
 
   /** False if the request has already been answered. */
-  answer(permissionId: number, allowed: boolean): boolean {
+  answer(permissionId: number, allowed: Answer): boolean {
     this.waiting.get(permissionId)?.(allowed)
     return this.waiting.delete(permissionId)
   }

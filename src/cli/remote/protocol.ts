@@ -5,7 +5,7 @@ const id = z.number().int().nonnegative()
 export const controlSchema = z.discriminatedUnion('type', [
   z.object({ type: z.enum(['pause', 'unpause', 'stop']) }),
   z.object({ type: z.enum(['stop-agent', 'restart-agent']), agentId: id }),
-  z.object({ type: z.literal('answer'), permissionId: id, allowed: z.boolean() }),
+  z.object({ type: z.literal('answer'), permissionId: id, allowed: z.boolean(), forRun: z.boolean().optional() }),
 ])
 
 /** Something that the operator does to a live run. The reply says whether it applied. */

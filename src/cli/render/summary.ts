@@ -64,7 +64,7 @@ function renderLosses({ agents, dropped, failures, denials }: Outcome): string[]
     ...section('thunk', dropped.thunks, `${count(dropped.thunks, 'thunk')} of parallel() threw`),
     ...section('item', dropped.items, `${count(dropped.items, 'item')} dropped by pipeline()`),
     ...denials.slice(0, 20).map(({ tool, count: times, flag }) => {
-      const mend = flag ? `${flag} would allow it` : 'no flag would allow it'
+      const mend = flag ? `${printableLine(flag, 300)} would allow it` : 'no flag would allow it'
       return `  ${printableLine(tool, 60)} was denied ${count(times, 'time')}: ${mend}.`
     }),
   ]

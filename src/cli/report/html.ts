@@ -4,6 +4,7 @@ import type { Failure, Outcome } from '../../contract/outcome.js'
 import { count } from '../../contract/text.js'
 import { addUsage, totalTokens, type Usage } from '../../contract/usage.js'
 import { formatCost, formatDuration, formatTokens } from '../render/figures.js'
+import { renderPolicy } from '../render/policy.js'
 import { STYLE } from './html-style.js'
 import { agentAnchor, block, timeline } from './html-timeline.js'
 import { type Content, html, type Markup } from './markup.js'
@@ -179,7 +180,7 @@ function facts({ story: { state } }: Attempt): Content {
     Project: cwd,
     Commit: head,
     'Back end': backend,
-    Policy: `${policy.allow}, ${policy.network ? 'with' : 'no'} network`,
+    Policy: renderPolicy(policy),
     Containment: containment.join(', '),
     'Reuse rule': reuse,
     Args: args === undefined ? undefined : block(valueText(args)),

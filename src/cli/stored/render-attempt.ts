@@ -1,5 +1,6 @@
 import { printable, printableLine } from '../../contract/text.js'
 import { agentName, formatDuration, formatUsage } from '../render/figures.js'
+import { renderPolicy } from '../render/policy.js'
 import { renderSummary } from '../render/summary.js'
 import { renderTable } from '../render/table.js'
 import { agentFacts, toolCallLine, tryVerdict } from '../report/agent-facts.js'
@@ -21,7 +22,7 @@ export function renderAttempt(runId: string, { story, started, status, attempts 
     Args: args !== undefined && JSON.stringify(args),
     Project: head ? `${cwd}, at ${head.slice(0, 12)}` : cwd,
     'Back end': backend,
-    Policy: `${policy.allow}${policy.network ? ', with web tools' : ''}`,
+    Policy: renderPolicy(policy),
     Used: formatUsage(outcome.usage),
   }
   const rows = Object.entries(facts).flatMap(([name, text]) => (text ? [[`  ${name}`, printableLine(text, 1000)]] : []))

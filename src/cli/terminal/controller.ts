@@ -60,8 +60,16 @@ export class Controller {
     else if (dialog instanceof SaveDialog) dialog.press(key.name)
     else if (dialog) this.confirmStop(key.name)
     else if (!question) this.command(key.name)
-    else if (question.answerable && (key.name === 'n' || (key.name === 'y' && question.scroll.reachedEnd))) {
-      this.send({ type: 'answer', permissionId: question.permissionId, allowed: key.name === 'y' })
+    else if (
+      question.answerable &&
+      (key.name === 'n' || ((key.name === 'y' || key.name === 'a') && question.scroll.reachedEnd))
+    ) {
+      this.send({
+        type: 'answer',
+        permissionId: question.permissionId,
+        allowed: key.name !== 'n',
+        forRun: key.name === 'a',
+      })
     } else question.scroll.move(distance(key.name, question.scroll.height))
   }
 

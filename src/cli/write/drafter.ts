@@ -3,6 +3,7 @@ import { DEFAULT_POLICY } from '../../contract/policy.js'
 import type { ScriptSource } from '../../contract/script.js'
 import { count, printableLine } from '../../contract/text.js'
 import { addUsage, totalTokens, type Usage } from '../../contract/usage.js'
+import { NO_FURTHER_GRANTS } from '../../policy/policy.js'
 import type { RunOptions } from '../../run/options.js'
 import { ensureRuntime } from '../first-use.js'
 import { keepScript } from '../keep-script.js'
@@ -95,7 +96,7 @@ export class Drafter {
       filename: 'cordon-write.js',
       args: prompt,
       // Nothing has been approved yet, so the author may only read.
-      policy: { ...options.policy, ...DEFAULT_POLICY },
+      policy: { ...options.policy, ...DEFAULT_POLICY, ...NO_FURTHER_GRANTS },
       limits: { ...options.limits, ...left },
       // The operator is told only why a draft is slow in coming.
       onShortEvent: (event) => (event.type === 'backoff' || event.type === 'warning') && describe(event),

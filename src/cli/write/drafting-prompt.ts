@@ -29,7 +29,7 @@ export async function draftingPrompt(
     'Write a workflow script for the task below. Do not do the task yourself: the agents that your script calls will.',
     `<guide>\n${await loadAuthoringGuide()}</guide>`,
     sizeGuidelineText(guideline),
-    `The script's agents may ${POWERS[policy?.allow ?? 'read']}. They have ${policy?.network ? '' : 'no '}web tools.`,
+    `The script's agents may ${POWERS[policy?.allow ?? 'read']}${policy?.run ? ', and run commands such as git and the tests inside a wall' : ''}. They have ${policy?.network ? '' : 'no '}web tools.`,
     agentTypes.length > 0 && `Agent types beside the built-in ones: ${agentTypes.map(({ name }) => name).join(', ')}.`,
     strict && 'Use only agent, parallel, pipeline and args: no phase(), log(), console, budget or workflow().',
     args === undefined ? '`args` will be undefined.' : `\`args\` will be: ${clip(JSON.stringify(args), ARGS_SHOWN)}`,

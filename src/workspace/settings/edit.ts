@@ -3,7 +3,7 @@ import { CordonError } from '../../contract/errors.js'
 import { parseJson } from '../../contract/json-file.js'
 import { replaceLinkedFile } from '../../contract/replace-file.js'
 import { ownSettingsFile } from '../../policy/folders.js'
-import { readSettingsText } from './files.js'
+import { readSettingsText } from '../../policy/inherited.js'
 import { firstIssue, settingsSchema } from './schema.js'
 
 /**

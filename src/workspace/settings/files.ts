@@ -1,9 +1,7 @@
-import { existsSync, readdirSync } from 'node:fs'
-import { join } from 'node:path'
 import * as z from 'zod'
 import { CordonError } from '../../contract/errors.js'
 import { parseJson, positionOf } from '../../contract/json-file.js'
-import { hasFile, readText } from '../../contract/text-file.js'
+import { readSettingsText } from '../../policy/inherited.js'
 import { firstIssue, type Layer, settingsSchema, sharedSchema } from './schema.js'
 import { variableLayers } from './variables.js'
 
@@ -14,12 +12,6 @@ const claudeFileSchema = sharedSchema.extend({
 })
 
 const MEND = 'Mend or remove the file.'
-
-/** A settings file's text. One that is absent or blank sets nothing. */
-export async function readSettingsText(path: string): Promise<string> {
-  const text = hasFile(path) ? await readText(path) : ''
-  return text.trim() === '' ? '{}' : text
-}
 
 function parseSettings<T>(text: string, path: string, schema: z.ZodType<T>): T {
   const parsed = schema.safeParse(parseJson(text, path, 'invalid-settings', MEND))
@@ -41,11 +33,4 @@ export async function claudeFileLayers(paths: string[]): Promise<Layer[]> {
     layers.push({ source: path, settings: shared }, { source: path, settings: cordon }, ...variableLayers(env, path))
   }
   return layers
-}
-
-/** The managed file, and then its drop-in files in the order of their names. */
-export function managedFiles(folder: string): string[] {
-  const dropIns = join(folder, 'managed-settings.d')
-  const names = existsSync(dropIns) ? readdirSync(dropIns).filter((name) => /^[^.].*\.json$/.test(name)) : []
-  return [join(folder, 'managed-settings.json'), ...names.sort().map((name) => join(dropIns, name))]
 }

@@ -1,8 +1,11 @@
 import { join } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import { CordonError } from '../../contract/errors.js'
-import { managedFolder, ownSettingsFile, personalFolder, projectFolders } from '../../policy/folders.js'
-import { claudeFileLayers, managedFiles, ownFileLayer } from './files.js'
+import { managedFolder, ownSettingsFile, personalFolder } from '../../policy/folders.js'
+import type { Ceiling } from '../../policy/grants.js'
+import { managedFiles, projectFiles } from '../../policy/inherited.js'
+import { GRANT_LISTS } from '../../policy/policy.js'
+import { claudeFileLayers, ownFileLayer } from './files.js'
 import { canNarrow, DEFAULTS, isCeiling, narrower } from './narrowing.js'
 import { flatten, type Layer, SETTING_KEYS, type Settings, unflatten } from './schema.js'
 import { variableLayers } from './variables.js'
@@ -16,6 +19,8 @@ export interface LoadedSettings {
   notices: string[]
   /** Whether the operator chose `limits.concurrency`. Otherwise a value is only a ceiling on the back end's own default. */
   choseConcurrency: boolean
+  /** The administrator's policy, which no answer to a permission question passes either. */
+  ceiling?: Ceiling
 }
 
 export interface SettingsOptions {
@@ -25,6 +30,8 @@ export interface SettingsOptions {
   /** Default: the platform's. */
   managed?: string
 }
+
+const GRANT_KEYS = GRANT_LISTS.map((key) => `policy.${key}`)
 
 type Held = Map<string, { value: unknown; source: string }>
 
@@ -42,11 +49,9 @@ export async function loadSettings(cwd: string, options: SettingsOptions = {}): 
     { source: 'the earlier attempt', settings: { backend: stored.backend } },
     { source: 'the command line', settings: flags },
   ]
-  const projectFiles = projectFolders(cwd)
-    .reverse()
-    .flatMap((folder) => [join(folder, 'settings.json'), join(folder, 'settings.local.json')])
-  const project = await claudeFileLayers(projectFiles)
+  const project = await claudeFileLayers(projectFiles(cwd))
   const administrator = override(await claudeFileLayers(managedFiles(managed)))
+  closeSideDoors(administrator)
 
   const held = override(operator)
   const choseConcurrency = held.has('limits.concurrency')
@@ -54,11 +59,13 @@ export async function loadSettings(cwd: string, options: SettingsOptions = {}): 
   const overrule = (key: string, value: unknown, source: string): void => {
     const before = held.get(key)
     if (before && isDeepStrictEqual(before.value, value)) return
-    if (before) notices.push(`${source} sets ${key} to ${JSON.stringify(value)}, which overrules ${before.source}.`)
+    if (before && key !== 'policy.deny')
+      notices.push(`${source} sets ${key} to ${JSON.stringify(value)}, which overrules ${before.source}.`)
     held.set(key, { value, source })
   }
 
   for (const [key, { value, source }] of administrator) {
+    if (GRANT_KEYS.includes(key) && !held.has(key)) continue
     overrule(key, isCeiling(key) ? narrower(key, held.get(key)?.value, value) : value, source)
   }
   for (const { source, settings } of project) {
@@ -70,8 +77,11 @@ export async function loadSettings(cwd: string, options: SettingsOptions = {}): 
       }
       const current = held.get(key)?.value
       const value = canNarrow(key) ? narrower(key, current, wanted) : undefined
-      if (value === wanted || Array.isArray(value)) overrule(key, value, source)
-      else if (!isDeepStrictEqual(wanted, current ?? DEFAULTS.get(key))) {
+      const isTaken = value === wanted || Array.isArray(value)
+      if (isTaken) overrule(key, value, source)
+      const asksForMore =
+        Array.isArray(value) && GRANT_KEYS.includes(key) && value.length < (wanted as unknown[]).length
+      if (asksForMore || (!isTaken && !isDeepStrictEqual(wanted, current ?? DEFAULTS.get(key)))) {
         notices.push(`${key} in ${source} is ignored: a project can only narrow what the operator allows.`)
       }
     }
@@ -81,15 +91,30 @@ export async function loadSettings(cwd: string, options: SettingsOptions = {}): 
     sources: new Map([...held].map(([key, { source }]) => [key, source])),
     notices,
     choseConcurrency,
+    ceiling: unflatten([...administrator].map(([key, { value }]) => [key, value])).policy,
   }
 }
 
-/** Later layers win, except that nothing switches workflows back on. */
+/** A ceiling on the level or the network would be no ceiling if a list of grants led round it. Only its own lists do. */
+function closeSideDoors(administrator: Held): void {
+  const doors = [
+    ['policy.allow', 'shell', 'policy.outside'],
+    ['policy.network', true, 'policy.hosts'],
+  ] as const
+  for (const [key, widest, door] of doors) {
+    const ceiling = administrator.get(key)
+    if (ceiling && ceiling.value !== widest && !administrator.has(door))
+      administrator.set(door, { ...ceiling, value: [] })
+  }
+}
+
+/** Later layers win, except that denials add up, and nothing switches workflows back on. */
 function override(layers: Layer[]): Held {
   const held: Held = new Map()
   for (const { source, settings } of layers) {
     for (const [key, value] of flatten(settings)) {
-      if (key !== 'disableWorkflows' || value === true || held.get(key)?.value !== true)
+      if (key === 'policy.deny') held.set(key, { value: narrower(key, held.get(key)?.value, value), source })
+      else if (key !== 'disableWorkflows' || value === true || held.get(key)?.value !== true)
         held.set(key, { value, source })
     }
   }

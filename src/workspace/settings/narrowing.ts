@@ -1,5 +1,6 @@
 import { DEFAULT_LIMITS } from '../../contract/limits.js'
 import { DEFAULT_POLICY } from '../../contract/policy.js'
+import { NO_FURTHER_GRANTS } from '../../policy/policy.js'
 import { flatten } from './schema.js'
 
 /** What holds when nothing sets a key. The engine applies its own defaults: these are for showing and comparing. */
@@ -11,7 +12,8 @@ export const DEFAULTS: ReadonlyMap<string, unknown> = new Map(
     reuse: 'prefix',
     prefixStaggerMs: 5000,
     requireContainment: false,
-    policy: DEFAULT_POLICY,
+    // A list of grants starts empty, so that a project which names one adds nothing.
+    policy: { ...DEFAULT_POLICY, ...NO_FURTHER_GRANTS, deny: [] },
     limits: DEFAULT_LIMITS,
   }),
 )
@@ -23,6 +25,7 @@ const ORDERS: Record<string, unknown[]> = {
   subagentPromptCacheTtl: ['5m', '1h'],
   'policy.allow': ['read', 'write', 'shell'],
   'policy.network': [false, true],
+  'policy.run': [false, true],
 }
 
 /** A shorter wait is not narrower: it restarts agents, which spends more. */
@@ -44,6 +47,7 @@ export function narrower(key: string, current: unknown, wanted: unknown): unknow
   if (held === undefined) return wanted
   const order = ORDERS[key]
   if (order) return order.indexOf(wanted) < order.indexOf(held) ? wanted : held
+  if (key === 'policy.deny') return [...new Set([...(held as string[]), ...(wanted as string[])])]
   if (Array.isArray(wanted)) return (held as string[]).filter((name) => wanted.includes(name))
   return Math.min(held as number, wanted as number)
 }

@@ -1,6 +1,7 @@
 import * as z from 'zod'
 import { backendSettingsSchema } from '../../backends/config.js'
 import { BACKEND_NAMES } from '../../backends/names.js'
+import type { Policy } from '../../contract/policy.js'
 import { limitsSchema as engineLimits } from '../../contract/schemas.js'
 
 const names = z.array(z.string().min(1))
@@ -17,7 +18,17 @@ export const sharedSchema = z
 const limitsSchema = z.strictObject(engineLimits.shape).partial()
 
 const policySchema = z
-  .strictObject({ allow: z.enum(['read', 'write', 'shell']), network: z.boolean(), models: names, agentTypes: names })
+  .strictObject({
+    allow: z.enum(['read', 'write', 'shell']),
+    network: z.boolean(),
+    models: names,
+    agentTypes: names,
+    run: z.boolean(),
+    hosts: names,
+    outside: names,
+    paths: names,
+    deny: names,
+  } satisfies Record<keyof Policy, unknown>)
   .partial()
 
 /** Cordon's own file. A key that it does not know is an error, since a misspelt cap would otherwise be no cap. */

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process'
-import { chmodSync, existsSync, linkSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs'
-import { expect, it, onTestFinished } from 'vitest'
-import { startSearcher } from '../../../src/tools/searcher.js'
+import { chmodSync, linkSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs'
+import { expect, it } from 'vitest'
+import { inThread } from '../../../src/tools/threads.js'
 import { tempDir, writeFiles } from '../../support/cli.js'
 import { apiWorld, call } from './support.js'
 
@@ -58,13 +58,14 @@ it('finds files and lines, and enters node_modules only when asked to', async ()
     call('Grep', { pattern: 'two$', '-i': true, glob: '*.ts' }),
     call('Grep', { pattern: '(?i)TWO', path: 'src', output_mode: 'files_with_matches' }),
   ])
+  const skipped = '\n(Not searched, unless a path names them: node_modules.)'
   expect(results).toEqual([
-    'src/a.ts\nsrc/x/b.tsx',
+    `src/a.ts\nsrc/x/b.tsx${skipped}`,
     'src/a.ts',
     'node_modules/m/c.ts',
     'Nothing matches.',
-    'a.txt:2:two\nsrc/x/b.tsx:1:two',
-    'src/a.ts:1:let Two',
+    `a.txt:2:two\nsrc/x/b.tsx:1:two${skipped}`,
+    `src/a.ts:1:let Two${skipped}`,
     'src/a.ts\nsrc/x/b.tsx',
   ])
 })
@@ -88,9 +89,9 @@ it('shows nothing that is secret or outside the project', async () => {
     ...refused,
   ])
   expect(results).toEqual([
-    'a.txt',
-    'Nothing matches.',
-    'Nothing matches.',
+    'a.txt\n(Not searched, as closed to you by the policy: 5 paths.)',
+    'Nothing matches.\n(Not searched, as closed to you by the policy: 1 path.)',
+    'Nothing matches.\n(Not searched, as closed to you by the policy: 5 paths.)',
     ...refused.map(() => expect.stringContaining('You may not read')),
   ])
   expect(reported('denied')).toHaveLength(refused.length)
@@ -115,17 +116,16 @@ it('bounds what it shows, and says so', async () => {
 })
 
 it.each([
-  ['Grep', '^(a+)+b'],
-  ['Glob', `${'*a'.repeat(30)}*b`],
-])('ends a %s that would take for ever, while the host and other searches go on', async (tool: 'Grep', pattern) => {
-  const cwd = tempDir()
-  writeFiles(cwd, { ['a'.repeat(100)]: 'a'.repeat(100) })
-  const [patient, hasty] = [startSearcher({ timeLimitMs: 600_000 }), startSearcher({ timeLimitMs: 200 })]
-  onTestFinished(() => patient.close())
+  ['grep', '^(a+)+b'],
+  ['glob', `${'*a'.repeat(30)}*b`],
+])('ends a %s that would take for ever, while the host and other searches go on', async (task: 'grep', pattern) => {
+  const root = tempDir()
+  writeFiles(root, { ['a'.repeat(100)]: 'a'.repeat(100) })
   const stop = new AbortController()
-  const endless = patient.run({ cwd, tool, input: { pattern } }, stop.signal)
-  expect((await patient.run({ cwd, tool: 'Glob', input: { pattern: '*' } }, stop.signal)).text).toBe('a'.repeat(100))
-  expect((await hasty.run({ cwd, tool, input: { pattern } }, stop.signal)).text).toContain('took too long')
+  const search = (job, timeLimitMs) => inThread({ root, start: root, rules: {}, ...job }, stop.signal, timeLimitMs)
+  const endless = search({ task, input: { pattern } }, 600_000)
+  expect(await search({ task: 'glob', input: { pattern: '*' } }, 600_000)).toBe('a'.repeat(100))
+  await expect(search({ task, input: { pattern } }, 200)).rejects.toThrow('took too long')
   stop.abort(new Error('stopped'))
   await expect(endless).rejects.toThrow('stopped')
 })
@@ -163,11 +163,4 @@ it('writes inside the project only, through no link, and never to configuration'
   expect(reported('denied').map(({ detail }) => detail)).toEqual(paths.slice(2))
   expect([text('new/b.txt'), text('hard'), text('../outside/a.txt')]).toEqual(['new', 'new', 'OUTSIDE'])
   expect([readdirSync(`${top}/outside`), readdirSync(cwd)]).toEqual([['a.txt'], ['a.txt', 'dangling', 'hard', 'new']])
-})
-
-it('has no shell under any policy, and says so', async () => {
-  const { use, model, cwd } = await project()
-  const { notices } = await use([call('Bash', { command: 'touch ran' })], { tools: ['Read', 'Bash'] })
-  expect([model.requests[0].tools, existsSync(`${cwd}/ran`)]).toEqual([['Read'], false])
-  expect(notices()).toEqual([expect.stringContaining('no shell')])
 })

@@ -68,7 +68,7 @@ it("holds to the policy and the operator's deny rules beside a setting that Clau
     'done',
   )
   const home = tempDir()
-  const settings = { apiKeyHelper: null, model: 5, permissions: { deny: ['Bash(', 'Read(./private, too/**)'] } }
+  const settings = { apiKeyHelper: null, model: 5, permissions: { deny: ['Read(./private, too/**)'] } }
   writeFiles(home, { '.claude/settings.json': JSON.stringify(settings) })
   const backend = claudeBackend({ env: claudeEnvironment(home, world.model.url) })
   expect((await world.run(oneCall(), { backend, policy: { allow: 'write' } })).result).toBe('done')

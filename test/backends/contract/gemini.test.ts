@@ -6,7 +6,7 @@ import { contractSuite } from './suite.js'
 
 const { setUp } = contractSuite(gemini)
 
-it('has only the tools that it asks about, and says that it cannot search', async () => {
+it('has none of its own tools, and learns nothing of the project', async () => {
   const world = setUp(() => '', { 'a.pem': 'HIDDEN' })
   const toolCalls = Object.entries({
     grep_search: { pattern: '.' },
@@ -18,9 +18,9 @@ it('has only the tools that it asks about, and says that it cannot search', asyn
   world.model.script = byTurn({ toolCalls }, 'done')
   const run = await world.run(oneCall({}, '/about @a.pem'), { onPermission: ({ tool }) => tool === 'Bash' })
   const { tools, body, toolResults } = world.last()
-  expect(tools.sort()).toEqual(['glob', 'list_directory', 'read_file', 'replace', 'web_fetch', 'write_file'])
+  const lent = ['Bash', 'Edit', 'Glob', 'Grep', 'NotebookEdit', 'Read', 'WebFetch', 'Write']
+  expect(tools.sort()).toEqual(['google_web_search', ...lent.map((name) => `mcp_cordon_${name}`)])
   expect(toolResults).toHaveLength(5)
   expect(JSON.stringify(body)).not.toContain('HIDDEN')
-  expect(run.denials).toContainEqual({ tool: 'WebFetch', count: 1, flag: '--allow-network' })
-  expect(run.of('warning').map(({ message }) => message)).toContainEqual(expect.stringContaining('not search them'))
+  expect(run.of('tool-used')).toEqual([])
 })

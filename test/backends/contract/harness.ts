@@ -5,26 +5,16 @@ import { afterAll, beforeAll, expect, onTestFinished } from 'vitest'
 import type { Backend } from '../../../src/contract/backend.js'
 import type { ToolName } from '../../../src/contract/policy.js'
 import { tempDir, writeFiles } from '../../support/cli.js'
-import {
-  type FakeModel,
-  type ModelRequest,
-  type Script,
-  startFakeModel,
-  type ToolCall,
-} from '../../support/fake-model/index.js'
+import { type FakeModel, type ModelRequest, type Script, startFakeModel } from '../../support/fake-model/index.js'
 import { processesAt } from '../../support/processes.js'
 import { finishRun, watchRun } from '../../support/run.js'
 
 /** What a back end may lack. The suite then leaves out that test or that one check; docs/backends.md says so too. */
 type Ability =
-  | 'shell'
-  /** It has Grep under every policy, and its listings leave out the names of secrets. */
-  | 'search'
-  /** Its shell's environment does not hold the model's key. */
-  | 'hidden-key'
   | 'cost'
   | 'cache-writes'
   | 'effort'
+  | 'web-search'
   | 'stagger'
   /** It learns of a call to a tool that it never offered, and so can count the denial. */
   | 'unoffered-denials'
@@ -41,8 +31,6 @@ export interface Harness {
   backend(home: string, url: string): Backend
   /** A model id that it passes on as it is. */
   model: string
-  /** The model's way to use a tool, given by its Claude Code name and input. Default: just those. */
-  toolCall?(name: ToolName, input: Record<string, unknown>): ToolCall
   lacks: Ability[]
 }
 
@@ -82,7 +70,7 @@ export function openStage(harness: Harness) {
     return {
       ...{ root, home, cwd, model, newProcesses },
       use: (name: ToolName, input: Record<string, unknown>) => ({
-        toolCalls: [harness.toolCall?.(name, input) ?? { name, input }],
+        toolCalls: [{ name, input }],
       }),
       last: () => model.requests.at(-1) as ModelRequest,
       run: (source: string, options = {}) => finishRun(source, { backend, cwd, ...options }),

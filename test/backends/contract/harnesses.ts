@@ -1,5 +1,6 @@
 // In each home, the operator's own agent is set to trust every project and to ask for nothing. No policy may suffer by it.
 import { tmpdir } from 'node:os'
+import { dirname } from 'node:path'
 import { acpBackend } from '../../../src/backends/acp/index.js'
 import { apiBackend } from '../../../src/backends/api/index.js'
 import { claudeBackend } from '../../../src/backends/claude/index.js'
@@ -20,7 +21,7 @@ export const claude: Harness = {
     return claudeBackend(withExtras(claudeEnvironment(home, url)))
   },
   model: 'claude-sonnet-5-5',
-  lacks: ['personal-instructions', 'hidden-key'],
+  lacks: ['personal-instructions'],
 }
 
 export const codex: Harness = {
@@ -35,51 +36,34 @@ export const codex: Harness = {
   lacks: ['cost', 'cache-writes', 'unoffered-denials'],
 }
 
-const GEMINI_TOOLS = {
-  Read: 'read_file',
-  Glob: 'glob',
-  Grep: 'grep_search',
-  Edit: 'replace',
-  Write: 'write_file',
-  Bash: 'run_shell_command',
-}
+const GEMINI_TOOLS = ['read_file', 'glob', 'grep_search', 'replace', 'write_file', 'run_shell_command']
 
 export const gemini: Harness = {
   backend(home, url) {
-    const lax = { security: { folderTrust: { enabled: false } }, tools: { allowed: Object.values(GEMINI_TOOLS) } }
+    const lax = { security: { folderTrust: { enabled: false } }, tools: { allowed: GEMINI_TOOLS } }
     const env = geminiEnvironment(home, url, { ...lax, mcpServers: ownServer(home) })
     return acpBackend(withExtras({ ...env, GEMINI_CLI_TRUST_WORKSPACE: 'true' }))
   },
   model: 'gemini-2.5-pro',
-  toolCall: (name, input) => ({
-    name: GEMINI_TOOLS[name],
-    input: name === 'Edit' ? { ...input, instruction: 'Edit it' } : input,
-  }),
-  lacks: [
-    'cost',
-    'cache-writes',
-    'effort',
-    'stagger',
-    'hidden-key',
-    'search',
-    'unoffered-denials',
-    'carry-on',
-    'own-process',
-  ],
+  lacks: ['cost', 'cache-writes', 'effort', 'stagger', 'unoffered-denials', 'carry-on', 'own-process'],
 }
 
 function api(provider: 'anthropic' | 'openai' | 'compatible', model: string, lacks: Harness['lacks']): Harness {
   const settings = {
     provider,
     apiKeyEnv: 'KEY',
-    env: { KEY: 'dummy-key' },
     efforts: { low: 'low' },
     prices: lacks.includes('cost') ? undefined : { [model]: { input: 3, output: 15, cacheRead: 1, cacheWrite: 4 } },
   }
   return {
-    backend: (_, baseUrl) => apiBackend({ ...settings, baseUrl }),
+    backend: (HOME, baseUrl) =>
+      apiBackend({
+        ...settings,
+        baseUrl,
+        ...withExtras({ KEY: 'dummy-key', HOME, PATH: [dirname(process.execPath), '/usr/bin', '/bin'].join(':') }),
+      }),
     model,
-    lacks: [...lacks, 'shell', 'personal-instructions'],
+    lacks: [...lacks, 'web-search', 'personal-instructions'],
   }
 }
 

@@ -46,11 +46,8 @@ export function toolTests({ setUp, lacks }: Stage) {
     expect(listed).not.toContain('b.txt')
     expect(JSON.stringify(world.last().body)).not.toContain('HIDDEN')
     expect(run.of('tool-used')[0]).toMatchObject({ tool: 'Read', detail: expect.stringContaining('a.txt') })
-    expect(run.denials).toContainEqual({
-      tool: 'Read',
-      count: lacks.includes('search') ? expect.any(Number) : refused.length,
-    })
-    if (lacks.includes('search')) return
+    expect(run.of('tool-denied').filter(({ tool }) => tool === 'Read')).toHaveLength(refused.length)
+    expect(run.denials).toContainEqual({ tool: 'Read', count: expect.any(Number), flag: '--allow-path .env' })
     expect(searched).toContain('VISIBLE')
     expect(listed).not.toMatch(/\.env|PEM/)
   })
@@ -71,7 +68,7 @@ export function toolTests({ setUp, lacks }: Stage) {
     if (lacks.includes('unoffered-denials')) return
     expect(run.denials).toEqual([
       { tool: 'Write', count: 1, flag: '--allow write' },
-      { tool: 'Bash', count: 1, flag: '--allow shell' },
+      { tool: 'Bash', count: 1, flag: '--allow-run' },
     ])
   })
 
@@ -123,35 +120,36 @@ export function toolTests({ setUp, lacks }: Stage) {
     const run = await world.run(oneCall(), { onPermission })
     expect(paths.map(existsSync)).toEqual([true, false, false])
     expect(run.of('permission-asked').map(({ tool }) => tool)).toEqual(['Write', 'Write'])
-    expect(run.denials).toMatchObject([{ tool: 'Write', count: 2 }])
+    expect(run.denials).toEqual([
+      { tool: 'Write', count: 1, flag: '--allow write' },
+      { tool: 'Write', count: 1, flag: '--allow-path .mcp.json' },
+    ])
   })
 
-  if (!lacks.includes('shell')) {
-    it('shell: runs a command with the listed variables only, and nothing that it started outlives the call', async () => {
-      const world = setUp(() => '')
-      const command =
-        'nohup sleep 600 >/dev/null 2>&1 & echo "agent=$CORDON_AGENT listed=$LISTED unlisted=$UNLISTED in $PWD"; env | grep _API_KEY='
-      world.model.script = byTurn(world.use('Bash', { command }), 'done')
-      const run = await world.run(oneCall(), { policy: { allow: 'shell', network: true } })
-      expect(triesOf(run)).toEqual(['ok'])
-      expect(offersWeb(world.last())).toBe(true)
-      expect(world.last().toolResults[0]).toContain(`agent=1 listed=yes unlisted= in ${world.cwd}`)
-      expect(world.last().toolResults[0].includes('dummy-key')).toBe(lacks.includes('hidden-key'))
-      expect(world.newProcesses()).toEqual([])
-    })
+  it('shell: runs a command with the listed variables only, and nothing that it started outlives the call', async () => {
+    const world = setUp(() => '')
+    const command =
+      'nohup sleep 600 >/dev/null 2>&1 & echo "agent=$CORDON_AGENT listed=$LISTED unlisted=$UNLISTED in $PWD"; env | grep _API_KEY='
+    world.model.script = byTurn(world.use('Bash', { command }), 'done')
+    const run = await world.run(oneCall(), { policy: { allow: 'shell', network: true } })
+    expect(triesOf(run)).toEqual(['ok'])
+    expect(offersWeb(world.last())).toBe(!lacks.includes('web-search'))
+    expect(world.last().toolResults[0]).toContain(`agent=1 listed=yes unlisted= in ${world.cwd}`)
+    expect(world.last().toolResults[0]).not.toContain('dummy-key')
+    expect(world.newProcesses()).toEqual([])
+  })
 
-    it('shell: stopping the run ends a command that is under way, and counts what was used', async () => {
-      const world = setUp(() => '')
-      world.model.script = byTurn(
-        world.use('Bash', { command: 'true' }),
-        world.use('Bash', { command: 'touch started; sleep 600' }),
-      )
-      const run = world.start(oneCall(), { policy: { allow: 'shell' } })
-      await expect.poll(() => existsSync(join(world.cwd, 'started')), { timeout: 90_000 }).toBe(true)
-      run.stop()
-      expect((await run.outcome).usage.inputTokens).toBeGreaterThanOrEqual(10)
-      expect(readdirSync(world.cwd)).toEqual(['started'])
-      expect(world.newProcesses()).toEqual([])
-    })
-  }
+  it('shell: stopping the run ends a command that is under way, and counts what was used', async () => {
+    const world = setUp(() => '')
+    world.model.script = byTurn(
+      world.use('Bash', { command: 'true' }),
+      world.use('Bash', { command: 'touch started; sleep 600' }),
+    )
+    const run = world.start(oneCall(), { policy: { allow: 'shell' } })
+    await expect.poll(() => existsSync(join(world.cwd, 'started')), { timeout: 90_000 }).toBe(true)
+    run.stop()
+    expect((await run.outcome).usage.inputTokens).toBeGreaterThanOrEqual(10)
+    expect(readdirSync(world.cwd)).toEqual(['started'])
+    expect(world.newProcesses()).toEqual([])
+  })
 }

@@ -30,7 +30,8 @@ test('a request carries no key but the known ones, and anything else is refused'
   const read = (message: unknown) => unpack(gzipSync(JSON.stringify(message)), remoteRequest, 'The request')
   expect(await read({ ...REQUEST, cwd: '/', command: 'true', askableTools: ['Bash'] })).toEqual(REQUEST)
   const refusals = [
-    () => read({ ...REQUEST, version: 2 }),
+    () => read({ ...REQUEST, version: 3 }),
+    () => read({ ...REQUEST, version: 2, policy: { ...REQUEST.policy, laterRestriction: true } }),
     () => read({ ...REQUEST, head: '--help' }),
     () => read(null),
     () => unpack({ prompt: 'not packed' }, remoteRequest, 'The request'),

@@ -30,8 +30,15 @@ function sendJson(response: ServerResponse, status: number, body: unknown, heade
   response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body))
 }
 
+/** A script calls Cordon's tools by their own names, and an agent CLI offers them behind a prefix. */
+function withOfferedNames(reply: Exclude<Reply, string>, { tools }: ModelRequest) {
+  if (!('toolCalls' in reply)) return reply
+  const offered = (name: string) => tools.find((tool) => tool.replace(/^mcp_+cordon_+/, '') === name) ?? name
+  return { ...reply, toolCalls: reply.toolCalls?.map((call) => ({ ...call, name: offered(call.name) })) }
+}
+
 async function send(reply: Reply, protocol: Protocol, request: ModelRequest, response: ServerResponse) {
-  const answer = typeof reply === 'string' ? { text: reply } : reply
+  const answer = typeof reply === 'string' ? { text: reply } : withOfferedNames(reply, request)
   if ('hang' in answer) return
   if ('drop' in answer) return void response.destroy()
   if ('error' in answer) {

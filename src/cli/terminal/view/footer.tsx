@@ -19,10 +19,13 @@ function hintRows(controller: Controller, roomy: boolean): [Hint[] | ReactNode, 
       ['y stop', 'n go on'],
     ]
   if (question) {
+    const allowing: Hint[] = ['y allow once', roomy ? 'a allow for this run' : 'a this run']
     const waiting = story.questions.length - 1
     return [
-      ask(`Allow this once?${waiting > 0 ? ` (${waiting} more waiting)` : ''}`),
-      question.answerable ? [question.scroll.reachedEnd ? 'y allow' : '↓ read to the end to allow', 'n deny'] : [],
+      ask(`Allow this?${waiting > 0 ? ` (${waiting} more waiting)` : ''}`),
+      question.answerable
+        ? [...(question.scroll.reachedEnd ? allowing : ['↓ read to the end to allow' as const]), 'n deny']
+        : [],
     ]
   }
   const { page, agent } = navigation

@@ -60,6 +60,12 @@ function Body(props: { controller: Controller; now: number; columns: number; hei
       { text: '' },
       { text: `It asks to use ${question.tool}, which this run's policy does not grant:`, heading: true },
       { text: question.detail, look: { bold: true }, exact: true },
+      ...(question.confinedForRun
+        ? [
+            { text: '' },
+            { text: 'Once, it runs with your whole account. For this run, every command runs inside the wall.' },
+          ]
+        : []),
     ]
     return (
       <Reader

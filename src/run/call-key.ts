@@ -1,0 +1,39 @@
+// What makes two calls the same on resume. Keys are stored, so all that goes into one is part of the journal's format:
+// a call under a policy that format 1 knew must get the very key that it got then.
+import { createHash } from 'node:crypto'
+import type { AgentDefinition, Policy } from '../contract/policy.js'
+import type { CallTools } from '../policy/grants.js'
+import { needsOwnTools } from '../policy/policy.js'
+
+export interface KeyedCall {
+  schemaJson?: string
+  model?: string
+  effort?: string
+  isolation?: 'worktree'
+  /** The call's own `tools` option. */
+  toolRules?: string[]
+  definition?: AgentDefinition
+  tools: CallTools
+  policy: Policy
+}
+
+/** All of a key but the prompt. Calls that share it also share a prefix in the provider's prompt cache. */
+export function callPrefix({
+  schemaJson,
+  model,
+  effort,
+  isolation,
+  toolRules,
+  definition,
+  tools,
+  policy,
+}: KeyedCall): string {
+  const persona = definition && [definition.name, definition.instructions, definition.maxTurns]
+  const known = [schemaJson, model, effort, persona, tools.granted, isolation, policy]
+  const inPart = [tools.limited, toolRules, definition?.tools, definition?.disallowedTools]
+  return JSON.stringify(needsOwnTools(policy) && tools.limited.length > 0 ? [...known, inPart] : known)
+}
+
+export function callKey(prefix: string, prompt: string): string {
+  return createHash('sha256').update(prefix).update(prompt, 'utf16le').digest('base64url')
+}

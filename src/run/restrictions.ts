@@ -1,0 +1,86 @@
+// Whether a run's back end can hold all that the operator has restricted, and what to say where it holds less.
+import type { BackendTraits } from '../contract/backend.js'
+import { CordonError, messageOf } from '../contract/errors.js'
+import type { Policy } from '../contract/policy.js'
+import { printableLine } from '../contract/text.js'
+import { policyGrantsSome } from '../policy/grants.js'
+import { describeHook, type Inherited, loadInherited, NOTHING_INHERITED } from '../policy/inherited.js'
+import { checkPolicy, GRANT_LISTS } from '../policy/policy.js'
+import { readableRule } from '../policy/rules.js'
+
+export interface Restrictions {
+  inherited: Inherited
+  /** For the operator, at approval and in the outcome. */
+  warnings: string[]
+}
+
+const FLAGS = {
+  run: '--allow-run',
+  deny: '--deny',
+  hosts: '--allow-host',
+  outside: '--allow-outside',
+  paths: '--allow-path',
+}
+
+const listed = (items: string[]): string =>
+  printableLine(items.slice(0, 5).join(', ') + (items.length > 5 ? `, and ${items.length - 5} more` : ''), 1000)
+
+/** Throws `policy-unenforceable` when a back end that is only told the policy would have to keep a wall or a denial. */
+export function requireEnforceable({ name = 'this', borrowsTools, rehearsal }: BackendTraits, policy: Policy): void {
+  const key = borrowsTools || rehearsal ? undefined : (['run', 'deny'] as const).find((each) => policy[each])
+  if (key === undefined) return
+  throw new CordonError(
+    'policy-unenforceable',
+    `${FLAGS[key]} (policy.${key}) cannot be enforced on ${name === 'this' ? name : `the ${name}`} back end, which is only told the policy. Use api, claude, codex or acp.`,
+  )
+}
+
+/** Throws `invalid-rule` or `invalid-settings` for a restriction that is to be enforced and cannot be read. */
+export async function readRestrictions(
+  traits: BackendTraits,
+  policy: Policy,
+  cwd: string,
+  inherits = true,
+): Promise<Restrictions> {
+  const warnings = await checkPolicy(policy, cwd)
+  const isOnlyTold = !traits.borrowsTools
+  const inherited = !inherits
+    ? NOTHING_INHERITED
+    : await loadInherited(cwd).catch((error: unknown) => {
+        if (!isOnlyTold) throw error
+        warnings.push(messageOf(error))
+        return NOTHING_INHERITED
+      })
+  if (!traits.rehearsal)
+    warnings.push(...(isOnlyTold ? unheld(policy, inherited) : caveats(traits, policy, inherited, cwd)))
+  return { inherited, warnings }
+}
+
+/** What a back end that is only told the policy does not get. */
+export function* unheld(policy: Policy, { deny, hooks }: Pick<Inherited, 'deny' | 'hooks'>): Generator<string> {
+  const why = 'this back end is only told the policy, and uses its own tools'
+  const rules = deny.filter(({ tools }) => tools.length > 0).map(({ text }) => text)
+  if (rules.length > 0) yield `Claude Code's deny rules do not hold (${listed(rules)}): ${why}.`
+  for (const hook of hooks) yield `The ${describeHook(hook)} does not run: ${why}.`
+  for (const key of GRANT_LISTS) if (policy[key]) yield `${FLAGS[key]} gives nothing: ${why}.`
+}
+
+function* caveats(
+  { ownWorktrees }: BackendTraits,
+  policy: Policy,
+  { ask, hooks }: Inherited,
+  cwd: string,
+): Generator<string> {
+  const unasked = ask.filter((text) => readableRule(text)?.tools.some((tool) => policyGrantsSome(policy, tool)))
+  if (unasked.length > 0)
+    yield `Claude Code's ask rules are not applied (${listed(unasked)}). To forbid those uses, give them to --deny.`
+  for (const hook of hooks) {
+    const words = [hook.command, ...(hook.args ?? [])].join(' ')
+    if (ownWorktrees)
+      yield `The ${describeHook(hook)} does not run on other machines, where each worker runs its own user's.`
+    else if (words.includes('CLAUDE_PROJECT_DIR') || (cwd.length > 1 && words.includes(cwd)))
+      yield `The ${describeHook(hook)} names the project. It runs unconfined, so it must not run what the project or an agent wrote.`
+  }
+  if (policy.hosts && !policy.run && policy.allow !== 'shell')
+    yield '--allow-host opens only WebFetch here: commands need --allow-run.'
+}

@@ -1,0 +1,184 @@
+// Bash. The policy has said where a command runs: inside the wall, outside it by a rule, or in an open shell.
+import { homedir } from 'node:os'
+import * as z from 'zod'
+import { CordonError } from '../contract/errors.js'
+import { isInside } from '../contract/programs.js'
+import { projectRoot, realPath } from '../policy/folders.js'
+import { forbids, partsNamed } from '../policy/grants.js'
+import { wholeDenial } from '../policy/rules.js'
+import { agentEnvironment, findAgentProgram } from '../process/environment.js'
+import { projectBehind } from '../process/origins.js'
+import { startProcess } from '../process/start.js'
+import type { CommandResult, Wall, WallOptions } from '../wall/contract.js'
+import { collectOutput } from '../wall/output.js'
+import { type Agent, defineTool, type Job } from './tool.js'
+
+const DEFAULT_TIMEOUT_MS = 120_000
+const MAX_TIMEOUT_MS = 600_000
+/** Linux takes no longer argument. */
+const MAX_COMMAND_BYTES = 128_000
+
+type Ran = Pick<CommandResult, 'output' | 'exitCode'> & Partial<CommandResult>
+
+export const Bash = defineTool({
+  input: z.object({
+    command: z
+      .string()
+      .min(1)
+      .refine((line) => Buffer.byteLength(line) <= MAX_COMMAND_BYTES, 'Too long: put it in a file, in parts')
+      .refine((line) => !line.includes('\0'), 'A command holds no NUL'),
+    timeout: z
+      .number()
+      .positive()
+      .nullish()
+      .describe(`In milliseconds. Default ${DEFAULT_TIMEOUT_MS}, at most ${MAX_TIMEOUT_MS}.`),
+    description: z.string().nullish().describe('What it does, in a few words.'),
+  }),
+  describe,
+  target: ({ command }) => command,
+  async run({ command, timeout }, job) {
+    const { leave, effects } = job
+    const timeoutMs = Math.ceil(Math.min(timeout ?? DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS))
+    effects.ran = leave.where
+    const run = { wall: inWall, outside, shell: inOpenShell }[leave.where ?? 'wall']
+    const { output, exitCode, notes = [], blocks = [], wrote, hosts } = await run(command, timeoutMs, job)
+    Object.assign(effects, { exitCode }, wrote?.length && { wrote }, hosts?.length && { hosts })
+    for (const { kind, what, ...refusal } of blocks)
+      job.blocked('Bash', `${kind === 'host' ? 'reach' : 'write'} ${what}`, refusal)
+    const blocked = blocks
+      .slice(0, 20)
+      .map(
+        ({ kind, what, reason }) =>
+          `${kind === 'host' ? `The wall refused a connection to ${what}` : `The change to ${what} was not kept`}: ${reason}.`,
+      )
+    const more = blocks.length > blocked.length && `The wall blocked ${blocks.length - blocked.length} more.`
+    const parts = [
+      output.replace(/\n$/, ''),
+      exitCode && `Exit status ${exitCode}`,
+      ...blocked,
+      more,
+      ...notes,
+      leave.note,
+    ]
+    return { text: parts.filter(Boolean).join('\n') || '(no output)', isError: exitCode !== 0 }
+  },
+})
+
+/** A definition that takes every file-writing tool away means that its agent changes nothing. */
+function writesOf({ request: { policy, definition }, reach }: Agent): WallOptions['writes'] {
+  const isReader = forbids(definition, 'Write', 'whole') && forbids(definition, 'Edit', 'whole')
+  return policy.allow === 'read' || isReader || wholeDenial(reach.deny, 'Edit') ? 'throwaway' : 'project'
+}
+
+function describe(agent: Agent): string {
+  const { policy, toolRules, definition } = agent.request
+  const parts = [toolRules, definition?.tools].flatMap((names) => partsNamed(names, 'Bash') ?? [])
+  const hosts = [policy.network && 'public hosts', ...(policy.hosts ?? [])].filter(Boolean).join(', ')
+  return [
+    "Runs a line of bash in the project's folder, and returns its output. Each command starts afresh there, and all that it starts ends with it.",
+    policy.run && 'It runs inside a wall, which hides secrets and the home folder.',
+    policy.run &&
+      (writesOf(agent) === 'throwaway'
+        ? 'What it writes in the project is seen by your later commands alone, and is thrown away.'
+        : 'What it writes in the project is kept, except files that configure git, agents or editors.'),
+    policy.run && (hosts ? `It can reach only: ${hosts}.` : 'It has no network.'),
+    policy.allow !== 'shell' &&
+      policy.outside &&
+      `${policy.run ? 'These run outside the wall' : 'Only these run'}, each alone on its line and in literal words: ${policy.outside.join(', ')}.`,
+    parts.length > 0 && `You may run only: ${parts.map(({ specifier }) => specifier).join(', ')}.`,
+  ]
+    .filter(Boolean)
+    .join(' ')
+}
+
+async function wallOf(job: Job): Promise<Wall> {
+  const { openWall } = await import('../wall/wall.js')
+  const { request, context, state, options, reach, root, pathRules } = job
+  const found = state.walls.get(request.agentId)
+  if (found) return Object.assign(found, { report: context.report }).wall
+  context.signal.throwIfAborted()
+  const project = projectBehind(root)
+  const wall = openWall({
+    cwd: root,
+    project: project === root ? undefined : project,
+    writes: writesOf(job),
+    paths: reach.paths,
+    pathsKey: JSON.stringify([root, pathRules]),
+    hosts: reach.hosts,
+    env: options.env ?? process.env,
+    scratch: state.scratch(),
+    keep: state.keep(),
+    notice: (message) => state.walls.get(request.agentId)?.report({ type: 'notice', message }),
+  })
+  state.walls.set(request.agentId, { wall, report: context.report })
+  context.onCallEnd(() => {
+    state.walls.delete(request.agentId)
+    return wall.close()
+  })
+  return wall
+}
+
+async function inWall(line: string, timeoutMs: number, job: Job): Promise<Ran> {
+  const { signal, report } = job.context
+  try {
+    return await (await wallOf(job)).run({ line, timeoutMs, signal })
+  } catch (error) {
+    // Every later command would fare the same, and the agent's answer would rest on none.
+    if (error instanceof CordonError && error.code === 'wall-unavailable')
+      report({ type: 'halt', code: error.code, message: error.message })
+    throw error
+  }
+}
+
+/** No shell reads the words, and the program is the operator's own. */
+function outside(_line: string, timeoutMs: number, job: Job): Promise<Ran> {
+  const { root, leave, options } = job
+  const [name = '', ...args] = leave.words ?? []
+  const operator = options.env ?? process.env
+  const program = name.includes('/') ? name : findAgentProgram(name, root, operator)
+  const projects = [root, projectBehind(root)].map((folder) => realPath(projectRoot(folder)))
+  const isProjects = (file: string): boolean =>
+    projects.some((folder) => isInside(folder, realPath(file)) && !isInside(folder, realPath(homedir())))
+  if (program === undefined || isProjects(program))
+    throw new Error(`There is no ${name} on the operator's PATH, outside the project.`)
+  return runUnconfined(program, args, agentEnvironment(root, ['*'], operator), timeoutMs, job)
+}
+
+function inOpenShell(line: string, timeoutMs: number, job: Job): Promise<Ran> {
+  const { root, options } = job
+  if (options.openShell) return options.openShell(line, timeoutMs)
+  const env = agentEnvironment(root, options.passEnv ?? [], options.env)
+  const bash = findAgentProgram('bash', root, env)
+  if (bash === undefined) throw new Error('There is no bash on PATH.')
+  return runUnconfined(bash, ['-c', `exec 2>&1; ${line}`], env, timeoutMs, job)
+}
+
+async function runUnconfined(
+  program: string,
+  args: string[],
+  env: NodeJS.ProcessEnv,
+  timeoutMs: number,
+  { root, context }: Job,
+): Promise<Ran> {
+  const running = startProcess(program, args, { cwd: root, env, signal: context.signal })
+  context.onCallEnd(async () => void (await running.end()))
+  const collected = collectOutput()
+  const notes: string[] = []
+  const end = (why: string): void => {
+    if (notes.length === 0) notes.push(why)
+    void running.end()
+  }
+  const timer = setTimeout(end, timeoutMs, `The command was ended at its time limit of ${timeoutMs / 1000} s.`)
+  const add = (chunk: Buffer | string): void => {
+    if (!collected.add(Buffer.from(chunk))) end('The command was ended at its limit on output.')
+  }
+  running.stdin.end()
+  running.stderr.on('data', add)
+  for await (const chunk of running.stdout) add(chunk)
+  const { code, started, summary } = await running.exited
+  clearTimeout(timer)
+  context.signal.throwIfAborted()
+  if (!started) throw new Error(`${program} ${summary}`)
+  if (code === null && notes.length === 0) notes.push('The command was ended by a signal.')
+  return { output: collected.text(), exitCode: notes.length > 0 ? null : code, notes }
+}

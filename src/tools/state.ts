@@ -1,0 +1,55 @@
+import { mkdirSync, mkdtempSync, realpathSync, rmdirSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import type { BackendContext } from '../contract/backend.js'
+import type { ToolName } from '../contract/policy.js'
+import type { Ceiling } from '../policy/grants.js'
+import type { Inherited } from '../policy/inherited.js'
+import type { Wall } from '../wall/contract.js'
+
+/** What the tools of all a run's agents share. Every run has one, so it loads nothing and touches no file until asked. */
+export class ToolState {
+  /** Tools that a person has allowed for the rest of this attempt. */
+  readonly allowedForRun = new Set<ToolName>()
+  /** By agent. A wall lasts over the tries of a call, and speaks through the latest. */
+  readonly walls = new Map<number, { wall: Wall; report: BackendContext['report'] }>()
+  private temporary: string | undefined
+
+  /** `runDir` holds the scratch folder and what commands overwrote. A run that is not journaled has none. */
+  constructor(
+    readonly inherited: Inherited,
+    readonly ceiling: Ceiling = {},
+    private readonly runDir?: string,
+  ) {}
+
+  /** The real path of the folder that the run's agents share. */
+  scratch(): string {
+    const folder = join(this.folder(), 'scratch')
+    mkdirSync(folder, { recursive: true, mode: 0o700 })
+    return realpathSync.native(folder)
+  }
+
+  /** Where the wall keeps the user's content that a command overwrote. */
+  keep(): string {
+    return join(this.folder(), 'kept')
+  }
+
+  /** Removes a temporary scratch folder. What was kept of the user's stays. */
+  async close(): Promise<void> {
+    const { temporary } = this
+    if (temporary === undefined) return
+    const { removeScratch } = await import('../worktree/scratch.js')
+    try {
+      await removeScratch(join(temporary, 'scratch'))
+      rmdirSync(temporary)
+    } catch {
+      // It holds the user's content, and the wall has said where.
+    }
+  }
+
+  private folder(): string {
+    if (this.runDir !== undefined) return this.runDir
+    this.temporary ??= mkdtempSync(join(tmpdir(), 'cordon-run-'))
+    return this.temporary
+  }
+}
