@@ -72,7 +72,9 @@ export class AgentCall {
     this.run.stagger?.release(this.spec.prefix)
     try {
       const patch = await this.conversation.end(answer !== undefined)
-      return answer && { value: answer.value, failure: answer.failure, usage: this.usage, patch }
+      const { lostEdits } = this.conversation
+      const result = lostEdits && !answer?.failure ? failed('failed', lostEdits) : answer
+      return result && { value: result.value, failure: result.failure, usage: this.usage, patch }
     } catch (error) {
       const message = `The agent's changes could not be taken from ${this.conversation.cwd}: ${messageOf(error)}`
       return { ...failed('failed', message), usage: this.usage }

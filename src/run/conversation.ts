@@ -10,6 +10,8 @@ const CLEAN_UP_MS = 15_000
 export class Conversation {
   /** From a back end that makes its own worktrees, in base64. */
   remotePatch: string | undefined
+  /** Once it has ended: why its patch lacks some of the agent's edits, if it does. */
+  lostEdits: string | undefined
   private worktree: Worktree | undefined
   private readonly cleanUps: (() => void | Promise<void>)[] = []
   private over = false
@@ -58,6 +60,9 @@ export class Conversation {
 
   private async storeChanges(): Promise<Patch | undefined> {
     const changes = (await this.worktree?.changes()) ?? Buffer.from(this.remotePatch ?? '', 'base64')
+    const leftOut = await this.worktree?.leftOut()
+    this.lostEdits = leftOut?.fault
+    for (const warning of leftOut?.warnings ?? []) this.run.recorder.warn('left-out-of-patch', warning)
     if (changes.length === 0) return undefined
     const { patchFiles } = await import('../worktree/patch.js')
     const files = patchFiles(changes)

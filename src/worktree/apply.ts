@@ -1,8 +1,9 @@
 import { join } from 'node:path'
 import { borrowedGit, borrowRepository, findProject, type Project, requireCommit } from './borrowed-repository.js'
 import { type Change, type Entry, type GitPath, readablePath, sameEntry, splitFields } from './git-paths.js'
+import { land, settle } from './landing.js'
 import type { Ledger } from './ledger.js'
-import { holdsMarkers, type MergeTools, mergeFile } from './merge.js'
+import { holdsMarkers, type Merge, type MergeTools, mergeFile } from './merge.js'
 import { makeScratch, removeScratch } from './scratch.js'
 import { type PatchToApply, type Problem, type Refusal, unpack } from './unpack.js'
 import { WorkingFiles } from './working-files.js'
@@ -10,7 +11,7 @@ import { WorkingFiles } from './working-files.js'
 export interface ApplyOptions {
   cwd: string
   refusal: Refusal
-  /** Gains what lands now. Store it for the next time. */
+  /** Gains what lands now. */
   ledger: Ledger
   /** Writes text conflicts into the files, where otherwise their patch is left out. */
   markers?: boolean
@@ -27,12 +28,17 @@ export interface ApplyResult {
 
 /**
  * Merges patches, in order and each whole or not at all, into the working files of the repository at `cwd`. Its index
- * and the rest of `.git` stay as they are.
+ * and the rest of `.git` stay as they are. It first undoes what an apply that was killed has left there.
  */
 export async function applyPatches(patches: PatchToApply[], options: ApplyOptions): Promise<ApplyResult[]> {
   const [first] = patches
   if (!first) return []
   const project = await findProject(options.cwd)
+  const { ledger, dryRun } = options
+  if (!dryRun) {
+    for (const landing of ledger.unfinished)
+      if (landing.root === project.root) uninterrupted(() => settle(landing, ledger))
+  }
   const scratch = await makeScratch()
   try {
     await borrowRepository(project, scratch, first.head, await checkoutSettings(project))
@@ -44,17 +50,31 @@ export async function applyPatches(patches: PatchToApply[], options: ApplyOption
       unpacked.push({ name: patch.name, ...(await unpack(git, join(scratch, 'patched'), patch, options.refusal)) })
     }
     const touched = unpacked.flatMap(({ changes }) => changes)
-    const files = await WorkingFiles.read(git, project.root, touched)
+    const files = await WorkingFiles.read(git, project, touched)
 
     const results: ApplyResult[] = []
     for (const { name, changes, refused } of unpacked) {
       if (refused.length > 0) results.push({ status: 'refused', problems: refused })
       else results.push(await mergePatch(changes, files, { git, scratch, name }, options))
     }
-    if (!options.dryRun) await files.write(join(scratch, 'merged'))
+    if (dryRun) return results
+    const changes = await files.changes(scratch)
+    uninterrupted(() => land(project.root, changes, ledger))
     return results
   } finally {
     await removeScratch(scratch)
+  }
+}
+
+/** While a signal has a listener, it cannot end the process in the middle of synchronous work. */
+function uninterrupted(work: () => void): void {
+  const signals = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const
+  const ignore = (): void => {}
+  for (const signal of signals) process.on(signal, ignore)
+  try {
+    work()
+  } finally {
+    for (const signal of signals) process.off(signal, ignore)
   }
 }
 
@@ -86,7 +106,10 @@ async function mergePatch(
       if (isUnresolved) marked.push({ path, reason: 'its conflict markers are still there' })
       continue
     }
-    const { entry, conflict } = await mergeFile(change, ours, tools)
+    const { entry, conflict }: Merge =
+      !change.after && files.isLeftOut(change.path)
+        ? { conflict: 'the patch deletes or moves it, but it is outside the sparse checkout' }
+        : await mergeFile(change, ours, tools)
     if (conflict !== undefined) (markers && entry ? marked : conflicts).push({ path, reason: conflict })
     if (conflict !== undefined && !entry) continue
     if (!sameEntry(entry, ours)) update.set(change.path, entry)

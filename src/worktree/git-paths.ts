@@ -1,3 +1,5 @@
+import { lstatSync, type Stats } from 'node:fs'
+
 /** A path as git has it, one character to a byte, so that a name that is not UTF-8 survives the trip back to git. */
 export type GitPath = string
 
@@ -15,12 +17,40 @@ export function readablePath(path: GitPath): string {
   return Buffer.from(path, 'latin1').toString()
 }
 
+/** The folders above a path, outermost first. */
+export function ancestors(path: GitPath): GitPath[] {
+  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index))
+}
+
+/** The path as the file system takes it. */
+export function bytesOf(root: string, path: GitPath): Buffer {
+  return Buffer.concat([Buffer.from(`${root}/`), Buffer.from(path, 'latin1')])
+}
+
+/** What is at a path, following no link on the way there. */
+export function statInside(root: string, path: GitPath): Stats | undefined {
+  const stat = (each: GitPath): Stats | undefined => lstatSync(bytesOf(root, each), { throwIfNoEntry: false })
+  return ancestors(path).every((folder) => stat(folder)?.isDirectory()) ? stat(path) : undefined
+}
+
+/** Reads `ls-files --stage -z` output. With `-t`, `tag` keeps only the entries that have it. */
+export function parseIndex(output: Buffer, tag = ''): Map<GitPath, Entry> {
+  const lines = splitFields(output).filter((line) => line.startsWith(tag))
+  return new Map(
+    lines.map((line) => {
+      const [mode = '', id = ''] = line.slice(tag.length).split(' ', 2)
+      return [line.slice(line.indexOf('\t') + 1), { mode, id }]
+    }),
+  )
+}
+
 /** One side of a change. */
 export interface Entry {
   mode: string
   id: string
 }
 
+export const EXECUTABLE = '100755'
 export const LINK = '120000'
 export const SUBMODULE = '160000'
 

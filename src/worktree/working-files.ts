@@ -1,10 +1,24 @@
-import { lstatSync, readdirSync, type Stats } from 'node:fs'
+import { readdirSync } from 'node:fs'
+import { join } from 'node:path'
+import type { Project } from './borrowed-repository.js'
 import type { Git } from './git.js'
-import { type Change, type Entry, type GitPath, joinFields, splitFields } from './git-paths.js'
+import {
+  ancestors,
+  bytesOf,
+  type Change,
+  type Entry,
+  EXECUTABLE,
+  type GitPath,
+  joinFields,
+  parseIndex,
+  sameEntry,
+  statInside,
+} from './git-paths.js'
+import { type FileChange, stampOf } from './landing.js'
 
 /**
- * The operator's files that some patches touch, as they are on disk, committed or not. Changes collect in memory and
- * are written together. Git does the reading and writing, so line endings convert as they do in a checkout.
+ * The operator's files that some patches touch, as they are on disk, committed or not. Changes collect in memory. Git
+ * reads the files and makes the new ones, so line endings convert as they do in a checkout.
  */
 export class WorkingFiles {
   private readonly entries = new Map<GitPath, Entry>()
@@ -13,27 +27,35 @@ export class WorkingFiles {
   /** Every path that is a folder, or that a patch would make one. */
   private readonly folders = new Set<GitPath>()
   private original = new Map<GitPath, Entry>()
-  private treeOnDisk = ''
+  private readonly stamps = new Map<GitPath, string | undefined>()
 
   private constructor(
     private readonly git: Git,
     readonly root: string,
   ) {}
 
-  static async read(git: Git, root: string, changes: Change[]): Promise<WorkingFiles> {
-    const files = new WorkingFiles(git, root)
+  static async read(git: Git, project: Project, changes: Change[]): Promise<WorkingFiles> {
+    const files = new WorkingFiles(git, project.root)
     const touched = new Map(changes.map(({ path, before }) => [path, before]))
     const present = [...touched.keys()].filter((path) => files.survey(path))
     // What was committed tells git whether to keep a file's CRLF, and its mode where the disk holds none.
     await files.fillIndex(present.map((path) => [path, touched.get(path)]))
     await git(['update-index', '--add', '-z', '--stdin'], { input: joinFields(present) })
-    for (const line of splitFields((await git(['ls-files', '--stage', '-z'])).output)) {
-      const [mode = '', id = ''] = line.split(' ', 2)
-      files.entries.set(line.slice(line.indexOf('\t') + 1), { mode, id })
+    for (const [path, entry] of parseIndex((await git(['ls-files', '--stage', '-z'])).output))
+      files.entries.set(path, entry)
+    // A file that a sparse checkout leaves out is not gone: it is as the project's index has it.
+    const missing = changes.filter(
+      ({ path, before }) => before && !files.entries.has(path) && !statInside(files.root, path),
+    )
+    if (missing.length > 0) {
+      const sparse = parseIndex((await project.git(['ls-files', '--stage', '-t', '-z'])).output, 'S ')
+      for (const { path } of missing) {
+        const entry = sparse.get(path)
+        if (entry) files.entries.set(path, entry)
+      }
     }
     files.original = new Map(files.entries)
     for (const path of files.entries.keys()) files.bystanders.delete(path)
-    files.treeOnDisk = await files.writeTree()
     return files
   }
 
@@ -66,49 +88,47 @@ export class WorkingFiles {
     }
   }
 
-  /** Git writes nothing if one of the files to replace has changed since it was read. */
-  async write(indexFile: string): Promise<void> {
-    const env = { GIT_INDEX_FILE: indexFile }
+  /** Whether a sparse checkout leaves the file out. Only the project's index could say that it is deleted. */
+  isLeftOut(path: GitPath): boolean {
+    return this.original.has(path) && !this.stamps.has(path)
+  }
+
+  /** What the updates come to. The new files are made in `scratch`. */
+  async changes(scratch: string): Promise<FileChange[]> {
+    const paths = [...new Set([...this.original.keys(), ...this.entries.keys()])]
+    const changed = paths.filter((path) => !sameEntry(this.onDisk(path), this.get(path)))
+    const env = { GIT_INDEX_FILE: join(scratch, 'merged') }
+    const folder = join(scratch, 'files')
     await this.fillIndex([...this.entries], env)
-    await this.git(['read-tree', '-m', '-u', this.treeOnDisk, await this.writeTree(env)])
+    const input = joinFields(changed.filter((path) => this.entries.has(path)))
+    await this.git(['checkout-index', `--prefix=${folder}/`, '-z', '--stdin'], { env, input })
+    return changed.map((path) => {
+      const entry = this.get(path)
+      const executable = entry?.mode === this.onDisk(path)?.mode ? undefined : entry?.mode === EXECUTABLE
+      return { path, expected: this.stamps.get(path), source: entry && bytesOf(folder, path), executable }
+    })
   }
 
   /** Notes what lies above and below `path`, following no link, and tells whether it is a file or link itself. */
   private survey(path: GitPath): boolean {
     const above = ancestors(path)
     for (const folder of above) this.folders.add(folder)
-    const last = above.find((folder) => !this.stat(folder)?.isDirectory()) ?? path
-    const stats = this.stat(last)
-    if (last === path && (stats?.isFile() || stats?.isSymbolicLink())) return true
-    if (stats) this.addBystanders(last)
-    return false
+    const last = above.find((folder) => !statInside(this.root, folder)?.isDirectory()) ?? path
+    const stats = statInside(this.root, last)
+    const isFile = last === path && (stats?.isFile() === true || stats?.isSymbolicLink() === true)
+    if (isFile) this.stamps.set(path, stampOf(stats))
+    else if (stats) this.addBystanders(last)
+    return isFile
   }
 
   private addBystanders(path: GitPath): void {
-    if (!this.stat(path)?.isDirectory()) return void this.bystanders.add(path)
+    if (!statInside(this.root, path)?.isDirectory()) return void this.bystanders.add(path)
     this.folders.add(path)
-    for (const name of readdirSync(this.bytesOf(path), 'latin1')) this.addBystanders(`${path}/${name}`)
-  }
-
-  private stat(path: GitPath): Stats | undefined {
-    return lstatSync(this.bytesOf(path), { throwIfNoEntry: false })
-  }
-
-  private bytesOf(path: GitPath): Buffer {
-    return Buffer.concat([Buffer.from(`${this.root}/`), Buffer.from(path, 'latin1')])
+    for (const name of readdirSync(bytesOf(this.root, path), 'latin1')) this.addBystanders(`${path}/${name}`)
   }
 
   private async fillIndex(entries: [GitPath, Entry | undefined][], env?: NodeJS.ProcessEnv): Promise<void> {
     const lines = entries.flatMap(([path, entry]) => (entry ? `${entry.mode} ${entry.id}\t${path}` : []))
     await this.git(['update-index', '-z', '--index-info'], { input: joinFields(lines), env })
   }
-
-  private async writeTree(env?: NodeJS.ProcessEnv): Promise<string> {
-    return (await this.git(['write-tree'], { env })).output.toString().trim()
-  }
-}
-
-/** Outermost first. */
-function ancestors(path: GitPath): GitPath[] {
-  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index))
 }

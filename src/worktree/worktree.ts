@@ -3,6 +3,8 @@ import { join, sep } from 'node:path'
 import { CordonError } from '../contract/errors.js'
 import { origins } from '../process/origins.js'
 import { borrowedGit, borrowRepository, findProject, type Project, requireCommit } from './borrowed-repository.js'
+import { findLeftOut, type LeftOut } from './left-out.js'
+import { checkOutFetched, isPartialClone, PARTIAL_CONFIG } from './partial-clone.js'
 import { makeScratch, removeScratch } from './scratch.js'
 import { stageEverything } from './stage.js'
 
@@ -12,6 +14,8 @@ export interface Worktree {
   cwd: string
   /** All that differs from `head`, committed or not, as a binary-safe patch. Empty when nothing does. */
   changes(): Promise<Buffer>
+  /** What the patch that `changes` has just given could not hold. */
+  leftOut(): Promise<LeftOut>
   remove(): Promise<void>
 }
 
@@ -39,11 +43,15 @@ export async function openWorktree({ cwd, head, patch }: WorktreeOptions): Promi
   try {
     await Promise.all([borrowRepository(project, gitDir, head), mkdir(tree)])
     const git = await borrowedGit(project, gitDir, tree)
-    await git(['read-tree', '--reset', '-u', head]).catch(async (error: unknown) => {
+    const isPartial = await isPartialClone(project)
+    const checkingOut = isPartial
+      ? checkOutFetched(git, head)
+      : git(['read-tree', '--reset', '-u', head]).then(() => [])
+    const unfetched = await checkingOut.catch(async (error: unknown) => {
       await requireCommit(git, project, head)
       throw error
     })
-    await lendRepository(project, gitDir, join(tree, '.git'), head)
+    await lendRepository(project, gitDir, join(tree, '.git'), head, isPartial ? PARTIAL_CONFIG : '')
     if (patch?.length) await git(['apply', '--index', '--whitespace=nowarn'], { input: patch })
     await makeSubfolder(tree, project.subfolder)
 
@@ -51,7 +59,8 @@ export async function openWorktree({ cwd, head, patch }: WorktreeOptions): Promi
       await stageEverything(git, gitDir, tree)
       return (await git(['diff-index', '--cached', '--binary', '--full-index', '--find-renames', head, '--'])).output
     }
-    return { cwd: join(tree, project.subfolder), changes, remove }
+    const leftOut = (): Promise<LeftOut> => findLeftOut({ git, gitDir, tree, head, unfetched })
+    return { cwd: join(tree, project.subfolder), changes, leftOut, remove }
   } catch (error) {
     await remove()
     throw error
@@ -73,11 +82,17 @@ async function makeSubfolder(tree: string, subfolder: string): Promise<void> {
 }
 
 /** Gives the agent a repository of its own, with the project's history and a copy of its branches and tags. */
-async function lendRepository(project: Project, gitDir: string, agentDir: string, head: string): Promise<void> {
+async function lendRepository(
+  project: Project,
+  gitDir: string,
+  agentDir: string,
+  head: string,
+  config: string,
+): Promise<void> {
   const [refs, { atime, mtime }] = await Promise.all([
     project.git(['for-each-ref', '--format=%(objectname) %(refname)', 'refs/heads', 'refs/remotes', 'refs/tags']),
     stat(join(gitDir, 'index')),
-    borrowRepository(project, agentDir, head, AGENT_CONFIG),
+    borrowRepository(project, agentDir, head, AGENT_CONFIG + config),
   ])
   await writeFile(join(agentDir, 'packed-refs'), refs.output)
   await copyFile(join(gitDir, 'index'), join(agentDir, 'index'))

@@ -1,4 +1,4 @@
-import { chmodSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import { chmodSync, chownSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
@@ -199,4 +199,30 @@ test('a second apply changes nothing, even among repeated lines', async () => {
     expect(read('file')).toBe(once)
   })
   await fc.assert(property, { seed: 5, numRuns: 5, endOnFailure: true })
+})
+
+test("keeps each file's mode and owner, and changes only the executable bit", async () => {
+  const { cwd, patch, statuses } = project({ private: 'a\n', sealed: 'a\n', script: 'a\n' })
+  const made = await patch((tree) => {
+    writeFiles(tree, { private: 'b\n', sealed: 'b\n' })
+    chmodSync(join(tree, 'script'), 0o755)
+  })
+  const modes = { private: 0o600, sealed: 0o444, script: 0o640 }
+  for (const [name, mode] of Object.entries(modes)) chmodSync(join(cwd, name), mode)
+  if (process.getuid() === 0) chownSync(join(cwd, 'private'), 1234, 5678)
+  const { uid, gid } = statSync(join(cwd, 'private'))
+  expect(await statuses([made])).toEqual(['applied'])
+  expect(Object.keys(modes).map((name) => statSync(join(cwd, name)).mode & 0o777)).toEqual([0o600, 0o444, 0o750])
+  expect(statSync(join(cwd, 'private'))).toMatchObject({ uid, gid })
+})
+
+test('writes out a changed file that a sparse checkout leaves out, and cannot delete one', async () => {
+  const { cwd, patch, statuses, read } = project()
+  git(cwd, 'sparse-checkout', 'set', '--no-cone', '/a.txt')
+  const patches = [await patch({ 'src/b.txt': 'changed\n' }), await patch(remove('lib'))]
+  expect([await statuses(patches), await statuses(patches)]).toEqual([
+    ['applied', 'conflict'],
+    ['present', 'conflict'],
+  ])
+  expect(read('src/b.txt')).toBe('changed\n')
 })

@@ -195,6 +195,7 @@ describe('runs no program that is named by', () => {
     namePrograms(module, program)
     writeFiles(module, { '.gitattributes': '* filter=x\n', 'src/b.txt': 'c\n' })
     expect(await worktree.changes()).toHaveLength(0)
+    expect((await worktree.leftOut()).fault).toContain('module/src/b.txt')
     expect(ran()).toBe(false)
   })
 })

@@ -40,7 +40,10 @@ export async function serve(
   try {
     const outcome = await ask(own.backend, request, tools, log, signal)
     signal.throwIfAborted()
-    return { outcome, patch: (await worktree?.changes())?.toString('base64') }
+    const patch = (await worktree?.changes())?.toString('base64')
+    const { fault, warnings = [] } = (await worktree?.leftOut()) ?? {}
+    for (const message of warnings) log.add({ type: 'notice', message })
+    return { outcome: fault && 'text' in outcome ? failureOf(new Error(fault)) : outcome, patch }
   } finally {
     await worktree?.remove().catch(warn(log))
   }

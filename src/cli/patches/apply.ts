@@ -1,19 +1,16 @@
-import { existsSync, readFileSync } from 'node:fs'
-import { join, resolve } from 'node:path'
-import * as z from 'zod'
-import { CordonError } from '../../contract/errors.js'
-import { parseJson } from '../../contract/json-file.js'
-import { replaceFile } from '../../contract/replace-file.js'
+import { resolve } from 'node:path'
+import { messageOf } from '../../contract/errors.js'
 import { count, printableLine } from '../../contract/text.js'
 import { projectRoot, realPath } from '../../policy/folders.js'
-import { type PathGuard, pathGuard } from '../../policy/path-guard.js'
 import { type ApplyResult, type ApplyStatus, applyPatches } from '../../worktree/apply.js'
-import { Ledger } from '../../worktree/ledger.js'
+import type { Refusal } from '../../worktree/unpack.js'
 import { EXIT } from '../exit.js'
-import { print, printJson } from '../output.js'
+import { print, printJson, tell, warn } from '../output.js'
 import { agentName } from '../render/figures.js'
 import { noteApplied } from './applied.js'
+import { lockLedger, openLedger } from './ledger-file.js'
 import { openPatches } from './open.js'
+import { refusalFor } from './refusal.js'
 import type { PatchChoice, StoredPatch } from './stored.js'
 
 export interface ApplyFlags extends PatchChoice {
@@ -45,25 +42,26 @@ export async function landPatches(run: string, flags: ApplyFlags): Promise<void>
   const cwd = realPath(resolve(flags.into ?? started.cwd))
   const root = projectRoot(cwd)
   const wanted = patches.filter(({ failure }) => !failure || flags.includeFailed || flags.agent)
-  const ledgerFile = join(runDir, 'patches', 'ledger.json')
-  const ledger = new Ledger(readLedger(ledgerFile), flags.again)
-  let guard: PathGuard | undefined
-  const refusal = (path: string): string | undefined => {
-    guard ??= pathGuard(root)
-    const verdict = guard(path, 'write')
-    return verdict.allowed ? undefined : verdict.reason
+  const { markers, dryRun } = flags
+  let judge: Refusal | undefined
+  const refusal: Refusal = (path) => {
+    judge ??= refusalFor(started, cwd)
+    return judge(path)
   }
-  const results = await applyPatches(wanted, { cwd, refusal, ledger, markers: flags.markers, dryRun: flags.dryRun })
+  const unlock = dryRun || wanted.length === 0 ? undefined : lockLedger(runDir)
+  let results: ApplyResult[]
+  try {
+    const ledger = openLedger(runDir, flags.again)
+    if (ledger.unfinished.some((landing) => landing.root === root && landing.stage !== 'landed'))
+      tell(`An earlier apply was cut short. What it wrote ${dryRun ? 'would be' : 'is'} undone first.`)
+    results = await applyPatches(wanted, { cwd, refusal, ledger, markers, dryRun })
+    if (!dryRun) noteLanded(runDir, wanted, results)
+  } finally {
+    unlock?.()
+  }
 
   const resultOf = new Map(wanted.map((patch, at) => [patch, results[at]]))
   const rows = patches.map((patch): Row => ({ patch, ...(resultOf.get(patch) ?? skipped(patch)) }))
-  const landed = rows
-    .filter(({ status }) => ['applied', 'present', 'marked'].includes(status))
-    .map(({ patch }) => patch)
-  if (!flags.dryRun && landed.length > 0) {
-    replaceFile(ledgerFile, JSON.stringify(ledger))
-    noteApplied(runDir, landed)
-  }
   if (rows.some(({ status }) => ['marked', 'conflict', 'refused'].includes(status))) process.exitCode = EXIT.failed
   if (flags.json) {
     const listed = rows.map(({ patch: { agentId, label, files }, ...result }) => ({ agentId, label, files, ...result }))
@@ -75,14 +73,13 @@ function skipped({ failure }: StoredPatch): Omit<Row, 'patch'> {
   return { status: 'skipped', problems: [{ reason: `its agent failed (${failure})` }] }
 }
 
-function readLedger(file: string): Record<string, string> {
-  if (!existsSync(file)) return {}
-  const mend = 'Delete it to go on; patches that have landed are then merged anew.'
-  const { data } = z
-    .record(z.string(), z.string())
-    .safeParse(parseJson(readFileSync(file, 'utf8'), file, 'journal-damaged', mend))
-  if (data) return data
-  throw new CordonError('journal-damaged', `${file} is not a record of applied patches. ${mend}`)
+function noteLanded(runDir: string, patches: StoredPatch[], results: ApplyResult[]): void {
+  const landed = patches.filter((_, at) => ['applied', 'present', 'marked'].includes(results[at]?.status ?? ''))
+  try {
+    if (landed.length > 0) noteApplied(runDir, landed)
+  } catch (error) {
+    warn(`The patches have landed, but prune will take them for unapplied: ${messageOf(error)}`)
+  }
 }
 
 function report(rows: Row[], root: string, { dryRun }: ApplyFlags): void {
