@@ -24,6 +24,8 @@ declare namespace Cordon {
     stallMs?: number
     /** The only tools that it may have. This never adds to what the operator allows. */
     tools?: readonly Name<Tool>[]
+    /** Tools that it may not have. */
+    disallowedTools?: readonly Name<Tool>[]
   }
 
   /** What fits a schema, as far as the schema's type shows. One that is kept in a variable shows only its keys. */

@@ -2,7 +2,7 @@
 export type SizeGuideline = 'small' | 'medium' | 'large' | 'unrestricted'
 
 /** A script should use fewer agents than this. */
-export const GUIDELINE_AGENTS = { small: 5, medium: 15, large: 50, unrestricted: undefined } as const
+export const GUIDELINE_AGENTS = { small: 5, medium: 10, large: 50, unrestricted: undefined } as const
 
 /** The guideline as a sentence or two, for a model that is to write a script. Default `medium`. */
 export function sizeGuidelineText(guideline: SizeGuideline = 'medium'): string {

@@ -1,5 +1,6 @@
 import * as z from 'zod'
 import { CordonError } from '../contract/errors.js'
+import { warnOfIgnoredOptions } from '../contract/ignored-options.js'
 import type { Json, JsonSchema } from '../contract/json.js'
 import { type SizeGuideline, sizeGuidelineText } from './size-guideline.js'
 import { decodeArgs, inputSchemaOf, readInput } from './tool-input.js'
@@ -49,6 +50,7 @@ const inputSchema = z.strictObject({
 
 /** The tool that offers workflows to a model, with the size guideline (default `medium`) in its description. Never throws. */
 export function workflowTool(options: { guideline?: SizeGuideline } = {}): WorkflowTool {
+  warnOfIgnoredOptions('workflowTool', options, { guideline: true })
   return {
     name: 'run_workflow',
     description: `${DESCRIPTION}\n\n${sizeGuidelineText(options.guideline)}`,

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto'
 import { messageOf } from '../contract/errors.js'
+import { warnOfIgnoredOptions } from '../contract/ignored-options.js'
 import { SIZES } from '../contract/limits.js'
 import {
   type CompiledScript,
@@ -58,6 +59,7 @@ const cache = new Map<string, { source: string; compilation: Compilation }>()
 
 /** Checks a script without running any of it. Never rejects: each fault is a diagnostic. */
 export async function checkWorkflow(source: string, options: CheckOptions = {}): Promise<CheckReport> {
+  warnOfIgnoredOptions('checkWorkflow', options, { filename: true, strict: true, child: true })
   return (await compileWorkflow(source, options)).report
 }
 

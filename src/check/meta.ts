@@ -2,6 +2,7 @@ import { parse as parsePath } from 'node:path'
 import type { AnyNode, VariableDeclarator } from 'acorn'
 import { isObject, type Json } from '../contract/json.js'
 import type { WorkflowMeta } from '../contract/script.js'
+import { printableLine } from '../contract/text.js'
 import type { Findings } from './findings.js'
 import { readLiteral } from './literal.js'
 import type { Tree } from './tree.js'
@@ -79,7 +80,36 @@ export function readMeta(tree: Tree, findings: Findings): WorkflowMeta {
       mend: 'Make it an array whose items are each a string or { title, detail?, model? }.',
     })
   }
+  const read = fieldsRead(tree)
+  const unused = ignoredFields(literal.value).filter((field) => !read.has(field.replace(/\[\]\..*/s, '')))
+  if (unused.length > 0) {
+    findings.warn(init.start, {
+      code: 'meta-field-ignored',
+      message: `Nothing uses ${printableLine(unused.map((field) => `\`meta.${field}\``).join(', '), 400)}.`,
+      mend: 'Only name, description, whenToUse and phases are read, as text. Give a model or tools to agent(), and limits as flags.',
+    })
+  }
   return { ...fallback, ...textFields({ name, description, whenToUse }), phases: listed }
+}
+
+function ignoredFields({ name, description, whenToUse = '', phases, ...others }: Record<string, Json>): string[] {
+  const ofPhases = (Array.isArray(phases) ? phases : []).flatMap((phase) =>
+    Object.entries(isObject(phase) ? phase : {})
+      .filter(([key, value]) => !['title', 'detail', 'model'].includes(key) || typeof value !== 'string')
+      .map(([key]) => `phases[].${key}`),
+  )
+  return [...Object.keys(others), ...(typeof whenToUse === 'string' ? [] : ['whenToUse']), ...new Set(ofPhases)]
+}
+
+/** The body can read `meta`, so a field may be the script's own data. */
+function fieldsRead({ nodes }: Tree): Set<string> {
+  return new Set(
+    nodes.flatMap((node) => {
+      if (node.type !== 'MemberExpression' || node.object.type !== 'Identifier' || node.object.name !== 'meta')
+        return []
+      return node.property.type === 'Identifier' ? node.property.name : []
+    }),
+  )
 }
 
 function readPhase(phase: Json): WorkflowMeta['phases'] {

@@ -7,6 +7,15 @@ import type { ArgsFlags } from './run-flags.js'
 /** Room for the longest args in the widest characters. The engine holds the limit itself. */
 const MOST_MIB = 48
 
+/** Warns of free text that was likely meant as JSON, and of args that nothing will read. */
+export function argsNotices(args: Json | undefined, isFreeText: boolean, source: string): string[] {
+  if (args === undefined) return []
+  if (!/\bargs\b/.test(source)) return ['The script never reads `args`, so what you gave it has no effect.']
+  // A shell takes the quotes out of JSON that is not quoted whole.
+  const looksLikeJson = isFreeText && /^\s*(\{.*\}|\[.*\])\s*$/s.test(args as string)
+  return looksLikeJson ? ['The text after the name reaches the script as one string. To pass JSON, use --args.'] : []
+}
+
 /** The script's `args`, from `--args`, from `--args-file` or from free text, which stays a string. */
 export async function readArgs({ args, argsFile }: ArgsFlags, words: string[] = []): Promise<Json | undefined> {
   const text = words.length > 0 ? words.join(' ') : undefined

@@ -11,7 +11,14 @@ import type { RunOptions } from '../run/options.js'
 import { loadAgentTypes } from '../workspace/agent-types.js'
 import { findChild } from '../workspace/children.js'
 import { loadSettings, refuseIfDisabled } from '../workspace/settings/load.js'
-import { firstIssue, type Settings, settingsSchema } from '../workspace/settings/schema.js'
+import {
+  firstIssue,
+  type ModelChoices,
+  modelChoicesSchema,
+  type Settings,
+  settingsSchema,
+} from '../workspace/settings/schema.js'
+import { withModelChoices } from './agent-models.js'
 import { chooseBackend } from './choose-backend.js'
 import { type RunFlags, settingsFromFlags } from './run-flags.js'
 
@@ -29,6 +36,7 @@ export interface RunSetup {
   earlier?: RunStarted
   /** For a resume: children come from the run's folder, whatever the project now holds. */
   storedChildren?: boolean
+  modelChoices?: ModelChoices
   /** Only where the operator set one. */
   guideline?: SizeGuideline
   /** To tell the operator before the run. They may hold a project's text. */
@@ -81,13 +89,14 @@ export async function setUpRun(flags: RunFlags, { earlier, ask, ...context }: Se
   }
   const mostConcurrency = settings.choseConcurrency ? undefined : values.limits?.concurrency
   const guideline = values.workflowSizeGuideline
-  return { backend, options, mostConcurrency, earlier, guideline, notices, agentTypeProblems: problems }
+  const modelChoices = modelChoicesSchema.parse(values)
+  return { backend, options, modelChoices, mostConcurrency, earlier, guideline, notices, agentTypeProblems: problems }
 }
 
 /** Makes the back end, which the caller must end with `traits.close`. `filename` is the script's, for finding its children. */
 export async function loadRunOptions(setup: RunSetup, filename?: string): Promise<RunOptions> {
   const { options, mostConcurrency } = setup
-  const backend = await loadBackend(setup.backend)
+  const backend = withModelChoices(await loadBackend(setup.backend), setup.modelChoices)
   const limits =
     mostConcurrency !== undefined && backend.traits?.localProcess
       ? { ...options.limits, concurrency: Math.min(mostConcurrency, localConcurrency()) }

@@ -70,4 +70,12 @@ export interface AgentDefinition {
   /** Used when the call names no effort. */
   effort?: string
   maxTurns?: number
+  /** Each of its agents gets a worktree. Outside git the call throws. */
+  isolation?: 'worktree'
+  /** Its agents get no tool that writes, and no Bash. */
+  permissionMode?: 'plan'
+  /** It says `model: inherit`, so the operator's default for subagents does not apply. */
+  inheritsModel?: boolean
+  /** Fields of its file that have no effect. A run that uses it warns of them. */
+  ignored?: string[]
 }

@@ -63,6 +63,10 @@ export const agentDefinitionSchema = z.object({
   model: optional(text),
   effort: optional(text),
   maxTurns: optional(positive),
+  isolation: optional(z.literal('worktree')),
+  permissionMode: optional(z.literal('plan')),
+  inheritsModel: optional(z.boolean()),
+  ignored: optional(texts),
 }) satisfies z.ZodMiniType<AgentDefinition>
 
 export const usageSchema = z.partial(

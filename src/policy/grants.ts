@@ -9,7 +9,7 @@ import {
   TOOL_NEEDS,
   type ToolName,
 } from '../contract/policy.js'
-import { flagWith, parseRule, type Rule, readableRule, wholeDenial } from './rules.js'
+import { flagWith, matchesWildcards, parseRule, type Rule, readableRule, wholeDenial } from './rules.js'
 
 export const LEVELS = ['read', 'write', 'shell'] as const
 
@@ -81,7 +81,7 @@ export function forbids(definition: AgentDefinition | undefined, tool: ToolName,
   const names = (definition?.disallowedTools ?? [])
     .filter((name) => extent === 'any' || readableRule(name)?.specifier === undefined)
     .map((name) => name.split('(')[0] as string)
-  return namesTool(names, tool)
+  return namesTool(names, tool) || names.some((name) => matchesWildcards(name.trim().toLowerCase(), tool.toLowerCase()))
 }
 
 export interface CallTools {

@@ -1,3 +1,4 @@
+import { deniedByRule } from '../policy/agent-rules.js'
 import { blockedBy } from '../policy/grants.js'
 import type { SandboxSession } from '../sandbox/session.js'
 import { AgentCall, type CallResult, STOPPED } from './agent-call.js'
@@ -36,7 +37,7 @@ export class AgentPool {
       if (gate.paused || gate.closed || this.active.size >= (this.run.capacity?.slots ?? settings.limits.concurrency))
         return
       this.queue.delete(agentId)
-      const failure = blockedBy(settings.policy, spec.request)
+      const failure = blockedBy(settings.policy, spec.request) ?? deniedByRule(this.run.startRules ?? [], spec.request)
       if (failure) this.finished(agentId, { value: null, failure, usage: {} })
       else
         this.start(

@@ -71,7 +71,7 @@ export class AgentTry {
   }
 
   private async callBackend(): Promise<void> {
-    const { backend } = this.run.options
+    const backend = this.run.capacity?.call ?? this.run.options.backend
     try {
       const { controller } = this
       const reply = await backend(this.request, {

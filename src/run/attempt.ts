@@ -127,16 +127,16 @@ export class Attempt {
     const gate = new Gate(settings.limits, recorder)
     const attempt = (stored?.started.attempt ?? 0) + 1
     const capacity = new Capacity(options.backend, settings.limits.concurrency, gate, recorder)
-    const backend = Object.assign(capacity.call.bind(capacity), { traits: options.backend.traits })
     const run: RunContext = {
       runId,
       attempt,
       head,
-      options: Object.create(options, { backend: { value: backend } }),
+      options,
       settings,
       recorder,
       gate,
       capacity,
+      startRules: prepared.startRules,
       stagger: staggerFor(options),
       tools,
       permissions: new Permissions(options, recorder, tools),

@@ -12,6 +12,8 @@ export interface KeyedCall {
   isolation?: 'worktree'
   /** The call's own `tools` option. */
   toolRules?: string[]
+  /** The definition's and the call's `disallowedTools`. */
+  denials?: string[]
   definition?: AgentDefinition
   tools: CallTools
   policy: Policy
@@ -24,13 +26,14 @@ export function callPrefix({
   effort,
   isolation,
   toolRules,
+  denials,
   definition,
   tools,
   policy,
 }: KeyedCall): string {
   const persona = definition && [definition.name, definition.instructions, definition.maxTurns]
   const known = [schemaJson, model, effort, persona, tools.granted, isolation, policy]
-  const inPart = [tools.limited, toolRules, definition?.tools, definition?.disallowedTools]
+  const inPart = [tools.limited, toolRules, definition?.tools, denials ?? definition?.disallowedTools]
   return JSON.stringify(needsOwnTools(policy) && tools.limited.length > 0 ? [...known, inPart] : known)
 }
 

@@ -9,6 +9,7 @@ import { isUnderCeiling, toolsFor } from '../policy/grants.js'
 import { needsOwnTools } from '../policy/policy.js'
 import { readableRule } from '../policy/rules.js'
 import type { CallMessage } from '../sandbox/protocol.js'
+import { ignoredIn, withDenials } from './call-definition.js'
 import { callKey, callPrefix } from './call-key.js'
 import type { RunContext } from './context.js'
 
@@ -24,7 +25,7 @@ export interface CallSpec {
 }
 
 /** What follows from a call's options alone, and so is the same all through a fan-out. */
-interface Profile extends Pick<CallSpec, 'prefix'>, Pick<AgentRequest, 'model' | 'effort'> {
+interface Profile extends Pick<CallSpec, 'prefix'>, Pick<AgentRequest, 'model' | 'effort' | 'isolation'> {
   call: CallMessage
   definition?: AgentDefinition
   granted: ToolName[]
@@ -38,7 +39,8 @@ const sameOptions = (one: CallMessage, other: CallMessage): boolean =>
   one.effort === other.effort &&
   one.agentType === other.agentType &&
   one.isolation === other.isolation &&
-  one.tools === other.tools
+  one.tools === other.tools &&
+  one.disallowedTools === other.disallowedTools
 
 export class CallSpecifier {
   private last: Profile | undefined
@@ -51,12 +53,12 @@ export class CallSpecifier {
 
   /** `undefined` for a call that the bindings would never have sent. */
   specify(call: CallMessage, agentId: number): CallSpec | undefined {
-    const { prompt, schemaJson, label, phase, agentType, isolation } = call
+    const { prompt, schemaJson, label, phase, agentType } = call
     const { options, settings, runId, head } = this.run
     const schema = schemaJson === undefined ? undefined : parseSchema(schemaJson)
     if (!this.last || !sameOptions(this.last.call, call)) this.last = this.profileOf(call)
     if (!this.last || schema === null) return undefined
-    const { model, effort, definition, granted, limited, askable, prefix } = this.last
+    const { model, effort, isolation, definition, granted, limited, askable, prefix } = this.last
     return {
       // The back end gets its own copy of whatever a later call is judged by.
       request: {
@@ -91,10 +93,12 @@ export class CallSpecifier {
   }
 
   private profileOf(call: CallMessage): Profile | undefined {
-    const { schemaJson, agentType, isolation } = call
+    const { schemaJson, agentType } = call
     const { options, settings, recorder, head } = this.run
-    const definition = settings.agentTypes.find(({ name }) => name === agentType)
-    const unknownType = agentType !== undefined && !definition
+    const named = settings.agentTypes.find(({ name }) => name === agentType)
+    const definition = withDenials(named, call)
+    const isolation = call.isolation ?? named?.isolation
+    const unknownType = agentType !== undefined && !named
     const outsideGit = isolation !== undefined && head === undefined
     if ((unknownType || outsideGit) && !options.backend.traits?.rehearsal) return undefined
     if (unknownType)
@@ -104,6 +108,8 @@ export class CallSpecifier {
         'worktree-outside-git',
         "isolation 'worktree' needs a git repository. In a real run that call throws.",
       )
+
+    for (const message of ignoredIn(named, call)) recorder.warn('option-ignored', message)
 
     const model = call.model ?? definition?.model
     const effort = call.effort ?? definition?.effort
@@ -126,11 +132,12 @@ export class CallSpecifier {
       effort,
       isolation,
       toolRules: call.tools,
-      definition,
+      denials: definition?.disallowedTools,
+      definition: named,
       tools,
       policy,
     })
-    return { call, model, effort, definition, granted: tools.granted, limited, askable, prefix }
+    return { call, model, effort, isolation, definition, granted: tools.granted, limited, askable, prefix }
   }
 }
 

@@ -48,7 +48,7 @@ export class Capacity {
   }
 
   /** Calls the back end once there is room. */
-  async call(request: AgentRequest, context: BackendContext): Promise<AgentReply> {
+  readonly call = async (request: AgentRequest, context: BackendContext): Promise<AgentReply> => {
     if (this.running >= this.slots) await this.waitForRoom(context)
     if (++this.running === this.ceiling && this.ceiling < this.concurrency) {
       const most = count(this.ceiling, 'agent')
@@ -77,7 +77,7 @@ export class Capacity {
 
   private judge(thrown: unknown): unknown {
     const { kind = 'failed', usage, patch } = Object(thrown) as Partial<AgentError>
-    const message = messageOf(thrown)
+    const message = messageOf(thrown).replace(/\.$/, '')
     const resource = kind === 'failed' || kind === 'setup' ? shortageIn(message) : undefined
     if (!resource) return thrown
     const fault = (as: AgentErrorKind, text: string): AgentError =>

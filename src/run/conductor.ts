@@ -83,6 +83,7 @@ export class Conductor {
       argsJson: settings.argsJson,
       children: Object.fromEntries(plan.children.map(({ target }, place) => [targetKey(target), place + 1])),
       agentTypes: settings.agentTypes.map(({ name }) => name),
+      isolatedTypes: settings.agentTypes.filter(({ isolation }) => isolation).map(({ name }) => name),
       inGit: head !== undefined,
       rehearsal: options.backend.traits?.rehearsal ?? false,
       budget: settings.budget,

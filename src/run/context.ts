@@ -1,3 +1,4 @@
+import type { Rule } from '../policy/rules.js'
 import type { ToolState } from '../tools/state.js'
 import type { Capacity } from './capacity.js'
 import type { Gate } from './gate.js'
@@ -16,8 +17,9 @@ export interface RunContext {
   settings: RunSettings
   recorder: Recorder
   gate: Gate
-  /** Absent in a dry run, which starts no agent. */
+  /** These two are absent in a dry run, which starts no agent. */
   capacity?: Capacity
+  startRules?: Rule[]
   /** Only for a back end with a prompt cache. */
   stagger?: Stagger
   tools: ToolState

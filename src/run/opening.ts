@@ -6,6 +6,7 @@ import { originOf } from '../journal/calls.js'
 import { type History, sourcesFor } from '../journal/history.js'
 import type { RunContext } from './context.js'
 import type { Prepared } from './plan.js'
+import { unknownOptions } from './settings.js'
 
 export function recordOpening(
   run: RunContext,
@@ -29,6 +30,7 @@ export function recordOpening(
     hostSettings: options.hostSettings ?? history?.latest.started.hostSettings,
   }
   recorder.emit(started)
+  for (const message of unknownOptions(options)) recorder.warn('option-ignored', message)
   for (const message of plan.warnings ?? []) recorder.warn('policy', message)
   if (history) for (const [code, message] of changesSince(history, plan, started)) recorder.warn(code, message)
 }

@@ -2,7 +2,9 @@
 import { type CheckReport, compileWorkflow } from '../check/check.js'
 import { CordonError } from '../contract/errors.js'
 import type { CompiledScript, Diagnostic, ScriptSource } from '../contract/script.js'
+import { refuseDeniedWorkflows, startRules, startRuleWarnings } from '../policy/agent-rules.js'
 import type { Inherited } from '../policy/inherited.js'
+import type { Rule } from '../policy/rules.js'
 import { childDiagnostic, findChild, type StoredRun } from './children.js'
 import { fingerprintOf } from './fingerprint.js'
 import type { RunOptions, RunPlan } from './options.js'
@@ -27,6 +29,8 @@ export interface Prepared {
   compiled: CompiledScript[]
   diagnostics: Diagnostic[]
   inherited: Inherited
+  /** Denials of workflows and of agent types. */
+  startRules: Rule[]
 }
 
 /** Checks a script and its children, and runs nothing. Throws `RefusedScript`, or another `CordonError`. */
@@ -79,9 +83,15 @@ export async function prepare(
   )
   if (options.policy?.run && !policy.run)
     warnings.push('--allow-run has no effect beside --allow shell, whose commands have your whole account.')
+  const rules = startRules(policy, inherited.deny)
+  refuseDeniedWorkflows(
+    rules,
+    [script, ...children].map(({ report }) => report.meta.name),
+  )
+  warnings.push(...startRuleWarnings(rules))
   const args = argsJson === undefined ? undefined : JSON.parse(argsJson)
   const plan = { script, children, agentTypes, args, cwd, backend, rehearsal, policy, limits, warnings, fingerprint }
-  return { plan, settings, compiled, diagnostics, inherited }
+  return { plan, settings, compiled, diagnostics, inherited, startRules: rules }
 }
 
 /** The script's own hash comes first, so that a child which was reviewed only as a child cannot take its place. */

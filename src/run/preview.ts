@@ -47,7 +47,7 @@ export async function previewResume(source: string | undefined, given: PreviewOp
   const rehearsal = given.rehearsal ?? (given.backend && (given.backend.traits?.rehearsal ?? false))
   const history = await readHistory(runDir, rehearsal)
   const { started } = history.latest
-  const options = { ...given, backend: absentBackend(rehearsal ?? started.rehearsal) }
+  const options = { ...given, rehearsal: undefined, backend: absentBackend(rehearsal ?? started.rehearsal) }
   const settings = resolveSettings(options, started)
   const script = source ?? (await readScript(runDir, started.script.sha256))
   const [prepared, head] = await Promise.all([

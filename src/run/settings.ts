@@ -3,9 +3,11 @@ import { existsSync, statSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { en } from 'zod/locales'
 import * as z from 'zod/mini'
+import type { BackendTraits } from '../contract/backend.js'
 import { localConcurrency } from '../contract/concurrency.js'
 import { CordonError, messageOf } from '../contract/errors.js'
 import type { RunStarted } from '../contract/events.js'
+import { ignoredOptions } from '../contract/ignored-options.js'
 import { jsonExcess } from '../contract/json.js'
 import { DEFAULT_LIMITS, type Limits, SIZES } from '../contract/limits.js'
 import type { AgentDefinition, Policy } from '../contract/policy.js'
@@ -61,6 +63,31 @@ export function checkOptions(options: RunOptions): void {
   if (issue) throw invalid(`${['options', ...issue.path].join('.')}: ${issue.message}.`)
   if (options.resume !== undefined && options.runsDir === undefined)
     throw invalid('options.resume needs options.runsDir, where the run is stored.')
+}
+
+const TRAITS: Record<keyof BackendTraits, true> = {
+  name: true,
+  localProcess: true,
+  promptCache: true,
+  measures: true,
+  rehearsal: true,
+  ownWorktrees: true,
+  borrowsTools: true,
+  preflight: true,
+  close: true,
+}
+
+/** A warning for each option that is unknown, in the objects where that is no error. */
+export function unknownOptions(options: RunOptions): string[] {
+  const { promptCache, agentTypes = [], backend } = options
+  const fields = Object.keys(agentDefinitionSchema.shape)
+  return [
+    ...ignoredOptions('options', options, [...Object.keys(optionsSchema.shape), 'args', 'strict']),
+    ...ignoredOptions('options.promptCache', promptCache, ['staggerMs', 'ttl']),
+    ...ignoredOptions('options.backend.traits', backend.traits, Object.keys(TRAITS)),
+    ...ignoredOptions('options.backend.traits.measures', backend.traits?.measures, ['tokens', 'cost']),
+    ...agentTypes.flatMap((each, at) => ignoredOptions(`options.agentTypes[${at}]`, each, fields)),
+  ]
 }
 
 export function resolveSettings(options: RunOptions, stored?: RunStarted): RunSettings {

@@ -14,6 +14,8 @@ export interface Setting {
   /** From a `workflow()` target's key to its place in `scripts`. */
   children: Record<string, number>
   agentTypes: string[]
+  /** Those of them that ask for a worktree. */
+  isolatedTypes: string[]
   inGit: boolean
   /** An unknown agent type, or a worktree outside git, is let through. */
   rehearsal: boolean
@@ -48,6 +50,7 @@ const call = z.object({
   isolation: z.optional(z.literal('worktree')),
   stallMs: z.optional(z.number().check(z.positive())),
   tools: z.optional(z.array(text(SIZES.name)).check(z.maxLength(SIZES.tools))),
+  disallowedTools: z.optional(z.array(text(SIZES.name)).check(z.maxLength(SIZES.tools + 1))),
 })
 
 const note = z.discriminatedUnion('type', [

@@ -13,6 +13,7 @@ import { basename, isAbsolute, join } from 'node:path'
 import { promisify } from 'node:util'
 import { CordonError, messageOf } from '../contract/errors.js'
 import { isInMissingHome } from '../contract/home.js'
+import { warnOfIgnoredOptions } from '../contract/ignored-options.js'
 import { findPrograms, isInside, trustedPath } from '../contract/programs.js'
 import { findIsolatedVm, findNode, findRuntime, RUNTIME, type Runtime } from './runtime.js'
 
@@ -60,6 +61,7 @@ export function missingRuntime(cwd: string): string[] {
  * when `CORDON_NODE` names a Node.js that will not do.
  */
 export async function setUpRuntime(options: SetUpOptions = {}): Promise<Runtime> {
+  warnOfIgnoredOptions('setUpRuntime', options, { cwd: true, onFetch: true, signal: true })
   const cwd = options.cwd ?? process.cwd()
   for (const part of parts(cwd).filter(({ works }) => !works())) {
     options.onFetch?.(part.what)

@@ -3,7 +3,7 @@ import { join, parse } from 'node:path'
 import { CordonError, messageOf } from '../contract/errors.js'
 import type { AgentDefinition } from '../contract/policy.js'
 import { readText } from '../contract/text-file.js'
-import { personalFolder, projectFolders, refuseIfOutsideProject } from '../policy/folders.js'
+import { managedFolder, personalFolder, projectFolders, refuseIfOutsideProject } from '../policy/folders.js'
 import { installedPlugins, type Plugin, projectPlugins } from './plugins.js'
 
 interface Place {
@@ -13,7 +13,10 @@ interface Place {
   plugin?: string
 }
 
-/** Every agent definition in reach, the nearest of each name. What cannot be read is passed over and told in `problems`. */
+/**
+ * Every agent definition in reach, the nearest of each name. What cannot be read is passed over and told in `problems`.
+ * It still holds its name, or a farther definition with more tools would stand in for it.
+ */
 export async function loadAgentTypes(cwd: string): Promise<{ agentTypes: AgentDefinition[]; problems: string[] }> {
   const problems: string[] = []
   const ofPlugins = async (plugins: Promise<Plugin[]>, inProject: boolean): Promise<Place[]> => {
@@ -25,13 +28,14 @@ export async function loadAgentTypes(cwd: string): Promise<{ agentTypes: AgentDe
     }
   }
   const places: Place[] = [
+    { folder: join(managedFolder(), '.claude', 'agents'), inProject: false },
     ...projectFolders(cwd).map((folder) => ({ folder: join(folder, 'agents'), inProject: true })),
     { folder: join(personalFolder(), 'agents'), inProject: false },
     ...(await ofPlugins(projectPlugins(cwd), true)),
     ...(await ofPlugins(installedPlugins(cwd), false)),
   ]
 
-  const byName = new Map<string, AgentDefinition>()
+  const byName = new Map<string, { definition?: AgentDefinition; file: string; place: Place }>()
   const passOver = (path: string) => (error: unknown) => {
     const reason = error instanceof CordonError ? error.message : `${path}: ${messageOf(error)}.`
     problems.push(`An agent definition was passed over. ${reason}`)
@@ -39,11 +43,15 @@ export async function loadAgentTypes(cwd: string): Promise<{ agentTypes: AgentDe
   }
   for (const place of places.filter(({ folder }) => existsSync(folder))) {
     for (const file of (await definitionFiles(place, cwd).catch(passOver(place.folder))) ?? []) {
-      const definition = await readDefinition(file, place, cwd).catch(passOver(file))
-      if (definition && !byName.has(definition.name)) byName.set(definition.name, definition)
+      const { name, definition, fault } = await readDefinition(file, place, cwd)
+      if (fault) passOver(file)(fault)
+      if (name === undefined) continue
+      const first = byName.get(name)
+      if (!first) byName.set(name, { definition: definition ?? standIn(name), file, place })
+      else if (first.place === place && definition) passOver(file)(`${first.file} has the same name`)
     }
   }
-  return { agentTypes: [...byName.values()], problems }
+  return { agentTypes: [...byName.values()].flatMap(({ definition }) => definition ?? []), problems }
 }
 
 async function definitionFiles({ folder, inProject }: Place, cwd: string): Promise<string[]> {
@@ -52,9 +60,29 @@ async function definitionFiles({ folder, inProject }: Place, cwd: string): Promi
   return (await glob('**/*.md', { cwd: folder, absolute: true, caseSensitiveMatch: false, deep: 8 })).sort()
 }
 
-async function readDefinition(file: string, place: Place, cwd: string): Promise<AgentDefinition | undefined> {
-  if (place.inProject) refuseIfOutsideProject(file, cwd)
-  const { parseAgentFile } = await import('./agent-file.js')
-  const definition = parseAgentFile(await readText(file, { maxMib: 1 }), parse(file).name)
-  return definition && place.plugin ? { ...definition, name: `${place.plugin}:${definition.name}` } : definition
+interface Reading {
+  /** Absent for a file that is no definition. */
+  name?: string
+  definition?: AgentDefinition
+  fault?: unknown
+}
+
+async function readDefinition(file: string, { inProject, plugin }: Place, cwd: string): Promise<Reading> {
+  const { intendedName, parseAgentFile } = await import('./agent-file.js')
+  const scoped = (name: string): string => (plugin ? `${plugin}:${name}` : name)
+  let text = ''
+  try {
+    if (inProject) refuseIfOutsideProject(file, cwd)
+    text = await readText(file, { maxMib: 1 })
+    const definition = parseAgentFile(text, parse(file).name)
+    const name = definition && scoped(definition.name)
+    return definition && name ? { name, definition: { ...definition, name } } : {}
+  } catch (fault) {
+    return { name: scoped(intendedName(text, parse(file).name)), fault }
+  }
+}
+
+/** A built-in type cannot be left out, so one whose replacement is unreadable is left with no tools. */
+function standIn(name: string): AgentDefinition | undefined {
+  return ['general-purpose', 'Explore', 'Plan'].includes(name) ? { name, instructions: '', tools: [] } : undefined
 }

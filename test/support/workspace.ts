@@ -1,3 +1,4 @@
+import { homedir } from 'node:os'
 import { join } from 'node:path'
 import { onTestFinished, vi } from 'vitest'
 import { tempDir, writeFiles } from './cli.js'
@@ -13,6 +14,8 @@ export function workspace(files: Record<string, string | Buffer | object> = {}) 
   ])
   writeFiles(root, { 'project/.git/HEAD': '', ...Object.fromEntries(texts) })
   for (const name of Object.keys(process.env)) if (VARIABLES.test(name)) vi.stubEnv(name, undefined)
+  // The sandbox's runtime is installed once, for all tests.
+  vi.stubEnv('XDG_CACHE_HOME', process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'))
   vi.stubEnv('HOME', join(root, 'home'))
   vi.stubEnv('XDG_CONFIG_HOME', join(root, 'home/.config'))
   onTestFinished(() => void vi.unstubAllEnvs())

@@ -9,7 +9,7 @@ import { workspace } from '../support/workspace.js'
 const file = (frontMatter: string, body = 'Be careful.') => `---\n${frontMatter}\n---\n\n${body}\n`
 
 describe('front matter', () => {
-  test('gives every field that Cordon uses, and nothing else', () => {
+  test('gives every field that Cordon uses, and names the rest', () => {
     const fields =
       'name: critic\ndescription: >\n  Finds\n  faults\ntools: Read\nmodel: opus\neffort: high\nmaxTurns: 7\nhooks:\n  Stop: [make]\npermissionMode: bypassPermissions'
     expect(parseAgentFile(file(fields, 'One.\n---\nTwo.'), 'stem')).toEqual({
@@ -20,6 +20,7 @@ describe('front matter', () => {
       model: 'opus',
       effort: 'high',
       maxTurns: 7,
+      ignored: ['hooks', 'permissionMode'],
     })
   })
 
@@ -32,6 +33,19 @@ describe('front matter', () => {
     ['tools:Read,Grep', ['Read', 'Grep']],
     ['tools: [Read, Grep', ['Read', 'Grep']],
     ['tools: Read, Bash(git diff:*, git log:*)', ['Read', 'Bash(git diff:*, git log:*)']],
+    ['tools: [Read, Bash(git diff:*, git log:*)]', ['Read', 'Bash(git diff:*, git log:*)']],
+    ['tools: [Bash(git commit -m "a, b"), Read]', ['Bash(git commit -m "a, b")', 'Read']],
+    [
+      'tools: Bash(echo $(date (x)) ")"), Read(./app/(auth)/**)',
+      ['Bash(echo $(date (x)) ")")', 'Read(./app/(auth)/**)'],
+    ],
+    ["tools: Bash(echo don't), Bash(echo won't)", ["Bash(echo don't)", "Bash(echo won't)"]],
+    ['tools:\n  - Bash(echo a: b) # one\n  - Bash(gh issue view #1)', ['Bash(echo a: b)', 'Bash(gh issue view #1)']],
+    ['tools: Read, Bash (git diff:*)', ['Read', 'Bash(git diff:*)']],
+    ['tools: Read, Bash(git diff, Write', ['Read', 'Bash(git diff, Write']],
+    ['tools: `Read`, `Grep`', ['Read', 'Grep']],
+    ['tools:\n  Read: true\n  Write: false', ['Read']],
+    ['"tools": Read', ['Read']],
     ['tools: []', []],
     ['tools:', []],
     ['tools: *', undefined],
@@ -51,8 +65,42 @@ describe('front matter', () => {
     ])
   })
 
+  test.each([
+    'disallowedTools: `Write`, `Edit`',
+    'disallowedTools:\n  - `Write`\n  - `Edit`',
+    'disallowedTools:\n  Write: true\n  Edit: true\n  Read: false',
+    'disallowedTools: { Write, Edit }',
+    'disallowedTools:\n  Write:\n  Edit: never',
+    'disallowedTools:\n  - name: Write\n  - name: Edit',
+    'disallowedTools: [[Write], [Edit]]',
+    'disallowedTools: “Write”，**Edit**',
+    'disallowedTools: Write|Edit',
+    'disallowedTools: Write/Edit.',
+    'disallowedTools: Write\ndisallowedTools: Edit',
+    'disallowed_tools: Write\nDisallowed Tools: Edit',
+    'disallowedTools: Write\nEdit',
+  ])('%j denies both', (denial) => {
+    for (const before of ['', 'description: Use when: asked\n'])
+      expect(parseAgentFile(file(before + denial), 'a')?.disallowedTools).toEqual(['Write', 'Edit'])
+  })
+
+  test.each([
+    'disallowedTools: true',
+    'disallowedTools: 42',
+    'disallowedTools:\n  files: [Write]',
+    'disallowedTools = Write',
+    'description: Reads\n  disallowedTools: Write',
+    'isolation: container',
+  ])('%j is a restriction that cannot be read', (restriction) => {
+    expect(() => parseAgentFile(file(restriction), 'a')).toThrow(/disallowedTools|isolation/)
+  })
+
   test('`inherit` names no model, and the file stands in for a name', () => {
-    expect(parseAgentFile(file('model: inherit'), 'stem')).toEqual({ name: 'stem', instructions: 'Be careful.' })
+    expect(parseAgentFile(file('model: inherit'), 'stem')).toEqual({
+      name: 'stem',
+      instructions: 'Be careful.',
+      inheritsModel: true,
+    })
   })
 })
 
@@ -90,6 +138,17 @@ describe('loading', () => {
     }
     writeFiles(root, { 'home/.claude/plugins/installed_plugins.json': JSON.stringify({ version: 2, plugins }) })
     expect((await summary(project)).found).toEqual({ 'own:a': 'source', 'kit:b': 'user' })
+  })
+
+  test('lets no farther definition stand in for one that cannot be read', async () => {
+    const { project } = workspace({
+      'project/.claude/agents/x.md': file('name: critic\ndisallowedTools: 42'),
+      'project/.claude/agents/y.md': '---\nname: general-purpose\ntools: Read\n',
+      'home/.claude/agents/critic.md': file('name: critic'),
+    })
+    const { agentTypes, problems } = await loadAgentTypes(project)
+    expect(agentTypes).toEqual([{ name: 'general-purpose', instructions: '', tools: [] }])
+    expect(problems).toHaveLength(2)
   })
 
   test('passes over what is broken or leads out of the project, and says so', async () => {

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto'
 import { setImmediate } from 'node:timers/promises'
 import type { AgentReply, AgentRequest, Backend } from '../../contract/backend.js'
 import { AgentError } from '../../contract/errors.js'
+import { warnOfIgnoredOptions } from '../../contract/ignored-options.js'
 import { Dice } from './dice.js'
 
 /** How a rehearsal makes up its answers. */
@@ -16,7 +17,9 @@ const RUNS_REMEMBERED = 32
  * Answers at once, with no model and no tools: made-up text, or a made-up value that fits the call's schema.
  * A call fails when a bounded search finds no such value.
  */
-export function rehearsalBackend({ seed = 0 }: RehearsalOptions = {}): Backend {
+export function rehearsalBackend(options: RehearsalOptions = {}): Backend {
+  warnOfIgnoredOptions('rehearsalBackend', options, { seed: true })
+  const { seed = 0 } = options
   const askers = new Map<string, Map<string, number[]>>()
   let turn = Promise.resolve()
 

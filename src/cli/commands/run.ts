@@ -20,7 +20,7 @@ export function addRunCommand(program: Command): void {
 
 /** Runs a file or a saved workflow to its end. */
 async function runByName(target: string, words: string[], flags: ArgsFlags & RunFlags & DriveFlags): Promise<void> {
-  const [{ readArgs }, { driveRun }, { setUpRun }, { findWorkflow }] = await Promise.all([
+  const [{ argsNotices, readArgs }, { driveRun }, { setUpRun }, { findWorkflow }] = await Promise.all([
     import('../args.js'),
     import('../drive.js'),
     import('../run-setup.js'),
@@ -32,6 +32,6 @@ async function runByName(target: string, words: string[], flags: ArgsFlags & Run
   const args = await readArgs(flags, text === undefined ? words : [text, ...words])
   const setup = await setUpRun(flags)
   setup.options.args = args
-  setup.notices.push(...notices)
+  setup.notices.push(...notices, ...argsNotices(args, text !== undefined || words.length > 0, script.source))
   await driveRun(script, setup, flags)
 }

@@ -1,11 +1,13 @@
 import { claudeBackend as make } from '../../backends/claude/index.js'
 import type { CliOptions } from '../../backends/shared/program.js'
 import type { Backend } from '../../contract/backend.js'
+import { warnOfIgnoredOptions } from '../../contract/ignored-options.js'
 
 /**
  * Runs each agent in a process of the `claude` on PATH, with the user's login. Never throws: when that program is
  * missing or too old, each run is refused with `backend-unavailable`.
  */
 export function claudeBackend(options: CliOptions = {}): Backend {
+  warnOfIgnoredOptions('claudeBackend', options, { env: true, passEnv: true, models: true, efforts: true })
   return make(options)
 }

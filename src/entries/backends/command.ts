@@ -1,12 +1,14 @@
 import { type CommandOptions, commandBackend as make } from '../../backends/command/index.js'
 import type { Backend } from '../../contract/backend.js'
 import { CordonError } from '../../contract/errors.js'
+import { warnOfIgnoredOptions } from '../../contract/ignored-options.js'
 
 /**
  * Runs a shell command for each try: the request on its standard input, the answer on its output. An exit status
  * other than 0 fails that agent. Throws a `CordonError`, `invalid-options`, when there is no command.
  */
 export function commandBackend(options: CommandOptions): Backend {
+  warnOfIgnoredOptions('commandBackend', options, { command: true, json: true, env: true, models: true, efforts: true })
   if (typeof options?.command === 'string' && options.command.trim() !== '') return make(options)
   throw new CordonError('invalid-options', "Give commandBackend a command: commandBackend({ command: './my-agent' }).")
 }

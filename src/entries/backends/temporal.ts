@@ -1,5 +1,6 @@
 import { temporalBackend as make } from '../../backends/temporal/index.js'
 import type { Backend } from '../../contract/backend.js'
+import { warnOfIgnoredOptions } from '../../contract/ignored-options.js'
 
 /** Which fleet takes the agents. Settings that cannot be read make `temporalBackend` reject. */
 export interface TemporalBackendOptions {
@@ -14,5 +15,6 @@ export interface TemporalBackendOptions {
  * Rejects with a `CordonError`: `temporal-sdk-missing` or `temporal-unavailable`.
  */
 export function temporalBackend(options: TemporalBackendOptions = {}): Promise<Backend> {
+  warnOfIgnoredOptions('temporalBackend', options, { taskQueue: true, env: true })
   return make(options)
 }

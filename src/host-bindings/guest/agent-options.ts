@@ -4,6 +4,7 @@ import {
   Error,
   isArray,
   keys,
+  Promise,
   RangeError,
   String,
   stringify,
@@ -28,6 +29,8 @@ const KNOWN = {
   isolation: 1,
   stallMs: 1,
   tools: 1,
+  disallowedTools: 1,
+  bashCommandClamp: 1,
 } as Options
 
 function absent(value: unknown): value is null | undefined {
@@ -67,12 +70,13 @@ function agentType(value: unknown): string | undefined {
   throw new Error(`agent(): there is no agent type "${wanted}". Define it in .claude/agents, or use one of: ${known}.`)
 }
 
-function isolation(value: unknown): 'worktree' | undefined {
-  if (value !== 'worktree') {
-    if (value) warn(`agent() ignores isolation ${describe(value)}: the only kind is 'worktree'.`)
-    return undefined
-  }
-  if (state.setting.inGit || state.setting.rehearsal) return value
+function isolation(value: unknown, type: string | undefined): 'worktree' | undefined {
+  const { isolatedTypes, inGit, rehearsal } = state.setting
+  let isolated = value === 'worktree'
+  if (value && !isolated) warn(`agent() ignores isolation ${describe(value)}: the only kind is 'worktree'.`)
+  for (let at = 0; at < isolatedTypes.length; at++) if (isolatedTypes[at] === type) isolated = true
+  if (!isolated) return undefined
+  if (inGit || rehearsal) return 'worktree'
   throw new Error("agent(): isolation 'worktree' needs a git repository with a commit, and the project is not in one.")
 }
 
@@ -82,14 +86,24 @@ function stallMs(value: unknown): number | undefined {
   return undefined
 }
 
-function tools(value: unknown): string[] | undefined {
+function tools(option: string, value: unknown): string[] | undefined {
   if (absent(value)) return undefined
   const size = isArray(value) ? value.length : -1
   if (!(size >= 0 && size <= SIZES.tools))
-    throw new TypeError(`agent(): tools must be an array of up to ${SIZES.tools} names, such as ['Read', 'Grep'].`)
+    throw new TypeError(`agent(): ${option} must be an array of up to ${SIZES.tools} names, such as ['Read', 'Grep'].`)
   const names = bareList<string>()
   for (let at = 0; at < SIZES.tools && at < size; at++) names[at] = name('each tool', (value as unknown[])[at]) ?? ''
   return names
+}
+
+/** Claude Code's `bashCommandClamp` limits Bash to some commands. Passed over, it would leave Bash open. */
+function disallowedTools(value: unknown, clamp: unknown): string[] | undefined {
+  const names = tools('disallowedTools', value)
+  if (absent(clamp) || (isArray(clamp) && clamp.length === 0)) return names
+  warn("agent() takes bashCommandClamp to deny all of Bash. To give a part, write tools: ['Read', 'Bash(git diff:*)'].")
+  const withBash = names ?? bareList<string>()
+  withBash[withBash.length] = 'Bash'
+  return withBash
 }
 
 /** Reads each of the script's values once, and keeps only primitives. Throws for a call that must not start. */
@@ -102,12 +116,14 @@ export function readCall(prompt: unknown, given: unknown): CallMessage {
     throw new RangeError(
       `agent(): the prompt is longer than ${SIZES.prompt} characters. Name a file for the agent to read.`,
     )
-  if (!absent(given) && typeof given !== 'object') warn(`agent() ignores options that are ${kindOf(given)}.`)
+  if (!absent(given) && (typeof given !== 'object' || given instanceof Promise))
+    warn(`agent() ignores options that are ${kindOf(given)}.`)
   const options = typeof given === 'object' && given !== null ? (given as Options) : NO_OPTIONS
   const names = keys(options)
   for (let at = 0; at < names.length; at++) {
     if (!KNOWN[names[at] as string]) warn(`agent() ignores the unknown option "${names[at]}".`)
   }
+  const type = agentType(options.agentType)
   return {
     type: 'call',
     prompt,
@@ -116,9 +132,10 @@ export function readCall(prompt: unknown, given: unknown): CallMessage {
     phase: caption(options.phase) ?? state.phase,
     model: name('model', options.model),
     effort: name('effort', options.effort),
-    agentType: agentType(options.agentType),
-    isolation: isolation(options.isolation),
+    agentType: type,
+    isolation: isolation(options.isolation, type),
     stallMs: stallMs(options.stallMs),
-    tools: tools(options.tools),
+    tools: tools('tools', options.tools),
+    disallowedTools: disallowedTools(options.disallowedTools, options.bashCommandClamp),
   }
 }

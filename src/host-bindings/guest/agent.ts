@@ -1,6 +1,6 @@
 import { bareList, bareRecord, Error, Promise, parse, plant } from '../../sandbox/guards/intrinsics.js'
 import { readCall } from './agent-options.js'
-import { end, hasEnded, type Parcel, post } from './outbox.js'
+import { end, hasEnded, type Parcel, post, warnOfExtra } from './outbox.js'
 import { state } from './state.js'
 import { framesOf } from './text.js'
 
@@ -39,11 +39,12 @@ function awaitVerdict(schemaJson: string, parcel: Parcel, waiter: Waiter): void 
   waiting[waiting.length] = { parcel, waiter }
 }
 
-export function agent(prompt: unknown, options?: unknown): Promise<unknown> {
+export function agent(prompt: unknown, options?: unknown, ...extra: unknown[]): Promise<unknown> {
   // The run has its end already, but that cannot leave while a loop that never waits goes on.
   if (calls - state.setting.maxAgents >= COUNTED_PAST_CAP) throw new Error('agent(): the run has passed its cap.')
   return new Promise((resolve, reject) => {
     const call = readCall(prompt, options)
+    warnOfExtra('agent', 'a prompt and options', extra)
     if (++calls > state.setting.maxAgents) {
       // The promise never settles, so there is nothing to catch. The count goes on, to tell the operator.
       overflow.wanted = calls

@@ -3,7 +3,7 @@ import { NoteAllowance } from '../../sandbox/allowance.js'
 import { bareList, bareRecord, setPrototypeOf, stringify } from '../../sandbox/guards/intrinsics.js'
 import { IDLE_LINE } from '../../sandbox/process/programs.js'
 import type { CallMessage, EndMessage, NoteMessage } from '../../sandbox/protocol.js'
-import { cut } from './text.js'
+import { cut, describe } from './text.js'
 
 type Message = CallMessage | NoteMessage | EndMessage
 
@@ -45,6 +45,17 @@ export function warn(text: string): void {
   if (warned[message]) return
   warned[message] = true
   note({ type: 'warning', message })
+}
+
+/** `extra` is what a binding was given past its last parameter. */
+export function warnOfExtra(binding: string, takes: string, extra: unknown[]): void {
+  for (let at = 0; at < extra.length; at++) {
+    const value = extra[at]
+    if (value === undefined) continue
+    const shown = typeof value === 'function' ? 'a function, which is never called' : cut(describe(value), 80)
+    warn(`${binding}() takes only ${takes}, and ignores what follows: ${shown}.`)
+    return
+  }
 }
 
 /** The first end is the run's. Nothing that the script does after it is sent. */

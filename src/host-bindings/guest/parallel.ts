@@ -1,13 +1,14 @@
 import { isArray, TypeError } from '../../sandbox/guards/intrinsics.js'
-import { note } from './outbox.js'
+import { note, warnOfExtra } from './outbox.js'
 import { copyItems, fillSlots } from './slots.js'
 import { cut, describe, kindOf } from './text.js'
 
 const FORM = "Write parallel(items.map(item => () => agent('…')))."
 
-export async function parallel(given: unknown): Promise<unknown[]> {
+export async function parallel(given: unknown, ...extra: unknown[]): Promise<unknown[]> {
   if (!isArray(given))
     throw new TypeError(`parallel() takes an array of functions, and was given ${kindOf(given)}. ${FORM}`)
+  warnOfExtra('parallel', 'an array of functions', extra)
   const thunks = copyItems('parallel', given)
   for (let index = 0; index < thunks.length; index++) {
     if (typeof thunks[index] !== 'function') {

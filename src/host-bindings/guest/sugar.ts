@@ -1,8 +1,8 @@
 // Plain JavaScript that a script gets lexically. None of it is on `globalThis`, and it only leaves notes for the host.
 import { SIZES } from '../../contract/limits.js'
-import { bareList, bareRecord, Error, freeze } from '../../sandbox/guards/intrinsics.js'
+import { bareList, bareRecord, Error, freeze, keys } from '../../sandbox/guards/intrinsics.js'
 import { copyArgs } from './args.js'
-import { note } from './outbox.js'
+import { note, warn, warnOfExtra } from './outbox.js'
 import { state } from './state.js'
 import { cut, describe } from './text.js'
 
@@ -12,7 +12,8 @@ export type Wrapper = (scope: object) => () => Promise<unknown>
 /** The run's script, and then its children. */
 export const wrappers = bareList<Wrapper>()
 
-function phase(title: unknown): void {
+function phase(title: unknown, ...extra: unknown[]): void {
+  warnOfExtra('phase', 'a title', extra)
   state.phase = title === undefined || title === null ? undefined : cut(describe(title), SIZES.name)
   if (state.phase !== undefined) note({ type: 'phase', title: state.phase })
 }
@@ -44,7 +45,12 @@ async function nestedWorkflow(): Promise<never> {
   throw new Error('workflow() runs one level deep, and this script is itself a child.')
 }
 
-async function workflow(target: unknown, args?: unknown): Promise<unknown> {
+async function workflow(target: unknown, args?: unknown, ...extra: unknown[]): Promise<unknown> {
+  warnOfExtra('workflow', 'a target and args', extra)
+  const fields = typeof target === 'object' && target !== null ? keys(target) : bareList<string>()
+  for (let at = 0; at < fields.length; at++) {
+    if (fields[at] !== 'scriptPath') warn(`workflow() ignores "${fields[at]}" in its target. Args go second.`)
+  }
   const key =
     typeof target === 'string' ? `name:${target}` : `path:${(target as { scriptPath?: unknown } | null)?.scriptPath}`
   const place = state.setting.children[key]

@@ -8,7 +8,7 @@ import { GRANT_LISTS } from '../../policy/policy.js'
 import { claudeFileLayers, ownFileLayer } from './files.js'
 import { canNarrow, DEFAULTS, isCeiling, narrower } from './narrowing.js'
 import { flatten, type Layer, SETTING_KEYS, type Settings, unflatten } from './schema.js'
-import { variableLayers } from './variables.js'
+import { variableLayers, weakestLayer } from './variables.js'
 
 export interface LoadedSettings {
   /** Only what something has set. */
@@ -42,6 +42,7 @@ type Held = Map<string, { value: unknown; source: string }>
 export async function loadSettings(cwd: string, options: SettingsOptions = {}): Promise<LoadedSettings> {
   const { flags = {}, stored = {}, managed = managedFolder() } = options
   const operator: Layer[] = [
+    weakestLayer(process.env),
     ...(await claudeFileLayers([join(personalFolder(), 'settings.json')])),
     await ownFileLayer(ownSettingsFile()),
     { source: 'the earlier attempt', settings: stored },
@@ -50,12 +51,13 @@ export async function loadSettings(cwd: string, options: SettingsOptions = {}): 
     { source: 'the command line', settings: flags },
   ]
   const project = await claudeFileLayers(projectFiles(cwd))
-  const administrator = override(await claudeFileLayers(managedFiles(managed)))
+  const managedLayers = await claudeFileLayers(managedFiles(managed))
+  const administrator = override(managedLayers)
   closeSideDoors(administrator)
 
   const held = override(operator)
   const choseConcurrency = held.has('limits.concurrency')
-  const notices: string[] = []
+  const notices = [...operator, ...managedLayers, ...project].flatMap((layer) => layer.notices ?? [])
   const overrule = (key: string, value: unknown, source: string): void => {
     const before = held.get(key)
     if (before && isDeepStrictEqual(before.value, value)) return
@@ -125,7 +127,9 @@ function override(layers: Layer[]): Held {
 export function refuseIfDisabled({ values, sources }: LoadedSettings): void {
   if (!values.disableWorkflows) return
   const source = sources.get('disableWorkflows') as string
-  const setting = source.startsWith('CLAUDE_CODE_DISABLE_WORKFLOWS') ? source : `"disableWorkflows": true in ${source}`
+  const setting = /^(CLAUDE_CODE_DISABLE_WORKFLOWS|"enableWorkflows")/.test(source)
+    ? source
+    : `"disableWorkflows": true in ${source}`
   throw new CordonError('workflows-disabled', `Workflows are switched off by ${setting}. Remove that to run one.`)
 }
 

@@ -1,7 +1,7 @@
 import { DEFAULT_LIMITS } from '../../contract/limits.js'
 import { DEFAULT_POLICY } from '../../contract/policy.js'
 import { NO_FURTHER_GRANTS } from '../../policy/policy.js'
-import { flatten } from './schema.js'
+import { EFFORTS, flatten } from './schema.js'
 
 /** What holds when nothing sets a key. The engine applies its own defaults: these are for showing and comparing. */
 export const DEFAULTS: ReadonlyMap<string, unknown> = new Map(
@@ -23,6 +23,7 @@ const ORDERS: Record<string, unknown[]> = {
   disableWorkflows: [true, false],
   requireContainment: [true, false],
   subagentPromptCacheTtl: ['5m', '1h'],
+  maxEffortLevel: [...EFFORTS],
   'policy.allow': ['read', 'write', 'shell'],
   'policy.network': [false, true],
   'policy.run': [false, true],

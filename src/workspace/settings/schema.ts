@@ -6,6 +6,26 @@ import { limitsSchema as engineLimits } from '../../contract/schemas.js'
 
 const names = z.array(z.string().min(1))
 
+export const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'] as const
+
+/** Claude Code's limits on models, under its own keys. */
+export const modelLimitsSchema = z
+  .object({ availableModels: names, deniedModels: names, maxEffortLevel: z.enum(EFFORTS) })
+  .partial()
+
+/** What decides an agent's model and effort beside the script. */
+export const modelChoicesSchema = modelLimitsSchema
+  .extend({
+    subagentModel: z.string().min(1),
+    subagentModelForce: z.boolean(),
+    workflowSubagentModel: z.string().min(1),
+    subagentEffort: z.enum(EFFORTS),
+    forcedEffort: z.enum([...EFFORTS, 'auto', 'unset']),
+  })
+  .partial()
+
+export type ModelChoices = z.infer<typeof modelChoicesSchema>
+
 /** The keys that Claude Code and Cordon share. */
 export const sharedSchema = z
   .object({
@@ -35,6 +55,7 @@ const policySchema = z
 export const settingsSchema = z
   .strictObject({
     ...sharedSchema.shape,
+    ...modelChoicesSchema.shape,
     backend: z.enum(BACKEND_NAMES),
     reuse: z.enum(['prefix', 'independent']),
     prefixStaggerMs: engineLimits.shape.backoffMs,
@@ -52,6 +73,8 @@ export interface Layer {
   /** A file's path, a variable's name, and so on. */
   source: string
   settings: Settings
+  /** What the source says that has no effect. */
+  notices?: string[]
 }
 
 /** The keys whose parts are set, merged and shown one by one. Any other object is replaced whole. */

@@ -14,7 +14,7 @@ test('faults of the check and of the rehearsal go back to the author, and Tab at
   const terminal = openTerminal(world, ['write', 'count the cats', '--allow', 'shell'], { rows: 50 })
   const first = await world.answer('<task>', fenced("await import('fs')"))
   expect(first.userText).toContain(await loadAuthoringGuide())
-  expect(first.userText).toContain('fewer than 15 agents')
+  expect(first.userText).toContain('fewer than 10 agents')
   expect(first.tools.sort()).toEqual(['Glob', 'Grep', 'Read'])
   const second = await world.answer('<task>', fenced("return (await agent('Count')).nope.length"))
   expect(second.userText).toMatch(/<draft>.*import\('fs'\).*Line 2, column 7/s)

@@ -1,0 +1,37 @@
+// What a call and its agent type say of tools beside a plain list, and what in them has no effect.
+import type { AgentDefinition } from '../contract/policy.js'
+import { printableLine } from '../contract/text.js'
+import { isOwnToolName, isToolName } from '../contract/tool-names.js'
+import type { CallMessage } from '../sandbox/protocol.js'
+
+const CHANGING_TOOLS = ['Edit', 'Write', 'NotebookEdit', 'Bash']
+
+/** The definition with plan mode and the call's own denials among its `disallowedTools`, where every gate looks. */
+export function withDenials(
+  definition: AgentDefinition | undefined,
+  { disallowedTools = [] }: CallMessage,
+): AgentDefinition | undefined {
+  const more = [...disallowedTools, ...(definition?.permissionMode === 'plan' ? CHANGING_TOOLS : [])]
+  if (more.length === 0) return definition
+  const base = definition ?? { name: 'general-purpose', instructions: '' }
+  return { ...base, disallowedTools: [...(base.disallowedTools ?? []), ...more] }
+}
+
+const listed = (names: string[]): string => printableLine(names.map((name) => `"${name}"`).join(', '), 500)
+
+export function* ignoredIn(definition: AgentDefinition | undefined, call: CallMessage): Generator<string> {
+  const type = `The agent type ${listed([definition?.name ?? ''])}`
+  if (definition?.ignored?.length) {
+    const hint = definition.ignored.some((key) => /^allowed.?tools$/i.test(key))
+      ? ' To limit its tools, write "tools".'
+      : ''
+    yield `${type} has fields that are ignored: ${listed(definition.ignored)}.${hint}`
+  }
+  for (const [who, lists] of [[type, definition] as const, ['agent()', call] as const]) {
+    const lacking = (lists?.tools ?? []).filter((entry) => !isOwnToolName(entry.split('(')[0] as string))
+    if (lacking.length > 0) yield `${who} lists tools that agents do not have here: ${listed(lacking)}.`
+    const unknown = (lists?.disallowedTools ?? []).filter((entry) => !isToolName(entry.split('(')[0] as string))
+    if (unknown.length > 0)
+      yield `${who} has names in disallowedTools that are no tool, and deny nothing: ${listed(unknown)}.`
+  }
+}
