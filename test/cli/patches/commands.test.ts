@@ -197,3 +197,21 @@ test('prune spares files that a run has kept, and deletes read-only folders with
   expect(await cordon(`prune ${runId} --yes`)).toMatchObject({ status: 0 })
   expect([files(), statSync(world.project).mode, readdirSync(world.runsDir)]).toEqual([...before, []])
 })
+
+test("apply holds a patch to its run's policy, whose patterns start in the run's folder", async () => {
+  const { world, run, cordon, files } = project()
+  commit(world.project, { 'app [1]/a.txt': '' })
+  const policy = { allow: 'write', paths: ['CLAUDE.md'], deny: ['Edit(./frozen/**)'] } as const
+  const paths = ['CLAUDE.md', '../CLAUDE.md', '.mcp.json', 'frozen/a', '../frozen/a']
+  await run(
+    paths.map((path) => ({ write: { [path]: '' } })),
+    { cwd: join(world.project, 'app [1]'), policy },
+  )
+  const other = tempDir()
+  git(other, 'clone', '-q', world.project, '.')
+  for (const line of ['apply last --json', `apply last --json --into ${other}`]) {
+    const { patches } = JSON.parse((await cordon(line)).stdout)
+    expect(patches.map(({ status }) => status)).toEqual(['applied', 'refused', 'refused', 'refused', 'applied'])
+  }
+  expect(snapshot(other)).toEqual(files())
+})
