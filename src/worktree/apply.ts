@@ -1,4 +1,5 @@
 import { join } from 'node:path'
+import { CordonError, messageOf } from '../contract/errors.js'
 import { borrowedGit, borrowRepository, findProject, type Project, requireCommit } from './borrowed-repository.js'
 import { type Change, type Entry, type GitPath, readablePath, sameEntry, splitFields } from './git-paths.js'
 import { land, settle } from './landing.js'
@@ -50,7 +51,9 @@ export async function applyPatches(patches: PatchToApply[], options: ApplyOption
       unpacked.push({ name: patch.name, ...(await unpack(git, join(scratch, 'patched'), patch, options.refusal)) })
     }
     const touched = unpacked.flatMap(({ changes }) => changes)
-    const files = await WorkingFiles.read(git, project, touched)
+    const files = await WorkingFiles.read(git, project, touched).catch((cause: unknown) => {
+      throw new CordonError('file-unreadable', `Nothing was applied, since a file cannot be read: ${messageOf(cause)}.`)
+    })
 
     const results: ApplyResult[] = []
     for (const { name, changes, refused } of unpacked) {

@@ -17,6 +17,7 @@ export async function editScript(script: ScriptSource): Promise<ScriptSource> {
   const editor = process.env.VISUAL || process.env.EDITOR || (process.platform === 'win32' ? 'notepad' : 'vi')
   // A folder of its own keeps the editor from the project's editor configuration, and the file's name needs no quoting.
   const folder = mkdtempSync(join(tmpdir(), 'cordon-edit-'))
+  let holdsOnlyCopy = false
   try {
     writeFileSync(join(folder, COPY), script.source)
     const { status } = spawnSync(`${editor} ${COPY}`, {
@@ -32,10 +33,13 @@ export async function editScript(script: ScriptSource): Promise<ScriptSource> {
         `The editor (${editor}) failed, so the script is as it was. Set VISUAL or EDITOR.`,
       )
     }
+    holdsOnlyCopy = true
     const { source } = await readScriptFile(join(folder, COPY))
     if (source !== script.source) tell(`You edited a copy, which is kept as ${printable(keepScript('edits', source))}`)
+    holdsOnlyCopy = false
     return { ...script, source }
   } finally {
-    rmSync(folder, { recursive: true, force: true })
+    if (holdsOnlyCopy) tell(`Your edit is still in ${printable(join(folder, COPY))}`)
+    else rmSync(folder, { recursive: true, force: true })
   }
 }

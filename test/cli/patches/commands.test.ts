@@ -203,10 +203,14 @@ test("apply holds a patch to its run's policy, whose patterns start in the run's
   commit(world.project, { 'app [1]/a.txt': '' })
   const policy = { allow: 'write', paths: ['CLAUDE.md'], deny: ['Edit(./frozen/**)'] } as const
   const paths = ['CLAUDE.md', '../CLAUDE.md', '.mcp.json', 'frozen/a', '../frozen/a']
-  await run(
-    paths.map((path) => ({ write: { [path]: '' } })),
-    { cwd: join(world.project, 'app [1]'), policy },
-  )
+  // This agent writes past the tools that would have stopped it.
+  const unruly = ({ prompt, cwd }) => {
+    writeFiles(cwd, JSON.parse(prompt).write)
+    return { text: '' }
+  }
+  const backend = Object.assign(unruly, { traits: { borrowsTools: true } })
+  const jobs = paths.map((path) => ({ write: { [path]: '' } }))
+  await run(jobs, { cwd: join(world.project, 'app [1]'), policy, backend })
   const other = tempDir()
   git(other, 'clone', '-q', world.project, '.')
   for (const line of ['apply last --json', `apply last --json --into ${other}`]) {
