@@ -70,6 +70,7 @@ export async function setUpRun(flags: RunFlags, { earlier, ask, ...context }: Se
   }
   const { values, notices } = settings
   const backend = await backendConfig(values, flags, cwd, ask)
+  notices.push(...idleFlags(flags, backend))
   const { agentTypes, problems } = await loadAgentTypes(cwd)
   const sandbox = { requireAllLayers: values.requireContainment ?? false }
   const options: RunSetup['options'] = {
@@ -131,6 +132,19 @@ async function backendConfig(
   }
   const keys = Object.keys(backendSettingsSchema.shape)
   return { ...Object.fromEntries(Object.entries(values).filter(([key]) => keys.includes(key))), name }
+}
+
+/** Flags that only one back end takes. A rehearsal stands in for any, and a route may lead to any. */
+function idleFlags({ seed, commandJson, waiveEnforcement }: RunFlags, { name, routes }: BackendConfig): string[] {
+  if (name === 'rehearsal' || routes) return []
+  const flags = [
+    ['--seed', seed, 'rehearsal'],
+    ['--command-json', commandJson, 'command'],
+    ['--waive-enforcement', waiveEnforcement, 'acp'],
+  ] as const
+  return flags
+    .filter(([, value, taker]) => value !== undefined && taker !== name)
+    .map(([flag]) => `${flag} has no effect on the ${name} back end.`)
 }
 
 function checked(flags: Settings): Settings {

@@ -76,11 +76,16 @@ export function partsDenied(definition: AgentDefinition | undefined): Rule[] {
     .filter(({ specifier }) => specifier !== undefined)
 }
 
+/** The tools' names in one entry of a list of denials, which may be several run together: `Write, Edit`. */
+export function namesIn(entry: string): string[] {
+  return entry.replace(/\(.*/s, '').match(/[\w*-]+/g) ?? []
+}
+
 /** Whether a definition takes a tool away. A rule that cannot be read takes the whole of its tool. */
 export function forbids(definition: AgentDefinition | undefined, tool: ToolName, extent: 'whole' | 'any'): boolean {
   const names = (definition?.disallowedTools ?? [])
     .filter((name) => extent === 'any' || readableRule(name)?.specifier === undefined)
-    .map((name) => name.split('(')[0] as string)
+    .flatMap(namesIn)
   return namesTool(names, tool) || names.some((name) => matchesWildcards(name.trim().toLowerCase(), tool.toLowerCase()))
 }
 

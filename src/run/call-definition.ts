@@ -2,6 +2,7 @@
 import type { AgentDefinition } from '../contract/policy.js'
 import { printableLine } from '../contract/text.js'
 import { isOwnToolName, isToolName } from '../contract/tool-names.js'
+import { namesIn } from '../policy/grants.js'
 import type { CallMessage } from '../sandbox/protocol.js'
 
 const CHANGING_TOOLS = ['Edit', 'Write', 'NotebookEdit', 'Bash']
@@ -30,7 +31,7 @@ export function* ignoredIn(definition: AgentDefinition | undefined, call: CallMe
   for (const [who, lists] of [[type, definition] as const, ['agent()', call] as const]) {
     const lacking = (lists?.tools ?? []).filter((entry) => !isOwnToolName(entry.split('(')[0] as string))
     if (lacking.length > 0) yield `${who} lists tools that agents do not have here: ${listed(lacking)}.`
-    const unknown = (lists?.disallowedTools ?? []).filter((entry) => !isToolName(entry.split('(')[0] as string))
+    const unknown = (lists?.disallowedTools ?? []).flatMap(namesIn).filter((name) => !isToolName(name))
     if (unknown.length > 0)
       yield `${who} has names in disallowedTools that are no tool, and deny nothing: ${listed(unknown)}.`
   }

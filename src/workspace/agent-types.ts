@@ -11,6 +11,7 @@ interface Place {
   inProject: boolean
   /** Its agents are named `plugin:name`. */
   plugin?: string
+  isOff?: boolean
 }
 
 /**
@@ -21,7 +22,12 @@ export async function loadAgentTypes(cwd: string): Promise<{ agentTypes: AgentDe
   const problems: string[] = []
   const ofPlugins = async (plugins: Promise<Plugin[]>, inProject: boolean): Promise<Place[]> => {
     try {
-      return (await plugins).map(({ name, folder }) => ({ folder: join(folder, 'agents'), inProject, plugin: name }))
+      return (await plugins).map(({ name, folder, isOff }) => ({
+        folder: join(folder, 'agents'),
+        inProject,
+        plugin: name,
+        isOff,
+      }))
     } catch (error) {
       problems.push(`Plugins' agents were passed over: ${messageOf(error)}`)
       return []
@@ -42,6 +48,10 @@ export async function loadAgentTypes(cwd: string): Promise<{ agentTypes: AgentDe
     return undefined
   }
   for (const place of places.filter(({ folder }) => existsSync(folder))) {
+    if (place.isOff)
+      problems.push(
+        `enabledPlugins turns off the plugin ${place.plugin}, but a script can still name its agents. To stop that, deny Agent(${place.plugin}:*).`,
+      )
     for (const file of (await definitionFiles(place, cwd).catch(passOver(place.folder))) ?? []) {
       const { name, definition, fault } = await readDefinition(file, place, cwd)
       if (fault) passOver(file)(fault)

@@ -3,15 +3,20 @@ import * as z from 'zod'
 import { parseJson } from '../contract/json-file.js'
 import { isInside } from '../contract/programs.js'
 import { hasFile, readText } from '../contract/text-file.js'
-import { personalFolder, projectRoot, realPath } from '../policy/folders.js'
+import { managedFolder, personalFolder, projectRoot, realPath } from '../policy/folders.js'
+import { managedFiles, projectFiles } from '../policy/inherited.js'
 
 export interface Plugin {
   name: string
   folder: string
+  /** `enabledPlugins` in Claude Code's settings turns it off. */
+  isOff?: boolean
 }
 
 const install = z.object({ installPath: z.string(), projectPath: z.string().optional() })
 const installedSchema = z.object({ plugins: z.record(z.string(), z.union([z.array(install), install])) })
+
+const switchesSchema = z.object({ enabledPlugins: z.record(z.string(), z.unknown()) })
 
 async function readIfPresent<T>(path: string, schema: z.ZodType<T>): Promise<T | undefined> {
   if (!hasFile(path)) return undefined
@@ -27,14 +32,22 @@ export async function projectPlugins(cwd: string): Promise<Plugin[]> {
   return manifest ? [{ name: manifest.name, folder }] : []
 }
 
+/** A broken settings file is reported where settings are loaded. */
+async function enabledPlugins(cwd: string): Promise<Record<string, unknown>> {
+  const files = [join(personalFolder(), 'settings.json'), ...projectFiles(cwd), ...managedFiles(managedFolder())]
+  const read = await Promise.all(files.map((file) => readIfPresent(file, switchesSchema).catch(() => undefined)))
+  return Object.fromEntries(read.flatMap((settings) => Object.entries(settings?.enabledPlugins ?? {})))
+}
+
 /** The plugins that Claude Code has installed for this project, and then for the user. */
 export async function installedPlugins(cwd: string): Promise<Plugin[]> {
   const installed = await readIfPresent(join(personalFolder(), 'plugins', 'installed_plugins.json'), installedSchema)
+  const enabled = installed ? await enabledPlugins(cwd) : {}
   return Object.entries(installed?.plugins ?? {}).flatMap(([id, entry]) => {
     const installs = [entry].flat()
     const chosen =
       installs.find(({ projectPath }) => projectPath && isInside(realPath(projectPath), realPath(cwd))) ??
       installs.find(({ projectPath }) => !projectPath)
-    return chosen ? [{ name: id.replace(/@[^@]*$/, ''), folder: chosen.installPath }] : []
+    return chosen ? [{ name: id.replace(/@[^@]*$/, ''), folder: chosen.installPath, isOff: enabled[id] === false }] : []
   })
 }

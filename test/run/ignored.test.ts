@@ -54,7 +54,7 @@ describe('what a script writes', () => {
   })
 
   test("a call's denials take tools away, and change no key where they take none", async () => {
-    const source = `for (const options of [{}, { disallowedTools: ['Write', 'Notebook*'] }, { bashCommandClamp: ['Bash(ls)'] }])
+    const source = `for (const options of [{}, { disallowedTools: ['Write, Notebook*'] }, { bashCommandClamp: ['Bash(ls)'] }])
       await agent('a', options)`
     const { requests } = await finishRun(source, { policy: { allow: 'shell' } })
     expect(requests.map(({ tools }) => tools.slice(3).join())).toEqual([
@@ -143,6 +143,19 @@ describe('the command line', () => {
     expect(await run('reads.js', '{"dir":"src"}')).toMatchObject({ stdout: '"string"\n', stderr: saying('--args')[0] })
     expect((await run('reads.js', '[urgent] look')).stderr).not.toContain('--args')
     expect((await run('deaf.js', 'src')).stderr).toContain('never reads `args`')
+  })
+
+  test('warns of a flag that the back end has no use for', async () => {
+    const { stderr } = await cliWorld({ 'w.js': 'return 1' }).run([
+      'run',
+      'w.js',
+      '--yes',
+      '--command',
+      'cat',
+      '--seed',
+      '3',
+    ])
+    expect(stderr).toContain('--seed has no effect on the command back end')
   })
 
   test('enableWorkflows: false refuses, and is named', async () => {

@@ -138,6 +138,8 @@ describe('loading', () => {
     }
     writeFiles(root, { 'home/.claude/plugins/installed_plugins.json': JSON.stringify({ version: 2, plugins }) })
     expect((await summary(project)).found).toEqual({ 'own:a': 'source', 'kit:b': 'user' })
+    writeFiles(root, { 'home/.claude/settings.json': '{ "enabledPlugins": { "kit@market": false } }' })
+    expect((await summary(project)).problems).toEqual([expect.stringContaining('turns off the plugin kit')])
   })
 
   test('lets no farther definition stand in for one that cannot be read', async () => {

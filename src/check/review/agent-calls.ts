@@ -21,7 +21,18 @@ export interface AgentCall {
   options: Fields
 }
 
-const OPTIONS = ['label', 'phase', 'schema', 'model', 'effort', 'agentType', 'isolation', 'stallMs', 'tools']
+const OPTIONS = [
+  'label',
+  'phase',
+  'schema',
+  'model',
+  'effort',
+  'agentType',
+  'isolation',
+  'stallMs',
+  'tools',
+  'disallowedTools',
+]
 const LONGEST_TEXT = 8000
 /** One long constant, named at many sites, would otherwise make a report far larger than its script. */
 const MOST_TEXT = 2_000_000
