@@ -12,7 +12,7 @@ export interface Line {
   commands: Command[]
   /** The text of each pipeline and list, for a rule that holds an operator. */
   compounds: string[]
-  /** Whether it writes to a file by redirection, or has a part that runs code without being a command. */
+  /** Whether it writes to a file by redirection, or has a part that sets variables or runs code without being a command. */
   actsOtherwise: boolean
 }
 
@@ -42,7 +42,7 @@ export function readLine(text: string): Line | undefined {
       const target = node.target?.value ?? ''
       const isHarmless = target === '/dev/null' || (node.operator.endsWith('&') && /^(\d+|-)$/.test(target))
       line.actsOtherwise ||= node.operator !== '<' && !isHarmless
-    } else if (/^(Function|Coproc|Arithmetic|TestCommand)/.test(node.type)) line.actsOtherwise = true
+    } else if (/^(Function|Coproc|Arithmetic|TestCommand|For|Select)/.test(node.type)) line.actsOtherwise = true
     else if (node.type === 'ParameterExpansion') line.actsOtherwise ||= /[@[!]|:[^-+?=]/.test(node.text)
     forEachChild(node, visit)
   }

@@ -19,6 +19,7 @@ function rehearse(source, args?, fails = (_request) => false) {
 test.each([
   ['audit', 'read', ['Survey', 'Review', 'Refute'], 'confirmed'],
   ['migrate', 'write', ['Discover', 'Plan', 'Pilot', 'Migrate'], 'edited'],
+  ['review', 'read', ['Survey', 'Test', 'Review', 'Refute'], 'confirmed'],
   ['research', 'read', ['Plan', 'Research', 'Cross-check', 'Write'], 'answer'],
 ])('%s passes the check, and rehearses by name through all its phases', async (name, allow, titles, key) => {
   const report = await checkWorkflow(example(name))

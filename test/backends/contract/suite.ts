@@ -1,5 +1,6 @@
 import { describe } from 'vitest'
 import { answerTests } from './answers.js'
+import { commandTests } from './commands.js'
 import { faultTests } from './faults.js'
 import { type Harness, openStage } from './harness.js'
 import { projectTests } from './project.js'
@@ -10,6 +11,7 @@ export function contractSuite(harness: Harness) {
   const stage = openStage(harness)
   describe('answers', () => answerTests(stage))
   describe('tools', () => toolTests(stage))
+  describe('commands', () => commandTests(stage))
   describe('the project', () => projectTests(stage))
   describe('faults', () => faultTests(stage))
   return stage

@@ -42,13 +42,13 @@ export async function openStage() {
     project,
     head,
     env,
-    async addWorker(flags: string[] = [], variables?: Variables) {
+    async addWorker(flags: string[] = [], variables?: Variables, backend?: string[]) {
       const name = randomUUID()
       const cwd = join(folder, name)
       git(folder, 'clone', '-q', project, cwd)
       const agent = ['--backend', 'command', '--command', `exec "${process.execPath}" "${AGENT}"`, '--command-json']
       const own = { PATH: process.env.PATH, HOME: folder, STAGE: folder, WORKER: name, ...env(variables) }
-      const worker = await startWorker([...agent, '--concurrency', '4', ...flags], { cwd, env: own })
+      const worker = await startWorker([...(backend ?? agent), '--concurrency', '4', ...flags], { cwd, env: own })
       workers.push(worker)
       return { ...worker, name, cwd }
     },

@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process'
 import { chmodSync, linkSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs'
 import { expect, it } from 'vitest'
-import { inThread } from '../../../src/tools/threads.js'
-import { tempDir, writeFiles } from '../../support/cli.js'
-import { apiWorld, call } from './support.js'
+import { inThread } from '../../src/tools/threads.js'
+import { apiWorld, call } from '../backends/api/support.js'
+import { tempDir, writeFiles } from '../support/cli.js'
 
 const WRITING = { tools: ['Read', 'Edit', 'Write'] }
 
@@ -163,4 +163,86 @@ it('writes inside the project only, through no link, and never to configuration'
   expect(reported('denied').map(({ detail }) => detail)).toEqual(paths.slice(2))
   expect([text('new/b.txt'), text('hard'), text('../outside/a.txt')]).toEqual(['new', 'new', 'OUTSIDE'])
   expect([readdirSync(`${top}/outside`), readdirSync(cwd)]).toEqual([['a.txt'], ['a.txt', 'dangling', 'hard', 'new']])
+})
+
+it('takes brackets in a glob for the names of folders too', async () => {
+  const { use } = await project({
+    'app/(auth)/a.tsx': 'x',
+    'app/(auth)/[id]/b.tsx': 'x',
+    'app/[...all]/c.tsx': 'x',
+    'app/i/d.tsx': '',
+  })
+  const patterns = ['app/(auth)/*.tsx', '**/(auth)/[id]/*', 'app/[...all]/c.tsx', 'app/[a-z]/*.@(tsx|js)', './app/i/*']
+  const { results } = await use([
+    ...patterns.map((pattern) => call('Glob', { pattern })),
+    call('Grep', { pattern: 'x', glob: 'app/(auth)/*' }),
+  ])
+  expect(results).toEqual([
+    'app/(auth)/a.tsx',
+    'app/(auth)/[id]/b.tsx',
+    'app/[...all]/c.tsx',
+    'app/i/d.tsx',
+    'app/i/d.tsx',
+    'app/(auth)/a.tsx:1:x',
+  ])
+})
+
+it('searches and reads source with a NUL in it, and names all that it passes over', async () => {
+  const { use, cwd } = await project({
+    'nul.js': '// \0\nevil()',
+    'wide.js': Buffer.from('\ufeffevil()', 'utf16le'),
+    'src/__pycache__/x.js': 'evil()',
+    'sub/.git/x.js': 'evil()',
+  })
+  symlinkSync('src', `${cwd}/link`)
+  const { results } = await use([
+    call('Grep', { pattern: 'evil' }),
+    call('Read', { file_path: 'nul.js' }),
+    call('Glob', { pattern: 'src/**/__pycache__/*' }),
+  ])
+  expect(results[0].split('\n')).toEqual([
+    'nul.js:2:evil()',
+    '(Not searched, as links to folders, which a path can name: link.)',
+    '(Not searched, unless a path names them: src/__pycache__, sub/.git.)',
+    '(Not searched, as binary, huge or unreadable: wide.js.)',
+  ])
+  expect(results.slice(1)).toEqual(['1\t// ␀\n2\tevil()', 'src/__pycache__/x.js'])
+})
+
+it("takes Grep's options as Claude Code's models write them", async () => {
+  const { use } = await project({ 'a.py': 'a\nb1\nc\nb2\ne\nf', 'b.mjs': 'b3', 'b.test.mjs': 'é' })
+  const grep = (more) => call('Grep', { pattern: 'b\\d', ...more })
+  const { results } = await use([
+    grep({ type: 'py', '-C': 1, '-n': true }),
+    grep({ output_mode: 'count', glob: '*.py,*.mjs' }),
+    grep({ offset: 1, head_limit: 1 }),
+    grep({ pattern: 'c.b[[:digit:]]', multiline: true }),
+    grep({ pattern: '\\p{L}', type: 'js', glob: '!b.mjs' }),
+  ])
+  expect(results).toEqual([
+    'a.py-1-a\na.py:2:b1\na.py-3-c\na.py:4:b2\na.py-5-e',
+    'a.py:2\nb.mjs:1',
+    'a.py:4:b2\nThere are more. Narrow the search to see them.',
+    'a.py:3:c\na.py:4:b2',
+    'b.test.mjs:1:é',
+  ])
+})
+
+it("edits a notebook's cells", async () => {
+  const cell = (id, source) => ({ id, cell_type: 'code', source, metadata: {}, execution_count: 1, outputs: ['old'] })
+  const { use, text } = await project({
+    'a.ipynb': JSON.stringify({ nbformat_minor: 5, cells: [cell('x', 'a'), cell('y', 'b')] }),
+  })
+  const edit = (more) => call('NotebookEdit', { notebook_path: 'a.ipynb', new_source: 'new', ...more })
+  const edits = [
+    { cell_id: 'y' },
+    { cell_id: 'y', edit_mode: 'insert', cell_type: 'markdown' },
+    { cell_id: 'cell-0', edit_mode: 'delete' },
+    { cell_id: 'z' },
+  ]
+  expect((await use(edits.map(edit), { tools: ['NotebookEdit'] })).results.at(-1)).toContain('No cell')
+  expect(JSON.parse(text('a.ipynb')).cells).toEqual([
+    { ...cell('y', 'new'), execution_count: null, outputs: [] },
+    { id: expect.any(String), cell_type: 'markdown', source: 'new', metadata: {} },
+  ])
 })
