@@ -60,7 +60,8 @@ export const Bash = defineTool({
       ...notes,
       leave.note,
     ]
-    return { text: parts.filter(Boolean).join('\n') || '(no output)', isError: exitCode !== 0 }
+    // A failing test is a result and no error: gemini-cli would quote an error's text inside JSON.
+    return parts.filter(Boolean).join('\n') || '(no output)'
   },
 })
 

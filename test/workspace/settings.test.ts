@@ -76,6 +76,26 @@ describe('precedence', () => {
     expect(values).toEqual({ backend: 'command', limits: { schemaTries: 8, agents: 9 } })
   })
 
+  test('no list of grants leads round a managed ceiling, and that ceiling also bounds questions', async () => {
+    const flags = {
+      policy: { run: true, outside: ['sh:*'], hosts: ['a.com', 'b.com'], paths: ['x', 'y'], deny: ['Grep'] },
+    }
+    const under = (policy) => load({ [MANAGED]: { cordon: { policy } } }, {}, { flags })
+    const closed = await under({ allow: 'read', network: false, run: false, paths: ['x', 'z'], deny: ['Glob'] })
+    expect(closed.values.policy).toMatchObject({
+      run: false,
+      outside: [],
+      hosts: [],
+      paths: ['x'],
+      deny: ['Grep', 'Glob'],
+    })
+    expect(closed.ceiling).toMatchObject({ allow: 'read', network: false })
+    expect((await under({ network: false, hosts: ['a.com'] })).values.policy).toMatchObject({
+      ...flags.policy,
+      hosts: ['a.com'],
+    })
+  })
+
   test('managed settings outrank flags, and their limits are ceilings', async () => {
     const cordon = { backend: 'api', policy: { allow: 'write' }, limits: { agents: 50, tokens: 1000 } }
     const flags = {
