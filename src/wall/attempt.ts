@@ -1,11 +1,13 @@
 // One command, from the mounting of its view to the landing of its changes.
-import { closeSync, lstatSync, openSync, rmSync, writeFileSync } from 'node:fs'
+
+import { close, lstatSync, openSync, rmSync, writeFileSync } from 'node:fs'
 import { join, relative } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
+import { promisify } from 'node:util'
 import { findChanges, type Layer } from './changes.js'
 import type { Command, CommandResult, WallLimits, WallOptions } from './contract.js'
 import { distinct, explain, explainMissing } from './explain.js'
-import { holds, lstatOf, removeTree } from './files.js'
+import { entriesOf, holds, lstatOf, removeTree } from './files.js'
 import { changedPaths, copyIndex, plainGit, readIndex } from './git-index.js'
 import { forgetStart, noteStart, type Start } from './git-landing.js'
 import type { Ending, Launch } from './launch.js'
@@ -71,6 +73,8 @@ export async function attempt(site: Site, command: Command): Promise<CommandResu
     return layer ? join(layer[side], relative(layer.root, path)) : ''
   }
   let start: Start | undefined
+  let gone: Promise<void> | undefined
+  let hasWritten = true
   let hadOwnIndex = false
   let startedAt = since
 
@@ -146,16 +150,22 @@ export async function attempt(site: Site, command: Command): Promise<CommandResu
     }
     const ending = await site.launch(spec, command)
     network?.close()
+    gone = ending.gone
+    hasWritten = layers.some(
+      ({ upper }) => ((lstatOf(upper)?.mode ?? 0) & 0o500) !== 0o500 || entriesOf(upper).length > 0,
+    )
+    if (hasWritten) await gone
     const passed = ending.limit
       ? undefined
       : ((await checkDisk()) ?? (ending.exitCode === SIGXFSZ ? diskLimit : undefined))
     const limit = ending.limit ?? (passed && endedBy(passed))
     const notes = limit ? [limit, ...(writesBack ? ['Its changes to the project were not kept.'] : [])] : []
-    const outcome = writesBack && !limit ? await land() : undefined
-    if (!writesBack && repository && start && !hadOwnIndex)
+    const outcome = writesBack && hasWritten && !limit ? await land() : undefined
+    if (!writesBack && hasWritten && repository && start && !hadOwnIndex)
       await dropIdleIndex(site, start, inLayer(join(repository.gitDir, 'index'), 'upper'))
     if (limit === endedBy(diskLimit)) {
-      await view.discard('all')
+      await gone
+      await view.empty()
       site.disk.reset()
       notes.push(
         `To make room, ${writesBack ? '' : 'all changes to the project were undone, and '}$HOME and $TMPDIR were emptied.`,
@@ -185,8 +195,10 @@ export async function attempt(site: Site, command: Command): Promise<CommandResu
     }
   } finally {
     network?.close()
-    for (const fd of held) closeSync(fd)
     if (start) forgetStart(start)
-    if (writesBack) await view.discard('project')
+    // The last to let go of an overlay waits while the kernel forgets each file that was looked at.
+    const unmounted = Promise.all([gone, ...held.map((fd) => promisify(close)(fd))])
+    const uppers = writesBack && hasWritten ? layout.layers.map(view.upper) : []
+    view.freeAfter(unmounted.then(() => Promise.all(uppers.map(removeTree))))
   }
 }

@@ -25,8 +25,12 @@ function upToRoot({ cwd, root }: Layout): string[] {
 /** The project's virtual environments, nearest first. */
 export function virtualEnvironments(layout: Layout): string[] {
   return upToRoot(layout)
-    .flatMap((folder) => entriesOf(folder).flatMap((entry) => (entry.isDirectory() ? join(folder, entry.name) : [])))
-    .filter((folder) => /env/i.test(folder.slice(folder.lastIndexOf('/'))) && lstatOf(join(folder, 'pyvenv.cfg')))
+    .flatMap((folder) =>
+      entriesOf(folder).flatMap((entry) =>
+        entry.isDirectory() && /env/i.test(entry.name) ? join(folder, entry.name) : [],
+      ),
+    )
+    .filter((folder) => lstatOf(join(folder, 'pyvenv.cfg')))
 }
 
 /** `gitFiles` is the folder that holds the user's `gitconfig` and `gitignore`, as a command names it. */

@@ -1,16 +1,22 @@
 // One bubblewrap for one command. An overlay goes stale when the folder below it changes, so no wall is kept.
 import { type ChildProcess, spawn } from 'node:child_process'
-import { chmodSync, closeSync, constants, openSync, writeFileSync } from 'node:fs'
+import { chmodSync, closeSync, constants, openSync, readSync, writeFileSync } from 'node:fs'
 import { Socket } from 'node:net'
+import { dirname, join } from 'node:path'
 import type { Duplex } from 'node:stream'
+import { findPrograms } from '../contract/programs.js'
+import { realPath } from '../policy/folders.js'
 import { failedToBuild, unavailable } from './bubblewrap.js'
 import type { Command, WallLimits } from './contract.js'
+import { SYSTEM_PATH } from './files.js'
 import { endedBy, inUnits, poll, processCheck } from './limits.js'
 import { collectOutput } from './output.js'
 import { seccompFilter } from './seccomp.js'
 
 /** Where a command finds the wall's own files. */
 export const INSIDE = '/run/cordon'
+
+const MAX_PIPE_BYTES = 1 << 20
 
 const ISOLATION = [
   // Root would otherwise keep its capabilities, and anyone could gain them in a further user namespace.
@@ -20,17 +26,34 @@ const ISOLATION = [
 ]
 
 // The first process. It says that the wall stands, and waits for the host's word, so a host that died while the wall
-// was being built starts nothing. When it ends, the kernel ends every other process in the wall.
+// was being built starts nothing. When it ends, the kernel ends every other process in the wall. Taking a wall down is
+// slow, so where no other is left it reports the status first.
 const FIRST_PROCESS = `
+[ $$ = 1 ] || exit
 [ -z "$3" ] || (cd / && exec "$3" -e "$4") || exit
 exec 7>&-
 unset NODE_CHANNEL_FD NODE_CHANNEL_SERIALIZATION_MODE
 echo >&6 && read -r _ <&6 || exit
-exec </dev/null 2>/dev/null 6>&-
-ulimit -c 0 -f "$1"
-ulimit -u "$2"
-"$BASH" --norc -c '. ${INSIDE}/prelude; eval "$(<${INSIDE}/command)"' bash 2>&1
-exit`
+exec </dev/null 2>/dev/null
+(exec "$1" --norc -c "$2" bash 2>&1 6>&-)
+status=$?
+kill -s KILL -- -1 || echo $status >&6
+exit $status`
+
+/** The kernel's limits only bound what can happen between two measurements. */
+const shellScript = ({ diskBytes, scratchBytes, processes }: WallLimits): string =>
+  `{ ulimit -c 0; ulimit -f ${Math.ceil(Math.max(diskBytes, scratchBytes) / 512)}; ulimit -u ${2 * processes}; } 2>&-; ` +
+  `. ${INSIDE}/prelude; eval "$(<${INSIDE}/command)"`
+
+const found = new Map<string, string>()
+
+/** By its full path, since the project's own programs come first on a command's PATH. */
+export function systemShell(name: 'sh' | 'bash'): string {
+  const program = found.get(name) ?? findPrograms(name, '/', { PATH: `${SYSTEM_PATH}:/usr/local/bin` })[0]
+  if (program === undefined) throw unavailable(`${name} is not installed. Install it.`)
+  if (!found.has(name)) found.set(name, join(realPath(dirname(program)), name))
+  return found.get(name) as string
+}
 
 export interface Launch {
   bubblewrap: string
@@ -52,12 +75,26 @@ export interface Ending {
   exitCode: number | null
   /** Says which limit ended it. */
   limit?: string
+  /** Resolves when the wall has been taken down. Await it before trusting the files that the command wrote. */
+  gone: Promise<void>
 }
 
-function openPipe(path: string): { reader: Socket; writer: number } {
+function openPipe(path: string): { fd: number; reader: Socket; writer: number } {
   chmodSync(path, 0o600)
   const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK)
-  return { writer: openSync(path, constants.O_WRONLY), reader: new Socket({ fd, readable: true, writable: false }) }
+  return { fd, writer: openSync(path, constants.O_WRONLY), reader: new Socket({ fd, readable: true, writable: false }) }
+}
+
+let rest: Buffer | undefined
+
+/** What is still in the pipe when its writers have ended. */
+function restOf(fd: number): Buffer {
+  rest ??= Buffer.allocUnsafe(MAX_PIPE_BYTES)
+  try {
+    return rest.subarray(0, readSync(fd, rest))
+  } catch {
+    return Buffer.alloc(0)
+  }
 }
 
 const firstPid = (info: Duplex): Promise<number> =>
@@ -70,16 +107,14 @@ const firstPid = (info: Duplex): Promise<number> =>
     })
   })
 
-/** Resolves once every process of the command is gone. */
+/** Resolves once every process of the command has ended. */
 export async function launch(spec: Launch, { timeoutMs, signal }: Command): Promise<Ending> {
   const { bubblewrap, limits, helper } = spec
   const filter = seccompFilter()
   if (!filter) throw unavailable(`the wall is written for x64 and arm64, and this is ${process.arch}.`)
   signal.throwIfAborted()
-  const { reader, writer } = openPipe(spec.pipe)
-  // These two only bound what can happen between two measurements.
-  const backstops = [Math.ceil((2 * Math.max(limits.diskBytes, limits.scratchBytes)) / 1024), 2 * limits.processes]
-  const shell = ['bash', '--norc', '-c', FIRST_PROCESS, 'bash', ...backstops.map(String)]
+  const { fd, reader, writer } = openPipe(spec.pipe)
+  const shell = [systemShell('sh'), '-c', FIRST_PROCESS, 'sh', systemShell('bash'), shellScript(limits)]
   const child = spawn(bubblewrap, ['--args', '3', ...shell, ...(helper ? [helper.node, helper.source] : [])], {
     cwd: '/',
     env: {},
@@ -129,28 +164,30 @@ export async function launch(spec: Launch, { timeoutMs, signal }: Command): Prom
   }
 
   reader.on('data', (chunk: Buffer) => output.add(chunk) || end(endedBy(`${inUnits(limits.outputBytes)} of output`)))
-  const drained = new Promise((resolve) => reader.on('error', () => {}).once('close', resolve))
+  reader.on('error', () => {})
+  const reported = new Promise<number>((resolve) => control.on('data', (text) => started && resolve(Number(text))))
   const timer = setTimeout(end, Math.min(timeoutMs, 2 ** 31 - 1), endedBy(`${timeoutMs / 1000} s of time`))
   signal.addEventListener('abort', kill)
   start().catch((error: unknown) => {
     fault = error
     kill()
   })
-  const exitCode = await new Promise<number | null>((resolve) => {
+  const exited = new Promise<number | null>((resolve) => {
     child.once('exit', resolve).on('error', (error) => {
       fault ??= error
       resolve(null)
     })
   })
+  const exitCode = await Promise.race([exited, reported])
   over.abort()
   clearTimeout(timer)
   signal.removeEventListener('abort', kill)
   for (const stream of [control, args, info, seccomp]) stream.destroy()
-  // The pipe stays open only if the command has handed it to another agent's, over a socket in the scratch folder.
-  const patience = setTimeout(() => reader.destroy(), 2000)
-  await drained
-  clearTimeout(patience)
+  if (!reader.destroyed) output.add(restOf(fd))
+  reader.destroy()
+  const gone = exited.then(() => {})
+  if (signal.aborted || !started) await gone
   signal.throwIfAborted()
   if (!started && limit === undefined) throw failedToBuild(bubblewrap, output.text() || String(fault ?? ''))
-  return { output: output.text(), exitCode: limit === undefined ? exitCode : null, limit }
+  return { output: output.text(), exitCode: limit === undefined ? exitCode : null, limit, gone }
 }

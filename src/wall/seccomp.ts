@@ -7,6 +7,7 @@ const CALLS = {
   arm64: { arch: 0xc00000b7, socket: 198, ptrace: 117, writeMemory: 271, keys: [217, 218, 219] },
 }
 const IO_URING_SETUP = 425
+const PIDFD_GETFD = 438
 const AF_VSOCK = 40
 const X32_CALLS = 0x40000000
 
@@ -38,7 +39,7 @@ export function seccompFilter(): Buffer | undefined {
     load(0),
     [0x35, 0, 1, X32_CALLS],
     MISSING,
-    ...[...calls.keys, IO_URING_SETUP].flatMap(refuse),
+    ...[...calls.keys, IO_URING_SETUP, PIDFD_GETFD].flatMap(refuse),
     ...refuseWith(calls.socket, 0, AF_VSOCK),
     ...refuseWith(calls.ptrace, 1, 1),
     ...refuseWith(calls.writeMemory, 0, 1),

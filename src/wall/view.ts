@@ -8,7 +8,7 @@ import { realPath } from '../policy/folders.js'
 import { unavailable } from './bubblewrap.js'
 import type { WallOptions } from './contract.js'
 import { commandEnvironment, virtualEnvironments } from './environment.js'
-import { forceFolder, holds, isFolder, lstatOf, makeRoom, removeTree, runSystem } from './files.js'
+import { entriesOf, forceFolder, holds, isFolder, lstatOf, makeRoom, removeTree, runSystem, stampOf } from './files.js'
 import { configText, obeyedPaths, userGitFiles } from './git-config.js'
 import { committedStandIns, configStandIns, REAL_OBJECTS, repositoryMask } from './git-view.js'
 import { INSIDE } from './launch.js'
@@ -57,6 +57,10 @@ export class View {
   /** Where the private temporary folder is mounted. */
   private readonly temporary: string
   private obeyed: string[] = []
+  /** Two overlays may not share their folders. With a second set, a command need not wait for the last wall to come down. */
+  private side = 0
+  private readonly unmounted: Promise<unknown>[] = []
+  private found?: { key: string; tools: Toolchains; env: Record<string, string> }
   private mounts: Mount[] = []
   private masked = new Set<AnyPath>()
   private standIns: StandIn[] = []
@@ -84,17 +88,16 @@ export class View {
   }
 
   /** Where the writes to one of the layout's layers are. */
-  upper = (layer: string): string => this.own('upper', layer)
+  upper = (layer: string): string => this.own(`upper-${this.side}`, layer)
 
   /** The command's home and temporary folders. */
   get privateFolders(): string {
     return join(this.written, 'private')
   }
 
-  async discard(what: 'project' | 'all'): Promise<void> {
-    const folders =
-      what === 'all' ? ['upper', 'private'].map((name) => join(this.written, name)) : this.layout.layers.map(this.upper)
-    await Promise.all(folders.map(removeTree))
+  /** Removes all that commands have written. */
+  async empty(): Promise<void> {
+    await Promise.all([`upper-${this.side}`, 'private'].map((name) => removeTree(join(this.written, name))))
   }
 
   /** Whether the last command's view lacked a real path from the start. */
@@ -106,7 +109,15 @@ export class View {
     return content === undefined ? undefined : Buffer.from(content).toString('latin1')
   }
 
-  remove = (): Promise<void> => removeTree(this.folder)
+  /** Says when the last command's wall will be down, and its folders free. */
+  freeAfter(done: Promise<unknown>): void {
+    this.unmounted[this.side] = done.catch(() => {})
+  }
+
+  async remove(): Promise<void> {
+    await Promise.all(this.unmounted)
+    await removeTree(this.folder)
+  }
 
   /** Brings the view up to date, and gives bubblewrap's arguments for it. `programs` are to be shown too. */
   async prepare(
@@ -115,19 +126,16 @@ export class View {
     scratchIsFull: boolean,
   ): Promise<{ mounts: string[]; env: Record<string, string> }> {
     const { layout, options } = this
+    if (this.mounts.every(({ at, kind }) => !/layer|cache/.test(kind) || entriesOf(this.upper(at)).length === 0))
+      this.side = 1 - this.side
+    await this.unmounted[this.side]
     const scratch = realPath(options.scratch)
     // A worktree's agent sees its own checkout, and not the one that it was made from.
     const others = [options.project, layout.repository?.commonDir.replace(/\/\.git(\/.*)?$/s, '')].flatMap((folder) =>
       folder && !holds(layout.root, folder) && !holds(folder, layout.home) ? realPath(folder) : [],
     )
     const closed = [...layout.state, ...others, realPath(homedir())]
-    const untrusted = [scratch, ...(options.project ? [realPath(options.project)] : [])]
-    const tools = findToolchains(layout, {
-      env: options.env,
-      untrusted,
-      programs,
-      environments: virtualEnvironments(layout),
-    })
+    const { tools, env } = this.toolsFor(programs, scratch)
     const git = repositoryMask(layout)
     const [etc, devices] = await Promise.all([
       etcCopy(options.paths, options.pathsKey, closed),
@@ -156,16 +164,22 @@ export class View {
 
     const hidden = await this.updateMask(tools, closed, git)
     const args = this.arguments(tools, hidden)
-    const env = commandEnvironment(layout, {
-      env: options.env,
-      path: tools.path,
-      home: layout.home,
-      temporary: this.temporary,
-      gitFiles: INSIDE,
-    })
     // As root, a writable /proc would reach the kernel's settings. The other two would be memory that nothing measures.
     const readOnly = ['/proc', '/dev', '/'].flatMap((at) => ['--remount-ro', at])
     return { mounts: ['--proc', '/proc', ...devices, ...args, ...readOnly, '--chdir', layout.cwd], env }
+  }
+
+  /** Looks again only when the project may have gained a virtual environment or packages. */
+  private toolsFor(programs: string[], scratch: string): { tools: Toolchains; env: Record<string, string> } {
+    const { layout } = this
+    const { env, project } = this.options
+    const key = [...programs, stampOf(layout.cwd), stampOf(layout.root)].join('\0')
+    if (this.found?.key === key) return this.found
+    const untrusted = [scratch, ...(project ? [realPath(project)] : [])]
+    const tools = findToolchains(layout, { env, untrusted, programs, environments: virtualEnvironments(layout) })
+    const places = { path: tools.path, home: layout.home, temporary: this.temporary, gitFiles: INSIDE }
+    this.found = { key, tools, env: commandEnvironment(layout, { env, ...places }) }
+    return this.found
   }
 
   private async writeFiles(line: string): Promise<void> {
@@ -311,7 +325,7 @@ export class View {
       path,
     ])
     if (kind === 'read-only') return [...lower, '--ro-overlay', at]
-    const folders = [this.upper(at), this.own('work', at)]
+    const folders = [this.upper(at), this.own(`work-${this.side}`, at)]
     for (const folder of folders) forceFolder(this.written, folder)
     return [...lower, '--overlay', ...folders, at]
   }
