@@ -1,5 +1,7 @@
 // All that `npm test` needs beside the product's own set-up. Tests use the real programs, and skip none.
+import { spawnSync } from 'node:child_process'
 import { existsSync } from 'node:fs'
+import { homedir } from 'node:os'
 import { delimiter, join } from 'node:path'
 import { installPackages, setUp } from './set-up.mjs'
 import { ROOT, step } from './step.mjs'
@@ -13,7 +15,12 @@ const PROGRAMS = [
   { program: 'jq', apt: 'jq', conda: 'jq' },
   { program: 'ps', apt: 'procps', conda: 'procps-ng' },
   { program: 'tmux', apt: 'tmux', conda: 'tmux' },
-  { program: 'bwrap', apt: 'bubblewrap', conda: 'bubblewrap', only: 'linux' },
+  // The wall needs overlays, which older releases of Debian and Ubuntu lack.
+  { program: 'bwrap', apt: 'bubblewrap', conda: 'bubblewrap>=0.11', only: 'linux', helpSays: '--overlay' },
+  { program: 'curl', apt: 'curl', conda: 'curl' },
+  { program: 'go', apt: 'golang-go', conda: 'go-nocgo' },
+  // A version manager's shim does not count: the wall's tests run with a home folder of their own.
+  { program: 'python3', apt: 'python3', conda: 'python', outside: homedir() },
   { program: 'openssl', apt: 'openssl', conda: 'openssl' },
   { program: 'temporal', conda: 'temporalio-cli=1.7.0' },
   { program: 'chromium', apt: 'chromium' },
@@ -30,7 +37,10 @@ installPackages('test/peers')
 
 const { default: which } = await import('which')
 const path = [process.env.PATH, join(INSTALLED, 'path/bin')].join(delimiter)
-const has = (program) => which.sync(program, { path, nothrow: true }) !== null
+const has = (program, { helpSays, outside } = {}) =>
+  (which.sync(program, { path, all: true, nothrow: true }) ?? [])
+    .filter((found) => !outside || !found.startsWith(outside) || found.startsWith(INSTALLED))
+    .some((found) => !helpSays || String(spawnSync(found, ['--help']).stdout).includes(helpSays))
 const condaTool = ['micromamba', 'mamba', 'conda', process.env.MAMBA_EXE, process.env.CONDA_EXE].find(
   (tool) => tool && has(tool),
 )
@@ -43,7 +53,7 @@ function installWithConda(folder, packages) {
 }
 
 const missing = () =>
-  PROGRAMS.filter(({ program, only = process.platform }) => only === process.platform && !has(program))
+  PROGRAMS.filter(({ program, only = process.platform, ...needs }) => only === process.platform && !has(program, needs))
 
 const debian = missing().flatMap(({ apt }) => apt ?? [])
 if (debian.length > 0 && process.getuid?.() === 0 && has('apt-get')) {

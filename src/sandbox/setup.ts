@@ -63,16 +63,27 @@ export function missingRuntime(cwd: string): string[] {
 export async function setUpRuntime(options: SetUpOptions = {}): Promise<Runtime> {
   warnOfIgnoredOptions('setUpRuntime', options, { cwd: true, onFetch: true, signal: true })
   const cwd = options.cwd ?? process.cwd()
-  for (const part of parts(cwd).filter(({ works }) => !works())) {
-    options.onFetch?.(part.what)
-    try {
-      await installWhole(part, { ...options, cwd })
-    } catch (cause) {
-      if (cause instanceof CordonError) throw cause
-      throw new CordonError('setup-failed', `Could not install ${part.what}: ${reasonOf(cause)}`, { cause })
-    }
-  }
+  for (const part of parts(cwd).filter(({ works }) => !works())) await fetchPart(part, { ...options, cwd })
   return findRuntime({ cwd })
+}
+
+/** Fetches conda-forge's bubblewrap into `target`, a folder of the cache. Rejects with `setup-failed`. */
+export function fetchBubblewrap(target: string, options: SetUpOptions & { cwd: string }): Promise<void> {
+  const works = (): boolean => starts(join(target, 'bin/bwrap'))
+  const lacking =
+    'There is no micromamba, mamba or conda to fetch bubblewrap. Install one, or bubblewrap 0.11 or later.'
+  const install = (folder: string): Promise<void> => installWithConda('bubblewrap>=0.11', lacking, folder, options)
+  return fetchPart({ what: 'bubblewrap from conda-forge', target, isThere: works, works, install }, options)
+}
+
+async function fetchPart(part: Part, options: SetUpOptions & { cwd: string }): Promise<void> {
+  options.onFetch?.(part.what)
+  try {
+    await installWhole(part, options)
+  } catch (cause) {
+    if (cause instanceof CordonError) throw cause
+    throw new CordonError('setup-failed', `Could not install ${part.what}: ${reasonOf(cause)}`, { cause })
+  }
 }
 
 function parts(cwd: string): Part[] {
@@ -95,8 +106,8 @@ function parts(cwd: string): Part[] {
 }
 
 /** A cleaner that removes old files from a cache leaves folders that look whole. */
-function starts(node: string | undefined): boolean {
-  return node !== undefined && spawnSync(node, ['--version'], { env: {}, stdio: 'ignore' }).status === 0
+function starts(program: string | undefined): boolean {
+  return program !== undefined && spawnSync(program, ['--version'], { env: {}, stdio: 'ignore' }).status === 0
 }
 
 function hasBinaries(isolatedVm: string | undefined): boolean {
@@ -131,30 +142,28 @@ async function installWhole(part: Part, options: SetUpOptions & { cwd: string })
   }
 }
 
-async function installNode(folder: string, options: SetUpOptions & { cwd: string }): Promise<void> {
+function installNode(folder: string, options: SetUpOptions & { cwd: string }): Promise<void> {
+  const fix =
+    'Install Node.js 24 (https://nodejs.org, or `nvm install 24`), and put it on PATH or name it in CORDON_NODE.'
+  const lacking = `The sandbox needs Node.js 24, and there is no micromamba, mamba or conda to fetch it. ${fix}`
+  return installWithConda(`nodejs=${RUNTIME.nodeVersion}`, lacking, folder, options)
+}
+
+/** `lacking` is what to say when there is nothing to install with. */
+async function installWithConda(
+  spec: string,
+  lacking: string,
+  folder: string,
+  options: SetUpOptions & { cwd: string },
+): Promise<void> {
   // In a shell these tools are often functions, and only their variables say where the programs are.
   const named = [process.env.MAMBA_EXE, process.env.CONDA_EXE].filter(
     (path) => path && isAbsolute(path) && existsSync(path),
   )
   const [tool] = [...['micromamba', 'mamba', 'conda'].flatMap((name) => findPrograms(name, options.cwd)), ...named]
-  if (!tool) {
-    const mend =
-      'Install Node.js 24 (https://nodejs.org, or `nvm install 24`), and put it on PATH or name it in CORDON_NODE.'
-    throw new CordonError(
-      'setup-failed',
-      `The sandbox needs Node.js 24, and there is no micromamba, mamba or conda to fetch it. ${mend}`,
-    )
-  }
+  if (!tool) throw new CordonError('setup-failed', lacking)
   const channel = ['--override-channels', '--channel', 'conda-forge']
-  const args = [
-    'create',
-    '--yes',
-    '--quiet',
-    '--prefix',
-    `./${basename(folder)}`,
-    ...channel,
-    `nodejs=${RUNTIME.nodeVersion}`,
-  ]
+  const args = ['create', '--yes', '--quiet', '--prefix', `./${basename(folder)}`, ...channel, spec]
   await runTool(tool, args, join(folder, '..'), options)
 }
 

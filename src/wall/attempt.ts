@@ -10,8 +10,8 @@ import { distinct, explain, explainMissing } from './explain.js'
 import { entriesOf, holds, lstatOf, removeTree } from './files.js'
 import { changedPaths, copyIndex, plainGit, readIndex } from './git-index.js'
 import { forgetStart, noteStart, type Start } from './git-landing.js'
-import type { Ending, Launch } from './launch.js'
-import type { Layout } from './layout.js'
+import { launch } from './launch.js'
+import type { Layout, Repository } from './layout.js'
 import { type DiskGauge, endedBy, inUnits, measure } from './limits.js'
 import { openNetwork } from './network.js'
 import { makeTemporary } from './temporary.js'
@@ -26,7 +26,7 @@ export interface Site {
   view: View
   disk: DiskGauge
   scratch: DiskGauge
-  launch(spec: Omit<Launch, 'bubblewrap'>, command: Command): Promise<Ending>
+  bubblewrap: string
 }
 
 /** With no host allowed, the proxy can only name what was refused. That is worth its start for these alone. */
@@ -72,7 +72,7 @@ export async function attempt(site: Site, command: Command): Promise<CommandResu
     const layer = layers.find(({ root }) => holds(root, path))
     return layer ? join(layer[side], relative(layer.root, path)) : ''
   }
-  let start: Start | undefined
+  const starts = new Map<Repository, Start>()
   let gone: Promise<void> | undefined
   let hasWritten = true
   let hadOwnIndex = false
@@ -94,7 +94,7 @@ export async function attempt(site: Site, command: Command): Promise<CommandResu
       if (writesBack) held.push(openSync(top + root, 'r'))
       layers.push({ root, upper: view.upper(root), merged: `/proc/self/fd/${held.at(-1)}` })
     }
-    start = repository && noteStart(repository)
+    for (const one of view.repositories) starts.set(one, noteStart(one))
     hadOwnIndex = repository !== undefined && lstatOf(inLayer(join(repository.gitDir, 'index'), 'upper')) !== undefined
     if (!writesBack) return
     await outwait(startedAt, `${view.pipe}.clock`)
@@ -121,7 +121,7 @@ export async function attempt(site: Site, command: Command): Promise<CommandResu
       rules: view.rules,
       changes,
       since,
-      start,
+      starts,
       isRepositoryGone,
       seen: view.seen,
       keep: options.keep,
@@ -148,7 +148,7 @@ export async function attempt(site: Site, command: Command): Promise<CommandResu
       onReady,
       checkDisk,
     }
-    const ending = await site.launch(spec, command)
+    const ending = await launch({ ...spec, bubblewrap: site.bubblewrap }, command)
     network?.close()
     gone = ending.gone
     hasWritten = layers.some(
@@ -161,6 +161,7 @@ export async function attempt(site: Site, command: Command): Promise<CommandResu
     const limit = ending.limit ?? (passed && endedBy(passed))
     const notes = limit ? [limit, ...(writesBack ? ['Its changes to the project were not kept.'] : [])] : []
     const outcome = writesBack && hasWritten && !limit ? await land() : undefined
+    const start = repository && starts.get(repository)
     if (!writesBack && hasWritten && repository && start && !hadOwnIndex)
       await dropIdleIndex(site, start, inLayer(join(repository.gitDir, 'index'), 'upper'))
     if (limit === endedBy(diskLimit)) {
@@ -195,7 +196,7 @@ export async function attempt(site: Site, command: Command): Promise<CommandResu
     }
   } finally {
     network?.close()
-    if (start) forgetStart(start)
+    for (const start of starts.values()) forgetStart(start)
     // The last to let go of an overlay waits while the kernel forgets each file that was looked at.
     const unmounted = Promise.all([gone, ...held.map((fd) => promisify(close)(fd))])
     const uppers = writesBack && hasWritten ? layout.layers.map(view.upper) : []

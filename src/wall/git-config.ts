@@ -30,7 +30,10 @@ export const WALL_SETTINGS: Setting[] = [
 
 /** Takes the user, the password and the query out of each URL. An ssh user's name is no secret. */
 export const withoutLogins = (text: string): string =>
-  text.replace(/\b(?!ssh:\/\/[\w.-]+@)([a-z][a-z+]{1,20}:\/\/)(?:[^\s"']*@)?([^\s"'?]*)(?:\?[^\s"']*)?/gi, '$1$2')
+  text.replace(
+    /\b(?!ssh:\/\/[\w.-]+@)([a-z][a-z+]{1,20}:\/\/)(?:[^\s/]*(?::\S*)?@)?([^\s"'?]*)(?:\?[^\s"']*)?/gi,
+    '$1$2',
+  )
 
 export function withoutCredentials(settings: Setting[]): Setting[] {
   return settings
@@ -86,10 +89,11 @@ export function projectSettings(file: string, root: string): Promise<Setting[]> 
 const lastValue = (settings: Setting[], wanted: string): string | undefined =>
   settings.findLast(([key]) => key === wanted)?.[1]
 
-/** The operator's own settings with their includes, which may give another name in each repository. */
+/** The operator's own settings with their includes, which may give another name in each repository, as files for the folder `inside`. */
 export async function userGitFiles(
   { root, home, repository }: Layout,
   env: NodeJS.ProcessEnv,
+  inside: string,
 ): Promise<{ gitconfig: string; gitignore: string }> {
   const { XDG_CONFIG_HOME, GIT_CONFIG_GLOBAL, GIT_CONFIG_SYSTEM, GIT_CONFIG_NOSYSTEM } = env
   const variables = { HOME: home, XDG_CONFIG_HOME, GIT_CONFIG_GLOBAL, GIT_CONFIG_SYSTEM, GIT_DIR: repository?.gitDir }
@@ -101,7 +105,7 @@ export async function userGitFiles(
   )
   const ignore = lastValue(settings, 'core.excludesfile')?.replace(/^~(?=\/)/, () => home) ?? join(folder, 'ignore')
   return {
-    gitconfig: configText(withoutCredentials(settings).filter(([key]) => key !== 'core.excludesfile')),
+    gitconfig: configText([...withoutCredentials(settings), ['core.excludesfile', join(inside, 'gitignore')]]),
     gitignore: (ignore.startsWith('/') && textOf(realPath(ignore))) || '',
   }
 }

@@ -51,7 +51,7 @@ export const forgetStart = ({ index }: Start): void => (index === undefined ? un
 
 const STASH = 'refs/stash'
 const LOG_LINE = /^([0-9a-f]{40,64}) ([0-9a-f]{40,64}) [^<>\0]*<[^<>\0]*> \d+ [+-]\d{4}(\t[^\0]*)?$/
-/** Nothing goes on from these, so they neither clash nor are judged. */
+/** Nothing goes on from these, so they never clash. */
 const RECORDS = /^(ORIG_HEAD|FETCH_HEAD|\w+_EDITMSG|AUTO_MERGE)$/
 /** The files that name the commits with which an operation goes on, or to which it returns. */
 const LEADS_ON =
@@ -79,8 +79,8 @@ export class GitLanding {
   private readonly newIndex: string
 
   constructor(
-    private readonly repository: Repository,
-    readonly changes: GitChanges,
+    readonly repository: Repository,
+    private readonly changes: GitChanges,
     private readonly start: Start,
     private readonly spare: string,
     private readonly staging: Staging,
@@ -136,6 +136,7 @@ export class GitLanding {
     const stagedVersions = this.staged.flatMap(versions)
     await this.requireObjects(stagedVersions)
     const verdict = await this.judgeRefs(judge)
+    if (verdict.refused.length === 0) await this.dropTaintedRecords(judge)
     if (verdict.refused.length > 0 || !entries) return verdict
 
     const foreign = await judge.foreign(stagedVersions)
@@ -194,7 +195,7 @@ export class GitLanding {
     const oldStashes = new Set(this.realLog(STASH).map((line) => idsOf(line)[1]))
     const named = [...state]
       .filter(([path]) => LEADS_ON.test(basename(path)) && !RECORDS.test(basename(path)))
-      .flatMap(([, text]) => text?.replace(/#.*/g, '').match(/\b[0-9a-f]{4,64}\b/g) ?? [])
+      .flatMap(([, text]) => text?.replace(/#.*/g, '').match(/\b[0-9a-f]{4,64}\b/gi) ?? [])
     const stashes = (this.logs.get(STASH) ?? []).map((line) => idsOf(line)[1] as string)
     const tips = [...moves.flatMap(({ to }) => to ?? []), ...stashes].filter((id) => !oldStashes.has(id))
     const commits = await judge.peel([...new Set([...tips, ...named])])
@@ -208,8 +209,27 @@ export class GitLanding {
     const authored = new Set(made.map(([{ path }]) => path))
     return {
       refused: [...made, ...brought].map(([{ path }, refusal]) => [path, refusal]),
-      filesStand: !this.isStashChanged && brought.every(([{ path }]) => authored.has(path)),
+      filesStand: (made.length === 0 || !this.isStashChanged) && brought.every(([{ path }]) => authored.has(path)),
     }
+  }
+
+  /** People undo things with `ORIG_HEAD` and `HEAD@{1}`, so those must not lead to a commit that would be refused. */
+  private async dropTaintedRecords(judge: Judge): Promise<void> {
+    const { refs, state } = this.changes
+    const records = [...state.keys()].filter((path) => /^(ORIG|FETCH)_HEAD$/.test(basename(path)))
+    const logs = [...this.logs.keys()].filter((name) => name !== STASH)
+    const texts = [...records.map((path) => state.get(path)), ...logs.flatMap((name) => this.logs.get(name))]
+    const judged = new Set([
+      this.zero,
+      this.start.commit,
+      ...[...refs.values()].flatMap(({ before, after }) => [before, after]),
+    ])
+    const ids = new Set(
+      texts.flatMap((text) => text?.toLowerCase().match(/[0-9a-f]{40,64}/g) ?? []).filter((id) => !judged.has(id)),
+    )
+    if ((await judge.commits([...(await judge.peel([...ids])).values()])).length === 0) return
+    for (const path of records) state.delete(path)
+    for (const name of logs) this.logs.delete(name)
   }
 
   /** Takes git's locks. Says what has changed since the command began, if anything that it built on has. */
@@ -222,7 +242,7 @@ export class GitLanding {
       refFile(repository, name),
     )
     const busy = await this.locks.take([index, ...locked, ...(names.length > 0 ? [packed] : [])])
-    if (busy) return `git's lock ${basename(busy)} is taken`
+    if (busy) throw new Error(`${busy} is in the way, so another git is at work or has crashed`)
     const now = refReader(repository)
     if (now('HEAD') !== start.head || resolveRef(now, 'HEAD') !== start.commit) return 'HEAD has moved'
     if (names.length > 0 && stampOf(packed) !== start.packed) return 'the refs have changed'

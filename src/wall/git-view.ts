@@ -1,12 +1,14 @@
 // What a command sees of the repository, in place of the real thing.
-import { join, relative } from 'node:path'
+import { dirname, join, relative } from 'node:path'
+import { printableLine } from '../contract/text.js'
 import type { PathGuard } from '../policy/path-guard.js'
 import { findGit, type Git } from '../worktree/git.js'
 import { holds, isFolder } from './files.js'
 import { configText, projectSettings, withoutCredentials } from './git-config.js'
-import { headOf } from './git-refs.js'
+import { headOf, isRefName, refFile, refReader, targetOf } from './git-refs.js'
 import type { Layout, Repository } from './layout.js'
 import type { StandIn } from './mask.js'
+import type { AnyPath } from './survey.js'
 
 /**
  * Where the real objects are mounted, read-only, for the view to borrow. In the overlay, git's habit of touching a pack
@@ -70,7 +72,7 @@ async function readCommitted(repository: Repository, head: string, hidden: strin
 const committed = new Map<string, { key: string; standIns: Promise<StandIn[]> }>()
 
 /** A hidden file that git tracks would look deleted, and `git show` has its committed content anyway. */
-export function committedStandIns(repository: Repository, hidden: string[]): Promise<StandIn[]> {
+function committedStandIns(repository: Repository, hidden: string[]): Promise<StandIn[]> {
   const paths = hidden.filter((path) => holds(repository.root, path) && !holds(repository.commonDir, path))
   const head = paths.length > 0 ? headOf(repository) : undefined
   if (head === undefined) return Promise.resolve([])
@@ -81,6 +83,19 @@ export function committedStandIns(repository: Repository, hidden: string[]): Pro
   // Without a stand-in the file is simply hidden.
   const standIns = readCommitted(repository, head, paths).catch(() => [])
   committed.set(repository.root, { key, standIns })
+  return standIns
+}
+
+export async function trackedStandIns(
+  { repository, root, state }: Layout,
+  hidden: AnyPath[],
+  notice: (message: string) => void,
+): Promise<StandIn[]> {
+  const names = hidden.filter((path): path is string => typeof path === 'string' && !state.includes(path))
+  const standIns = repository ? await committedStandIns(repository, names) : []
+  const [first] = standIns.map(({ path }) => printableLine(relative(root, path))).sort()
+  if (first)
+    notice(`Git tracks files that are hidden from agents, such as ${first}. Commands can read their committed content.`)
   return standIns
 }
 
@@ -95,9 +110,12 @@ export async function configStandIns(configs: string[], root: string, paths: Pat
 export function repositoryMask({ repository }: Layout): { hidden: string[]; standIns: StandIn[]; objects?: string } {
   const objects = repository && join(repository.commonDir, 'objects')
   if (!repository || !objects || !isFolder(objects)) return { hidden: [], standIns: [] }
+  const branch = targetOf(refReader(repository)('HEAD'))
+  const refs = ['HEAD', 'packed-refs', 'refs/stash', ...(branch && isRefName(branch) ? [branch] : [])]
+  const locked = [join(repository.gitDir, 'index'), ...refs.map((name) => refFile(repository, name))]
   return {
     objects,
-    hidden: [objects, ...['index.lock', 'HEAD.lock'].map((name) => join(repository.gitDir, name))],
+    hidden: [objects, ...locked.filter((file) => isFolder(dirname(file))).map((file) => `${file}.lock`)],
     standIns: [
       { path: join(objects, 'info/alternates'), kind: 'file', content: `${REAL_OBJECTS}\n` },
       { path: join(objects, 'pack'), kind: 'folder' },

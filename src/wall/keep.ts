@@ -3,7 +3,7 @@ import { constants, mkdirSync, mkdtempSync, readlinkSync, symlinkSync, writeFile
 import { copyFile } from 'node:fs/promises'
 import { dirname, join, relative, resolve } from 'node:path'
 import { joinFields, readablePath, splitFields } from '../worktree/git-paths.js'
-import { lstatOf } from './files.js'
+import { lstatOf, pacer } from './files.js'
 import { headOf } from './git-refs.js'
 import { realGit, treeEntries } from './git-view.js'
 import type { Layout, Repository } from './layout.js'
@@ -41,7 +41,9 @@ export async function uncommitted({ repository }: Layout, paths: string[], keep:
     const entries = head ? await treeEntries(await realGit(repository), repository.root, head, paths) : []
     const committed = new Map(entries.map(({ path, id }) => [path, id]))
     const differing: string[] = []
+    const pace = pacer()
     for (const path of paths) {
+      await pace()
       const id = committed.get(path)
       if (id === undefined || (await blobId(path, id.length)) !== id) differing.push(path)
     }
@@ -66,8 +68,10 @@ export async function keepCopies(
   if (files.length + filled.length === 0) return
   mkdirSync(keep, { recursive: true, mode: 0o700 })
   const folder = mkdtempSync(join(keep, `${new Date().toISOString().replace(/[:.]/g, '-')}-`))
-  for (const [name, content] of [...filled, ['command', `${line}\n`] as const])
+  for (const [name, content] of [...filled, ['command', `${line}\n`] as const]) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true })
     writeFileSync(join(folder, name), content)
+  }
   for (const path of files) {
     const copy = join(folder, 'files', relative(root, path))
     const stats = lstatOf(path)

@@ -156,7 +156,11 @@ export async function launch(spec: Launch, { timeoutMs, signal }: Command): Prom
     await Promise.all([ready, attached])
     await spec.onReady(`/proc/${pid}/root`)
     // If the machine runs out of memory all the same, the command goes first.
-    writeFileSync(`/proc/${pid}/oom_score_adj`, '1000')
+    try {
+      writeFileSync(`/proc/${pid}/oom_score_adj`, '1000')
+    } catch {
+      // Some containers forbid it, and the limit on memory still holds.
+    }
     started = true
     control.end('\n')
     void poll(processCheck(pid, limits), end, over.signal)

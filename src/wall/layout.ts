@@ -32,6 +32,8 @@ export interface Layout {
   state: string[]
 }
 
+const WORK_TREE = /^\s*worktree = "?(.+?)"?\r?$/m
+
 const pointer = (file: string, from: string, pattern: RegExp): string | undefined => {
   const target = pattern.exec(textOf(file) ?? '')?.[1]
   return target === undefined ? undefined : realPath(resolve(from, target))
@@ -44,7 +46,7 @@ function findRepository(root: string): Repository | undefined {
   if (gitDir === undefined || holds(root, gitDir) || textOf(join(gitDir, 'HEAD')) === undefined) return undefined
   const isLinked =
     basename(dirname(gitDir)) === 'worktrees' && pointer(join(gitDir, 'gitdir'), gitDir, /^(.+?)\r?\n?$/s) === dotGit
-  const isSubmodule = pointer(join(gitDir, 'config'), gitDir, /^\s*worktree = "?(.+?)"?\r?$/m) === root
+  const isSubmodule = pointer(join(gitDir, 'config'), gitDir, WORK_TREE) === root
   const commonDir = isLinked ? dirname(dirname(gitDir)) : gitDir
   if (isLinked && pointer(join(gitDir, 'commondir'), gitDir, /^(.+?)\r?\n?$/s) !== commonDir) return undefined
   return (isLinked || isSubmodule) && isFolder(join(commonDir, 'objects')) ? { root, gitDir, commonDir } : undefined
@@ -63,6 +65,17 @@ function leadsElsewhere({ commonDir }: Repository, borrowed: string[]): boolean 
     entries.some((entry) => entry.isSymbolicLink()) ||
     !alternates.every(isBorrowed)
   )
+}
+
+/** The submodules that are checked out in a repository, given the configuration files that were found in it. */
+export function submodulesOf({ root, gitDir }: Repository, configs: string[]): Repository[] {
+  return configs
+    .filter((config) => holds(join(gitDir, 'modules'), config) && basename(config) === 'config')
+    .flatMap((config) => {
+      const top = pointer(config, dirname(config), WORK_TREE)
+      const found = top !== undefined && holds(root, top) ? findRepository(top) : undefined
+      return found?.commonDir === dirname(config) && !leadsElsewhere(found, []) ? [found] : []
+    })
 }
 
 export function findLayout({ cwd, project, env, keep, notice }: WallOptions): Layout {

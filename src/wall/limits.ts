@@ -111,7 +111,12 @@ function passedLimit(proc: string, limits: WallLimits, thorough: boolean): strin
   const tooMany = `${limits.processes} processes and threads`
   if (pids.length > limits.processes) return tooMany
   if (!thorough && pids.length > 16) return undefined
-  const statuses = pids.map((pid) => read(`${proc}/${pid}/status`))
+  // A process whose first thread has exited shows its memory only in the others.
+  const statuses = pids.map((pid) => {
+    const status = read(`${proc}/${pid}/status`)
+    const thread = /^State:\sZ/m.test(status) ? entriesOf(`${proc}/${pid}/task`).at(-1)?.name : undefined
+    return thread ? read(`${proc}/${pid}/task/${thread}/status`) : status
+  })
   const sum = (texts: string[], ...names: string[]): number =>
     texts.reduce((total, text) => names.reduce((more, name) => more + field(text, name), total), 0)
   if (sum(statuses, 'Threads') > limits.processes) return tooMany
@@ -129,14 +134,14 @@ export async function poll(
   end: (note: string) => void,
   signal: AbortSignal,
 ): Promise<void> {
-  try {
-    for (let tick = 1; ; tick++) {
+  for (let tick = 1; !signal.aborted; tick++) {
+    try {
       await setTimeout(TICK_MS, undefined, { signal })
       const limit = await check(tick)
-      if (limit !== undefined) return end(endedBy(limit))
+      if (limit !== undefined && !signal.aborted) return end(endedBy(limit))
+    } catch {
+      // What was being read has just gone. The next round sees what is left.
     }
-  } catch {
-    // The command has ended, and its processes cannot be read any more.
   }
 }
 

@@ -1,8 +1,9 @@
 // A command's way to the allowed hosts. Its network has only a loopback. Before it starts, a helper opens listening
 // sockets there, hands them to the host and exits, so the host answers them itself and nothing inside needs trusting.
 import type { ChildProcess } from 'node:child_process'
+import { once } from 'node:events'
 import { Agent } from 'node:http'
-import { connect, isIP, type LookupFunction, type Server, type Socket } from 'node:net'
+import { type AddressInfo, connect, createServer, isIP, type LookupFunction, type Server, type Socket } from 'node:net'
 import { printableLine } from '../contract/text.js'
 import type { HostGuard } from '../policy/hosts.js'
 import type { Block } from './contract.js'
@@ -27,6 +28,8 @@ const helperSource = (places: { address: string; port: number }[]): string => `
 export interface Network {
   helper: NonNullable<Launch['helper']>
   env: Record<string, string>
+  /** In place of the helper, where a command shares the machine's loopback. */
+  listenHere(): Promise<{ port: number; env: Record<string, string> }>
   reached: Set<string>
   blocks: Map<string, Block>
   close(): void
@@ -42,6 +45,13 @@ const lookUpAs =
     const found = addresses.map((address) => ({ address, family: isIP(address) }))
     process.nextTick(() => (all ? answer(null, found) : answer(null, found[0]?.address ?? '', found[0]?.family)))
   }
+
+function proxyVariables(port: number): Record<string, string> {
+  const url = `http://127.0.0.1:${port}`
+  const variables = { http_proxy: url, https_proxy: url, no_proxy: 'localhost,127.0.0.1,::1,0.0.0.0' }
+  const upper = Object.entries(variables).map(([name, value]) => [name.toUpperCase(), value])
+  return { ...variables, ...Object.fromEntries(upper), NODE_USE_ENV_PROXY: '1' }
+}
 
 export async function openNetwork(hosts: HostGuard): Promise<Network> {
   const { Server: ProxyServer, RequestError } = await import('proxy-chain')
@@ -93,26 +103,33 @@ export async function openNetwork(hosts: HostGuard): Promise<Network> {
   while (hosts.loopback.some((place) => place.port === port)) port++
   const places = [{ address: '127.0.0.1', port }, ...hosts.loopback]
 
+  function accept(server: Server, place?: { address: string; port: number }): void {
+    servers.push(server.on('error', () => {}))
+    server.on('connection', (socket) => {
+      if (sockets.size >= MAX_CONNECTIONS) socket.destroy()
+      else if (place) forward(track(socket), place.address, place.port).catch(() => socket.destroy())
+      else proxy.server.emit('connection', track(socket))
+    })
+  }
+
   const attach = (child: ChildProcess): Promise<void> =>
     new Promise((resolve) => {
       child.on('message', (at, server: Server | undefined) => {
-        const place = places[at as number]
-        if (!place || !server) return void child.send('exit', () => resolve())
-        servers.push(server.on('error', () => {}))
-        server.on('connection', (socket) => {
-          if (sockets.size >= MAX_CONNECTIONS) socket.destroy()
-          else if (at === 0) proxy.server.emit('connection', track(socket))
-          else forward(track(socket), place.address, place.port).catch(() => socket.destroy())
-        })
+        if (server) accept(server, hosts.loopback[(at as number) - 1])
+        else child.send('exit', () => resolve())
       })
     })
 
-  const url = `http://127.0.0.1:${port}`
-  const variables = { http_proxy: url, https_proxy: url, no_proxy: 'localhost,127.0.0.1,::1,0.0.0.0' }
-  const upper = Object.entries(variables).map(([name, value]) => [name.toUpperCase(), value])
   return {
     helper: { node: process.execPath, source: helperSource(places), attach },
-    env: { ...variables, ...Object.fromEntries(upper), NODE_USE_ENV_PROXY: '1' },
+    env: proxyVariables(port),
+    async listenHere() {
+      const server = createServer().listen(0, '127.0.0.1')
+      accept(server)
+      await once(server, 'listening')
+      const { port } = server.address() as AddressInfo
+      return { port, env: proxyVariables(port) }
+    },
     reached,
     blocks,
     close() {

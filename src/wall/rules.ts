@@ -4,15 +4,20 @@ import { dirname, resolve } from 'node:path'
 import { realPath } from '../policy/folders.js'
 import { PROTECTED_PATTERNS, SECRET_PATTERNS } from '../policy/guarded-names.js'
 import type { Access, PathGuard } from '../policy/path-guard.js'
+import { nameMatcher } from '../policy/path-patterns.js'
 import type { Refusal } from '../policy/rules.js'
-import { holds } from './files.js'
+import type { WallOptions } from './contract.js'
+import { holds, lstatOf } from './files.js'
 import type { Layout } from './layout.js'
+import { type AnyPath, survey } from './survey.js'
 
 /** Packages ship lists of public certificates, such as pip's `cacert.pem`, and fail without them. */
 const PACKAGED_CERTIFICATE = /\/(node_modules|site-packages|dist-packages|gems)\/[^.].*\.pem$/s
 
 /** `workflows` and its kin are guarded only below a certain folder, which a link could stand in for. */
 const SECOND_PARTS = [...SECRET_PATTERNS, ...PROTECTED_PATTERNS].flatMap((pattern) => pattern.split('/')[1] ?? [])
+
+export const isSecret = nameMatcher(SECRET_PATTERNS)
 
 export interface WallRules {
   hides(path: string): boolean
@@ -59,4 +64,31 @@ export function wallRules(
       return ends.some(isBad) ? { reason: 'it is a link to a guarded path, or out of the project' } : undefined
     },
   }
+}
+
+/** What deny rules cover in the folders that are `shown` beside the project. */
+export async function deniedOutside(
+  { paths, pathsKey }: WallOptions,
+  { layers }: Layout,
+  shown: string[],
+): Promise<AnyPath[]> {
+  const isDenied = (path: string): boolean => paths.denial(path, 'read') !== undefined
+  const denied: AnyPath[] = []
+  for (const folder of new Set(paths.deniedPlaces.map((place) => realPath(place.folder)))) {
+    if (layers.some((layer) => holds(layer, folder)) || !lstatOf(folder)) continue
+    if (isDenied(folder)) denied.push(folder)
+    else {
+      for (const top of shown.flatMap((at) => (holds(folder, at) ? at : holds(at, folder) ? folder : [])))
+        denied.push(...(await survey(`denied\0${pathsKey}`, top, isDenied)).hidden)
+    }
+  }
+  return denied
+}
+
+/** The secrets in folders that PATH leads to. */
+export async function secretsOutside(folders: string[]): Promise<AnyPath[]> {
+  const found = await Promise.all(
+    folders.map((folder) => survey('secrets', folder, (path) => isSecret(path) && !PACKAGED_CERTIFICATE.test(path))),
+  )
+  return found.flatMap(({ hidden, configs }) => [...hidden, ...configs])
 }

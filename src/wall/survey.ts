@@ -123,7 +123,7 @@ class Survey {
       else if (name.includes('\uFFFD') && !lstatOf(child)) folder.hidden.push(...this.hiddenInBytes(path, entry))
       else if (this.hides(child) || (folder.inGit && /^config\.|credential|cookie/i.test(name) && entry.isFile()))
         folder.hidden.push(child)
-      else if (path.length > 3500) folder.hidden.push(child)
+      else if (path.length > 3500 || (isGitDir && name === 'git-crypt')) folder.hidden.push(child)
       else if (entry.isDirectory()) folder.children.push(child)
     }
   }

@@ -33,6 +33,8 @@ export const SYSTEM_FOLDERS = [
 /** Files in /etc that anyone may read, and that hold logins all the same. */
 const ETC_SECRETS =
   /^\/etc\/(environment|gitconfig|npmrc|pip\.conf|fstab|claude-code|cordon|codex|secrets?|kubernetes|rancher|docker|wireguard|NetworkManager|default|sysconfig|systemd|cron[^/]*|profile\.d|apt\/auth[^/]*)$|\.(env|key|p12|pfx)$|\/\.|credential|secret|token/i
+/** How a user namespace shows an owner that it does not know. */
+const UNMAPPED_USER = 65_534
 const DEVICES = ['null', 'zero', 'full', 'random', 'urandom', 'tty'].map((name) => `/dev/${name}`)
 
 async function copyEtc(isHidden: (path: string) => boolean): Promise<string> {
@@ -88,7 +90,8 @@ async function copyDevices(): Promise<string> {
 
 /** The arguments that mount /dev. */
 export async function deviceMounts(): Promise<string[]> {
-  if (statSync('/dev/null').uid !== process.getuid?.()) return ['--dev', '/dev']
+  const owner = statSync('/dev/null').uid
+  if (owner !== process.getuid?.() || owner === UNMAPPED_USER) return ['--dev', '/dev']
   if (!devices || !lstatOf(await devices.catch(() => ''))) devices = copyDevices()
   const folder = await devices
   const own = DEVICES.filter(lstatOf).flatMap((device) => {

@@ -4,11 +4,10 @@
 import { readlinkSync } from 'node:fs'
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path'
 import { realPath } from '../policy/folders.js'
-import { SECRET_PATTERNS } from '../policy/guarded-names.js'
-import { nameMatcher } from '../policy/path-patterns.js'
 import { entriesOf, holds, isFolder, lstatOf, textOf } from './files.js'
 import { withoutLogins } from './git-config.js'
 import type { Layout } from './layout.js'
+import { isSecret } from './rules.js'
 import { SYSTEM_FOLDERS } from './system.js'
 
 export interface Toolchains {
@@ -17,10 +16,14 @@ export interface Toolchains {
   /** Those of `shown` that a tool must be able to write to. The writes are thrown away. */
   caches: string[]
   hidden: string[]
+  /** Folders that are shown only because PATH leads there. They may hold anything, so they are searched for secrets. */
+  unknown: string[]
   /** The links on the way to them, and their targets. */
   links: Map<string, string>
   /** Settings that a tool needs, less their credentials. */
   settings: Map<string, string>
+  /** Variables that say where each is, for a command whose home folder has another path. */
+  places: Record<string, string>
   /** What remains of the operator's PATH. */
   path: string[]
 }
@@ -113,15 +116,16 @@ const LOGINS = [
 /** Private to each wall, or the kernel's. */
 const NEVER = /^\/(proc|sys|dev|etc)(\/|$)|^\/(tmp|var|var\/tmp|run|home|mnt|media|srv|opt)?$/
 
-const isSecret = nameMatcher(SECRET_PATTERNS)
 const exists = (path: string): boolean => lstatOf(path) !== undefined
 
 class Finder implements Toolchains {
   shown: string[] = []
   caches: string[] = []
   hidden: string[] = []
+  unknown: string[] = []
   links = new Map<string, string>()
   settings = new Map<string, string>()
+  places: Record<string, string> = {}
   path: string[] = []
 
   constructor(
@@ -175,7 +179,8 @@ class Finder implements Toolchains {
       this.showPython(prefix)
     } else if (/^\.(pyenv|rbenv|nodenv)$/.test(basename(prefix)))
       for (const part of VERSIONS) this.show(join(prefix, part))
-    else for (const part of ['lib', 'lib64', 'libexec', 'include']) this.show(join(prefix, part))
+    else
+      for (const part of ['lib', 'lib64', 'libexec', 'include']) this.unknown.push(this.show(join(prefix, part)) ?? '')
   }
 
   /** Shows the Python that a virtual environment was made from, if it is one. */
@@ -216,6 +221,7 @@ class Finder implements Toolchains {
     if (folder === undefined) return
     this.path.push(entry)
     const isSystem = SYSTEM_FOLDERS.some((system) => holds(system, folder))
+    if (!isSystem) this.unknown.push(folder)
     const isForPrograms = /^(\.?s?bin|shims|condabin)$/.test(basename(folder))
     if (isForPrograms) this.showPrefix(dirname(folder))
     if (/\/node_modules\/\.bin$/.test(folder)) this.show(dirname(folder))
@@ -228,7 +234,7 @@ class Finder implements Toolchains {
       const path = join(folder, one.name)
       // Of a folder such as ~/scripts or ~/Downloads, only the programs are shown.
       const isData = isOwn && (one.isDirectory() || !((lstatOf(path)?.mode ?? 0) & 0o111))
-      if (!isSystem && (isSecret(one.name) || isData)) this.hidden.push(path)
+      if (isData) this.hidden.push(path)
       else if (one.isSymbolicLink() && (!isSystem || /^\/(?!usr|bin|lib)|\.\./.test(readlinkSync(path))))
         this.showProgram(path)
       else if (basename(dirname(folder)) === '.local' && (lstatOf(path)?.size ?? 0) < 4096) {
@@ -244,6 +250,7 @@ class Finder implements Toolchains {
       return
     const named = env[variable ?? '']?.split(':').filter(isAbsolute)
     for (const place of named?.length ? named : places.map((name) => join(this.home, name))) {
+      if (variable && exists(place)) this.places[variable] ??= place
       for (const part of parts) this.show(join(place, part))
       this.caches.push(...caches.flatMap((part) => this.show(join(place, part)) ?? []))
       for (const name of settings) {
@@ -284,5 +291,7 @@ export function findToolchains(
   for (const program of programs) own.showProgram(program)
   for (const environment of environments) own.showPython(environment)
   const shown = own.shown.filter((path) => !own.shown.some((other) => other !== path && holds(other, path)))
-  return { shown, hidden: own.hidden, links: own.links, caches: base.caches, settings: base.settings, path: base.path }
+  const { caches, settings, places, path } = base
+  const unknown = [...new Set(base.unknown)].filter((folder) => shown.includes(folder))
+  return { shown, unknown, hidden: own.hidden, links: own.links, caches, settings, places, path }
 }

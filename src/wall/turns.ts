@@ -1,30 +1,22 @@
-// A mutex across the processes of one machine. On Linux it is an abstract socket and on macOS a lock on a file: the
-// kernel lets go of either when its holder dies, so none is ever stale.
+// A mutex across the processes of one machine. It is an abstract socket, which the kernel closes when its holder dies,
+// so it is never stale.
 import { createHash } from 'node:crypto'
-import { closeSync, constants, openSync } from 'node:fs'
 import { createServer } from 'node:net'
-import { tmpdir } from 'node:os'
-import { join } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
 
 type Release = () => void
 
-const O_EXLOCK = 0x20
 const queues = new Map<string, Promise<unknown>>()
 
 async function tryToTake(name: string): Promise<Release | undefined> {
   try {
-    if (process.platform === 'darwin') {
-      const fd = openSync(join(tmpdir(), name), constants.O_CREAT | constants.O_NONBLOCK | O_EXLOCK, 0o600)
-      return () => closeSync(fd)
-    }
     const server = createServer((socket) => socket.destroy()).unref()
     await new Promise<void>((resolve, reject) =>
       server.on('error', reject).listen({ path: `\0${name}`, exclusive: true }, resolve),
     )
     return () => void server.close()
   } catch (error) {
-    if (/^(EADDRINUSE|EAGAIN)$/.test((error as NodeJS.ErrnoException).code ?? '')) return undefined
+    if ((error as NodeJS.ErrnoException).code === 'EADDRINUSE') return undefined
     throw error
   }
 }

@@ -3,18 +3,17 @@
 import { mkdirSync, readlinkSync, symlinkSync, writeFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { dirname, join, relative } from 'node:path'
-import { printableLine } from '../contract/text.js'
 import { realPath } from '../policy/folders.js'
 import { unavailable } from './bubblewrap.js'
 import type { WallOptions } from './contract.js'
 import { commandEnvironment, virtualEnvironments } from './environment.js'
 import { entriesOf, forceFolder, holds, isFolder, lstatOf, makeRoom, removeTree, runSystem, stampOf } from './files.js'
-import { configText, obeyedPaths, userGitFiles } from './git-config.js'
-import { committedStandIns, configStandIns, REAL_OBJECTS, repositoryMask } from './git-view.js'
+import { obeyedPaths, userGitFiles } from './git-config.js'
+import { configStandIns, REAL_OBJECTS, repositoryMask, trackedStandIns } from './git-view.js'
 import { INSIDE } from './launch.js'
-import type { Layout } from './layout.js'
+import { type Layout, type Repository, submodulesOf } from './layout.js'
 import { Mask, type StandIn } from './mask.js'
-import { type WallRules, wallRules } from './rules.js'
+import { deniedOutside, secretsOutside, type WallRules, wallRules } from './rules.js'
 import { type AnyPath, survey } from './survey.js'
 import { deviceMounts, etcCopy, mountPoints, SYSTEM_FOLDERS } from './system.js'
 import { makeTemporary } from './temporary.js'
@@ -56,6 +55,8 @@ export class View {
   readonly rules: WallRules
   /** Where the private temporary folder is mounted. */
   private readonly temporary: string
+  /** The project's, and then those of its submodules that a command may commit to. */
+  repositories: Repository[] = []
   private obeyed: string[] = []
   /** Two overlays may not share their folders. With a second set, a command need not wait for the last wall to come down. */
   private side = 0
@@ -185,9 +186,8 @@ export class View {
   private async writeFiles(line: string): Promise<void> {
     writeFileSync(join(this.files, 'command'), line)
     if (lstatOf(this.pipe)) return
-    const { gitconfig, gitignore } = await userGitFiles(this.layout, this.options.env)
-    const ignored = configText([['core.excludesFile', `${INSIDE}/gitignore`]])
-    for (const [name, text] of Object.entries({ prelude: PRELUDE, gitconfig: gitconfig + ignored, gitignore }))
+    const gitFiles = await userGitFiles(this.layout, this.options.env, INSIDE)
+    for (const [name, text] of Object.entries({ prelude: PRELUDE, ...gitFiles }))
       writeFileSync(join(this.files, name), text)
     await runSystem('mkfifo', this.pipe)
   }
@@ -212,10 +212,14 @@ export class View {
     if (secrets.some((path) => layout.layers.includes(path as string)))
       throw unavailable(`${layout.root} cannot be read.`)
 
+    const shown = this.mounts.filter(({ kind }) => kind === 'read-only' || kind === 'cache').map(({ at }) => at)
     const isOverlaid = (path: string): boolean => /^(layer|cache|read-only)$/.test(this.around(path)?.kind ?? '')
-    const outside = [...tools.hidden, ...closed, ...(await this.deniedOutside())].filter((path) =>
-      isOverlaid(path.toString()),
-    )
+    const outside = [
+      ...tools.hidden,
+      ...closed,
+      ...(await secretsOutside(tools.unknown)),
+      ...(await deniedOutside(options, layout, shown)),
+    ].filter((path) => isOverlaid(path.toString()))
     const hidden = outermost([
       ...secrets,
       ...configs,
@@ -225,14 +229,10 @@ export class View {
       ...git.hidden,
     ])
 
-    const names = secrets.filter((path): path is string => typeof path === 'string' && !layout.state.includes(path))
-    const committed = repository ? await committedStandIns(repository, names) : []
-    if (committed.length > 0) {
-      const example = printableLine(relative(layout.root, committed.map(({ path }) => path).sort()[0] as string))
-      options.notice(
-        `Git tracks files that are hidden from agents, such as ${example}. Commands can read their committed content.`,
-      )
-    }
+    const committed = await trackedStandIns(layout, secrets, options.notice)
+    this.repositories = repository
+      ? [repository, ...(options.writes === 'project' ? submodulesOf(repository, configs) : [])]
+      : []
     this.obeyed = repository && options.writes === 'project' ? await obeyedPaths(repository) : []
     const covered = this.mounts.filter(({ at }) => isOverlaid(at) && hidden.some((path) => holds(path.toString(), at)))
     this.masked = new Set(hidden)
@@ -246,24 +246,6 @@ export class View {
     ]
     await this.mask.update(hidden, this.standIns)
     return hidden
-  }
-
-  /** What deny rules cover in the system and the toolchains. */
-  private async deniedOutside(): Promise<AnyPath[]> {
-    const { paths, pathsKey } = this.options
-    const isDenied = (path: string): boolean => paths.denial(path, 'read') !== undefined
-    const shown = this.mounts.filter(({ kind }) => kind === 'read-only' || kind === 'cache').map(({ at }) => at)
-    const denied: AnyPath[] = []
-    for (const place of paths.deniedPlaces) {
-      const folder = realPath(place.folder)
-      if (this.layout.layers.some((layer) => holds(layer, folder))) continue
-      if (isDenied(folder)) denied.push(...(lstatOf(folder) ? [folder] : []))
-      else {
-        for (const top of shown.flatMap((at) => (holds(folder, at) ? at : holds(at, folder) ? folder : [])))
-          denied.push(...(await survey(`denied\0${pathsKey}`, top, isDenied)).hidden)
-      }
-    }
-    return denied
   }
 
   /**
@@ -298,6 +280,8 @@ export class View {
       const inner = busy.find((point) => point !== at && holds(at, point))
       return inner === undefined ? this.overlay(mount) : this.withoutOverlay(mount, inner, hidden)
     })
+    if (!this.mounts.some(({ at }) => holds('/var/tmp', at) || holds(at, '/var/tmp')))
+      args.push('--symlink', '../tmp', '/var/tmp')
     const systemLinks = SYSTEM_FOLDERS.filter((path) => lstatOf(path)?.isSymbolicLink())
     for (const [path, target] of new Map([
       ...systemLinks.map((path) => [path, readlinkSync(path)] as const),

@@ -9,7 +9,6 @@ import { failedToBuild, findBubblewrap, unavailable } from './bubblewrap.js'
 import type { Command, CommandResult, Wall, WallOptions } from './contract.js'
 import { removeTree } from './files.js'
 import { runStart } from './keep.js'
-import { launch } from './launch.js'
 import { findLayout } from './layout.js'
 import { DiskGauge, LIMITS } from './limits.js'
 import { makeTemporary, sweep } from './temporary.js'
@@ -23,24 +22,37 @@ const MAX_TRIES = 12
 
 let swept: Promise<void> | undefined
 
-async function openSite(options: WallOptions): Promise<Site> {
-  if (process.platform !== 'linux')
-    throw unavailable(
-      'the wall needs Linux or macOS. On Windows, run Cordon in WSL 2, with the project in its own file system.',
-    )
+/** The wall of one system, once its first command has come. */
+interface Built {
+  run(command: Command): Promise<CommandResult>
+  remove(): Promise<void>
+}
+
+function requireKnownSystem(): void {
+  if (process.platform === 'linux' || process.platform === 'darwin') return
+  throw unavailable(
+    'the wall needs Linux or macOS. On Windows, run Cordon in WSL 2, with the project in its own file system.',
+  )
+}
+
+async function build(options: WallOptions): Promise<Built> {
+  requireKnownSystem()
   swept ??= sweep().catch(() => {})
-  const [bubblewrap] = await Promise.all([findBubblewrap(options.project ?? options.cwd, options.env), swept])
+  await swept
+  if (process.platform === 'darwin') return (await import('./macos.js')).openMacosWall(options)
+  const bubblewrap = await findBubblewrap(options.project ?? options.cwd, options.env)
   const layout = findLayout(options)
   const view = new View(options, layout)
-  return {
+  const site: Site = {
     options,
     layout,
     view,
+    bubblewrap,
     limits: { ...LIMITS, ...options.limits },
     disk: new DiskGauge(view.written),
     scratch: new DiskGauge(options.scratch),
-    launch: (spec, command) => launch({ ...spec, bubblewrap }, command),
   }
+  return { run: (command) => runUntilLanded(site, command), remove: () => view.remove() }
 }
 
 /** A command that someone else overtook runs again, as long as that repeats nothing that can be seen. */
@@ -67,7 +79,7 @@ async function runUntilLanded(site: Site, command: Command): Promise<CommandResu
 
 export function openWall(options: WallOptions): Wall {
   const closing = new AbortController()
-  let site: Site | undefined
+  let built: Built | undefined
   let last: Promise<unknown> = Promise.resolve()
   runStart(options.keep)
 
@@ -84,8 +96,8 @@ export function openWall(options: WallOptions): Wall {
         hosts: [],
       }
     try {
-      site ??= await openSite(options)
-      return await runUntilLanded(site, { ...command, signal })
+      built ??= await build(options)
+      return await built.run({ ...command, signal })
     } catch (error) {
       signal.throwIfAborted()
       throw error instanceof CordonError ? error : unavailable(messageOf(error))
@@ -101,7 +113,7 @@ export function openWall(options: WallOptions): Wall {
     async close() {
       closing.abort()
       await last
-      await site?.view.remove()
+      await built?.remove()
     },
   }
 }
@@ -109,7 +121,7 @@ export function openWall(options: WallOptions): Wall {
 type Trial = Pick<WallOptions, 'cwd' | 'env' | 'writes'>
 
 async function tryWall({ cwd, env, writes }: Trial): Promise<void> {
-  if (process.platform === 'win32') return void (await openSite({} as WallOptions))
+  requireKnownSystem()
   const scratch = makeTemporary()
   const hosts = hostGuard({ allow: 'read', network: false } as Parameters<typeof hostGuard>[0])
   const paths = pathGuard(cwd)

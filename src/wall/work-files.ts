@@ -17,7 +17,7 @@ import { messageOf } from '../contract/errors.js'
 import { isGitsOwn } from '../policy/path-guard.js'
 import type { Refusal } from '../policy/rules.js'
 import type { Change } from './changes.js'
-import { entriesOf, holds, isFolder, lstatOf, pacer } from './files.js'
+import { entriesOf, holds, isFolder, lstatOf, pacer, textOf } from './files.js'
 import type { WallRules } from './rules.js'
 import type { Staging } from './staging.js'
 
@@ -53,7 +53,7 @@ async function isSame({ path, from, stats }: Change, old: Stats | undefined): Pr
 
 export async function planWork(
   changes: Change[],
-  { cwd, rules, since }: { cwd: string; rules: WallRules; since: number },
+  { cwd, rules, since, seen }: { cwd: string; rules: WallRules; since: number; seen(path: string): string | undefined },
 ): Promise<Plan> {
   const plan: Plan = { steps: [], refused: [], clashes: [] }
   const pace = pacer()
@@ -138,9 +138,14 @@ export async function planWork(
         (kind === 'link'
           ? (rules.linkRefusal(path) ?? rules.targetRefusal(path, readlinkSync(change.from)))
           : undefined)
-      // Opening a file to write copies it into the view, even if nothing is written. A hidden one is never compared.
+      // Opening a file to write copies it into the view, even if nothing is written. A hidden one is
+      // compared only with its stand-in, or the answer would tell its content.
       const isUnchanged = (refusal || (old && old.ctimeMs > since)) && !rules.hides(path) && (await isSame(change, old))
-      if (isUnchanged) continue
+      if (
+        isUnchanged ||
+        (refusal && seen(path)?.length === change.stats?.size && seen(path) === textOf(change.from, 'latin1'))
+      )
+        continue
       if (refusal) refuse(path, refusal)
       else if (old && !old.isDirectory() && old.ctimeMs > since) clash(path)
       else if (old?.isDirectory() ? await remove(path) : await reach(dirname(path)))

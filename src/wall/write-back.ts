@@ -1,6 +1,7 @@
 // Takes one command's changes from its view to the project. The command has ended by now, so they cannot change while
 // they are judged, and nothing that it planted is ever live, not even for a moment.
-import { relative } from 'node:path'
+import { mkdtempSync } from 'node:fs'
+import { join, relative } from 'node:path'
 import { messageOf } from '../contract/errors.js'
 import { printableLine } from '../contract/text.js'
 import type { Refusal } from '../policy/rules.js'
@@ -8,9 +9,9 @@ import type { Change } from './changes.js'
 import type { Block } from './contract.js'
 import { holds, lstatOf, removeTree } from './files.js'
 import { type GitChanges, sortGitChanges } from './git-changes.js'
-import { GitLanding, type Start } from './git-landing.js'
+import { GitLanding, type Start, type Verdict } from './git-landing.js'
 import { keepCopies, uncommitted } from './keep.js'
-import type { Layout } from './layout.js'
+import type { Layout, Repository } from './layout.js'
 import type { WallRules } from './rules.js'
 import { Staging } from './staging.js'
 import { makeTemporary } from './temporary.js'
@@ -22,7 +23,8 @@ export interface WriteBack {
   changes: Change[]
   /** Whatever has a later time was changed by someone else while the command ran. */
   since: number
-  start?: Start
+  /** The project's repository and its submodules, as the command found them. */
+  starts: Map<Repository, Start>
   /** Whether the command removed git's folder or its objects. */
   isRepositoryGone: boolean
   /** The text that the command saw in place of a real file. */
@@ -49,61 +51,80 @@ function some(names: string[]): string {
   return shown.join(', ') + (names.length > 10 ? ` and ${names.length - 10} more` : '')
 }
 
+/** Sorts and judges what the command did in one repository. A `landing` is given when there is something to land. */
+async function judgeRepository(
+  job: WriteBack,
+  repository: Repository,
+  changes: Change[],
+  staging: Staging,
+  spare: string,
+): Promise<Verdict & { dropped: Verdict['refused']; landing?: GitLanding }> {
+  const sorted = sortGitChanges(repository, changes, job.rules, job.seen)
+  if (sorted.fatal.length > 0 || !hasWork(sorted))
+    return { dropped: sorted.dropped, refused: sorted.fatal, filesStand: sorted.fatal.length === 0 }
+  const landing = new GitLanding(
+    repository,
+    sorted,
+    job.starts.get(repository) as Start,
+    mkdtempSync(`${spare}/`),
+    staging,
+  )
+  const verdict = await landing.judge(job.rules)
+  return { ...verdict, dropped: sorted.dropped, landing: landing.movesAnything ? landing : undefined }
+}
+
 export async function writeBack(job: WriteBack): Promise<Outcome> {
-  const { layout, rules, since, start } = job
+  const { layout, rules, since, seen } = job
   const { cwd, repository } = layout
   const outcome: Outcome = { wrote: [], notes: [], blocks: [] }
   const block = (refused: [string, Refusal][]): void => {
     for (const [path, refusal] of refused) outcome.blocks.push({ kind: 'write', what: relative(cwd, path), ...refusal })
   }
   const fail = (note: string): Outcome => Object.assign(outcome, { failed: true, notes: [...outcome.notes, note] })
-  const isGits = ({ path }: Change): boolean => repository !== undefined && holds(repository.commonDir, path)
-  const gitChanges = job.changes.filter(isGits)
+  // A submodule's git folder lies inside its parent's, and its commits land before those that name them.
+  const repositories = [...job.starts.keys()].sort((a, b) => b.commonDir.length - a.commonDir.length)
+  const changesIn = (wanted?: Repository): Change[] =>
+    job.changes.filter(({ path }) => repositories.find(({ commonDir }) => holds(commonDir, path)) === wanted)
   const isBeside = repository && lstatOf(repository.commonDir)?.dev === lstatOf(cwd)?.dev
   const staging = new Staging(isBeside ? repository.commonDir : cwd)
   const gitStaging = repository && !isBeside ? new Staging(repository.commonDir) : staging
-  let landing: GitLanding | undefined
-  let spare: string | undefined
+  const spare = makeTemporary()
+  let landings: GitLanding[] = []
 
   try {
-    const plan = await planWork(
-      job.changes.filter((change) => !isGits(change)),
-      { cwd, rules, since },
-    )
+    const plan = await planWork(changesIn(), { cwd, rules, since, seen })
     block(plan.refused)
     if (repository && job.isRepositoryGone)
       block([[repository.commonDir, { reason: "git's folder and its objects are never removed" }]])
-    else if (repository && start && gitChanges.length > 0) {
-      const sorted = sortGitChanges(repository, gitChanges, rules, job.seen)
-      block([...sorted.dropped.splice(0), ...sorted.fatal])
-      if (sorted.fatal.length > 0)
-        return fail('Nothing that the command changed was kept, since its changes to the repository cannot be.')
-      if (hasWork(sorted)) {
-        spare = makeTemporary()
-        landing = new GitLanding(repository, sorted, start, spare, gitStaging)
-        const { refused, filesStand } = await landing.judge(rules)
-        block([...sorted.dropped, ...refused])
-        const why = `it would bring a change to ${some([...new Set(refused.map(([path]) => relative(cwd, path)))])}`
-        if (refused.length > 0 && !filesStand) return fail(`Nothing that the command changed was kept: ${why}.`)
-        if (refused.length > 0)
-          fail(`What the command did with git was not kept: ${why}. Its other changes to files were.`)
-        if (refused.length > 0 || !landing.movesAnything) landing = undefined
-      }
-    }
+    const verdicts = []
+    for (const one of job.isRepositoryGone ? [] : repositories)
+      verdicts.push(await judgeRepository(job, one, changesIn(one), gitStaging, spare))
+    const refused = verdicts.flatMap((verdict) => verdict.refused)
+    block([...verdicts.flatMap(({ dropped }) => dropped), ...refused])
+    const why = `it would bring a change to ${some([...new Set(refused.map(([path]) => relative(cwd, path)))])}`
+    if (verdicts.some(({ filesStand }) => !filesStand))
+      return fail(`Nothing that the command changed was kept: ${why}.`)
+    if (refused.length > 0) fail(`What the command did with git was not kept: ${why}. Its other changes to files were.`)
+    else landings = verdicts.flatMap(({ landing }) => landing ?? [])
 
     const doomed = plan.steps.filter(({ old }) => old && !old.isDirectory()).map(({ path }) => path)
     const precious = await uncommitted(layout, doomed, job.keep)
-    const moved = await landing?.lock(since)
-    if (moved) {
-      outcome.overtaken = true
-      return fail(
-        `Nothing that the command changed was kept, because someone else used the repository while it ran: ${moved}. Run it again.`,
-      )
+    const records: Record<string, string | Buffer> = {}
+    for (const landing of landings) {
+      const moved = await landing.lock(since)
+      outcome.overtaken = moved !== undefined
+      if (moved)
+        return fail(
+          `Nothing that the command changed was kept, because someone else used the repository while it ran: ${moved}. Run it again.`,
+        )
+      const folder =
+        landing.repository === repository ? '' : join('submodules', relative(layout.root, landing.repository.root))
+      for (const [name, content] of Object.entries(landing.undoing())) records[join(folder, name)] = content
     }
-    await keepCopies(job.keep, layout.root, precious, landing?.undoing() ?? {}, job.line)
+    await keepCopies(job.keep, layout.root, precious, records, job.line)
     const { wrote, faults } = await applyWork(plan, staging)
     outcome.wrote = wrote.map((path) => relative(cwd, path))
-    outcome.wrote.push(...((await landing?.land()) ?? []))
+    for (const landing of landings) outcome.wrote.push(...(await landing.land()))
     if (plan.clashes.length > 0)
       outcome.notes.push(
         `Someone else changed ${some(plan.clashes.map((path) => relative(cwd, path)))} while the command ran. Their version was kept, and not the command's.`,
@@ -114,8 +135,8 @@ export async function writeBack(job: WriteBack): Promise<Outcome> {
       outcome.wrote.length > 0 ? 'What the command did with git was not all' : 'Nothing that the command changed was'
     return fail(`${what} kept: ${printableLine(messageOf(error), 600).replace(/\.$/, '')}.`)
   } finally {
-    landing?.unlock()
+    for (const landing of landings) landing.unlock()
     for (const one of [staging, gitStaging]) one.close()
-    if (spare) await removeTree(spare)
+    await removeTree(spare)
   }
 }

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process'
-import { existsSync, readdirSync } from 'node:fs'
+import { existsSync, readdirSync, rmSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { openWorktree } from '../../src/worktree/worktree.js'
@@ -179,6 +179,21 @@ describe('what git may not carry', () => {
     expect(git(cwd, 'ls-tree', '--name-only', 'HEAD')).toBe('a')
   })
 
+  test("a commit that was undone does not stay in ORIG_HEAD or the log, for the user's next undo", async () => {
+    const { cwd, head } = makeRepository({ a: 'a' })
+    await wallAt(cwd).ok('echo x > AGENTS.md; git add .; git commit -qm x; git reset -q --hard HEAD~')
+    expect([git(cwd, 'log', '-g', '--format=%H'), existsSync(join(cwd, '.git/ORIG_HEAD'))]).toEqual([head, false])
+  })
+
+  test("a link in git's folder is not written through", async () => {
+    const { cwd } = makeRepository({ a: 'a' })
+    const outside = tempDir()
+    rmSync(join(cwd, '.git/logs'), { recursive: true })
+    symlinkSync(outside, join(cwd, '.git/logs'))
+    expect(blocked(await wallAt(cwd).run('rm .git/logs; git commit -q --allow-empty -m x'))).toContain('.git/logs/HEAD')
+    expect(readdirSync(outside)).toEqual([])
+  })
+
   test('a ref to nothing does not land', async () => {
     const { cwd, head } = makeRepository({ a: 'a' })
     const result = await wallAt(cwd).run(`echo ${'1'.repeat(40)} > .git/refs/heads/main`)
@@ -274,7 +289,16 @@ describe('where the repository is', () => {
     expect(
       await wallAt(cwd).ok('git status -s; git commit -qam Bump; grep -r MARKER .git; git -C sub log -1 --format=%s'),
     ).toBe('M sub\nTwo')
-    expect(git(cwd, 'status', '--porcelain')).toBe('')
+    const { ok, run } = wallAt(cwd)
+    await ok('echo c > sub/a; git -C sub commit -qam Three; git commit -qam Again')
+    expect(
+      blocked(await run('cd sub; echo x > AGENTS.md; git add .; git commit -qm x; cd ..; git commit -qam x')),
+    ).toEqual(['sub/AGENTS.md'])
+    expect([git(cwd, 'status', '--porcelain'), git(join(cwd, 'sub'), 'log', '-1', '--format=%s')]).toEqual([
+      '',
+      'Three',
+    ])
+    expectSound(cwd)
   })
 
   test("in one of Cordon's worktrees", async () => {

@@ -2,6 +2,7 @@ import { execFileSync, spawnSync } from 'node:child_process'
 import { copyFileSync, existsSync, mkdirSync, symlinkSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
 import { expect, test } from 'vitest'
+import { findBubblewrap } from '../../src/wall/bubblewrap.js'
 import { sweep } from '../../src/wall/temporary.js'
 import { processSpace } from '../../src/worktree/scratch.js'
 import { tempDir, writeFiles } from '../support/cli.js'
@@ -50,16 +51,22 @@ test("a later run sweeps a dead host's folder and locks, and not the user's lock
     .toEqual([false, false, true])
 })
 
-test('the wall holds for an ordinary user', async () => {
-  const { cwd } = makeRepository({ a: 'a', 'd/old': 'old', 'CLAUDE.md': 'rules' })
-  writeFiles(cwd, { 'd/.env': 'MARKER' })
-  const HOME = makeHome({ notes: 'MARKER', 'scratch/.keep': '' })
+/** Gives these folders to an ordinary user, if the tests run as root. */
+function asOrdinaryUser(...folders: string[]) {
   const driver = buildDriver()
   const user = process.getuid?.() === 0 ? { uid: 65_534, gid: 65_534 } : {}
   // Root's own Node.js may lie where nobody else can look.
   const node = user.uid && process.execPath.startsWith('/root/') ? join(dirname(driver), 'node') : process.execPath
   if (node !== process.execPath) copyFileSync(process.execPath, node)
-  if (user.uid) execFileSync('chown', ['-R', '65534:65534', cwd, HOME])
+  if (user.uid) execFileSync('chown', ['-R', '65534:65534', ...folders])
+  return { command: [node, driver], user }
+}
+
+test('the wall holds for an ordinary user', async () => {
+  const { cwd } = makeRepository({ a: 'a', 'd/old': 'old', 'CLAUDE.md': 'rules' })
+  writeFiles(cwd, { 'd/.env': 'MARKER' })
+  const HOME = makeHome({ notes: 'MARKER', 'scratch/.keep': '' })
+  const { command, user } = asOrdinaryUser(cwd, HOME)
   const lines = [
     'id -u; cat d/.env ~/notes; rm -r d; mkdir d; echo new > d/new; git add -A; git commit -qm Two; echo x | tee CLAUDE.md .git/hooks/pre-push',
     'mkdir -p x/y ~/x/y; echo z > x/y/z; chmod 0 x/y/z x/y x ~/x/y ~/x /tmp ~ . /dev/stdout',
@@ -69,7 +76,7 @@ test('the wall holds for an ordinary user', async () => {
   ]
   const limits = { processes: 30, diskBytes: 4 << 20 }
   const [first, , third, forks, disk] = await startHost(
-    [node, driver],
+    command,
     { cwd, agents: [lines], limits },
     { HOME, ...user },
   ).results()
@@ -90,18 +97,13 @@ test('a project that is itself on an overlay', async () => {
   const { cwd: lower } = makeRepository({ a: 'a', 'd/b': 'b' })
   writeFiles(lower, { '.env': 'MARKER' })
   const [cwd, upper, work] = [tempDir(), tempDir(), tempDir()]
+  const HOME = makeHome({ 'scratch/.keep': '' })
+  const { command, user } = asOrdinaryUser(lower, cwd, upper, work, HOME)
   const outer = [
-    'bwrap',
-    '--unshare-user',
+    await findBubblewrap(cwd, process.env),
     '--dev-bind',
     '/',
     '/',
-    '--dev',
-    '/dev',
-    '--uid',
-    '1000',
-    '--gid',
-    '1000',
     '--overlay-src',
     lower,
     '--overlay',
@@ -110,10 +112,7 @@ test('a project that is itself on an overlay', async () => {
     cwd,
   ]
   const lines = ['cat .env; echo b > a; mv d e; git add -A; git commit -qm Two', 'git status -s; git ls-files']
-  const [first, second] = await startHost([...outer, process.execPath, buildDriver()], {
-    cwd,
-    agents: [lines],
-  }).results()
+  const [first, second] = await startHost([...outer, ...command], { cwd, agents: [lines] }, { HOME, ...user }).results()
   execFileSync('chmod', ['-R', 'u+rwx', work])
   expect(first?.output).not.toContain('MARKER')
   expect([second?.output, read(upper, 'a')]).toEqual(['a\ne/b\n', 'b\n'])

@@ -71,15 +71,17 @@ test("a Go project's tests pass with Go and its module cache in the home folder"
   install(root, join(HOME, 'sdk/go'))
   writeFiles(HOME, { 'go/pkg/mod/cache/marker': 'cached' })
   const cwd = tempDir()
-  // With no import, the standard library's testing package need not be compiled, which takes half a minute.
   writeFiles(cwd, {
     'go.mod': 'module p\n\ngo 1.16\n',
-    'main.go': 'package main\n\nfunc main() {\n\tif 1+1 == 2 {\n\t\tprintln("PASS")\n\t}\n}\n',
+    'p_test.go':
+      'package p\n\nimport "testing"\n\nfunc TestSum(t *testing.T) {\n\tif 1+1 != 2 {\n\t\tt.Fail()\n\t}\n}\n',
   })
   const { ok } = wallAt(cwd, { env: { HOME, PATH: `${HOME}/sdk/go/bin:${PATH}` }, writes: 'throwaway' })
-  expect(await ok('go run . && cd $(go env GOMODCACHE) && cat cache/marker && touch cache/lock && ls ~/go')).toBe(
-    'PASS\ncachedpkg',
-  )
+  expect(
+    await ok(
+      'go test -vet=off | head -1 && go env GOROOT && cd $(go env GOMODCACHE) && cat cache/marker && touch cache/lock && ls ~/go',
+    ),
+  ).toBe(`PASS\n${HOME}/sdk/go\ncachedpkg`)
 })
 
 test('toolchains in the home folder are shown, and nothing beside them', async () => {
@@ -88,6 +90,8 @@ test('toolchains in the home folder are shown, and nothing beside them', async (
       'notes',
       'lib/mine',
       'bin/.env',
+      'bin/deep/id_rsa',
+      '.local/lib/x/.env',
       'scripts/notes.txt',
       'scripts/old/run',
       '.local/share/keyrings/login',

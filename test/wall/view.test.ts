@@ -39,7 +39,8 @@ describe('what a command reads', () => {
     const { ok, run, notices } = wallAt(cwd, { deny: ['Read(./private/**)'] })
     expect(await ok('git status -s; git diff --name-only; cat x.key private/*')).toBe('committed\nalso')
     expect([...new Set(notices)]).toEqual([expect.stringContaining('committed content')])
-    expect(blocked(await run('touch x.key; rm -r private'))).toEqual(['private', 'x.key'])
+    await ok('git reset -q --hard')
+    expect(blocked(await run('echo x >> x.key; rm -r private'))).toEqual(['private', 'x.key'])
     expect([read(cwd, 'x.key'), read(cwd, 'private/a')]).toEqual(['MARKER', 'MARKER'])
   })
 

@@ -1,13 +1,13 @@
 import type { Command } from 'commander'
 import { CordonError } from '../../contract/errors.js'
 import { printableLine } from '../../contract/text.js'
-import { print, printJson } from '../output.js'
+import { print, printJson, tell } from '../output.js'
 import { withStopSignal } from '../signals.js'
 
 export function addSetupCommand(program: Command): void {
   program
     .command('setup')
-    .description("fetch the sandbox's runtime, try it, and list the back ends that are ready")
+    .description('fetch and try the sandbox and the wall, and list the back ends that are ready')
     .option('--json', 'print the report as JSON')
     .action(setUp)
 }
@@ -23,8 +23,15 @@ async function setUp({ json }: { json?: boolean }): Promise<void> {
   const runtime = await withStopSignal((signal) => fetchRuntime(cwd, signal))
   const { error, containment } = await runWorkflow("return agent('Set-up check')", { backend: () => ({ text: '' }) })
   if (error) throw new CordonError(error.code, error.message)
+  const { setUpWall } = await import('../../wall/setup.js')
+  const onFetch = (what: string): void => tell(`Fetching ${what}`)
+  const wall = await withStopSignal((signal) =>
+    setUpWall({ cwd, signal, onFetch }).catch((error: unknown) => {
+      throw signal.aborted ? new CordonError('stopped', 'Set-up was stopped.') : error
+    }),
+  )
   const backends = detectBackends(cwd)
-  if (json) return printJson({ ...runtime, containment, backends })
+  if (json) return printJson({ ...runtime, containment, wall, backends })
 
   const lacksBubblewrap = process.platform === 'linux' && !containment.includes('bubblewrap')
   const rows = [
@@ -36,6 +43,6 @@ async function setUp({ json }: { json?: boolean }): Promise<void> {
   const table = (cells: string[][]): string =>
     renderTable(cells.map((row) => ['', ...row.map((cell) => printableLine(cell, 4096))]))
   print(
-    `The sandbox works.\n${table(rows)}\nBack ends, beside your own program with --backend command:\n${table(ready)}`,
+    `The sandbox works.\n${table(rows)}\n${printableLine(wall.detail, 4096)}\n\nBack ends, beside your own program with --backend command:\n${table(ready)}`,
   )
 }

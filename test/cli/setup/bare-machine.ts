@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process'
 import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import which from 'which'
@@ -29,6 +30,8 @@ export function bareMachine(tools: Record<string, string>) {
   mkdirSync(bin)
   symlinkSync(which.sync('tmux'), join(bin, 'tmux'))
   symlinkSync(which.sync('cat'), join(bin, 'cat'))
+  const hasOverlays = (program: string) => String(spawnSync(program, ['--help']).stdout).includes('--overlay')
+  symlinkSync(which.sync('bwrap', { all: true }).find(hasOverlays) as string, join(bin, 'bwrap'))
   for (const [name, body] of Object.entries(tools)) {
     writeFiles(bin, { [name]: `#!/bin/sh\nPATH=/usr/bin:/bin\necho "$PWD: ${name} $*" >> '${log}'\n${body}\n` })
     chmodSync(join(bin, name), 0o755)

@@ -22,7 +22,9 @@ describe('cordon setup', () => {
     const machine = bareMachine(TOOLS)
     const { status, stdout, stderr } = await machine.run(['setup'], { OPENAI_API_KEY: 'dummy' })
     expect(status, stderr).toBe(0)
-    expect(stdout).toMatch(/^The sandbox works[\s\S]*claude +not ready[\s\S]*api +ready/)
+    expect(stdout).toMatch(
+      /^The sandbox works[\s\S]*The wall for --allow-run works[\s\S]*claude +not ready[\s\S]*api +ready/,
+    )
     expect(machine.cached()).toEqual([ISOLATED_VM, NODE])
     const [conda, npm] = machine.calls()
     expect(conda).toMatch(
@@ -32,6 +34,7 @@ describe('cordon setup', () => {
 
     const again = await machine.run(['setup', '--json'])
     expect(JSON.parse(again.stdout).containment).toContain('isolate')
+    expect(JSON.parse(again.stdout).wall).toMatchObject({ available: true, bubblewrap: join(machine.bin, 'bwrap') })
     expect([again.stderr, machine.calls().length]).toEqual(['', 2])
 
     const lockOf = (folder: string) => JSON.parse(readFileSync(join(folder, 'package-lock.json'), 'utf8')).packages
