@@ -174,7 +174,8 @@ const SCENARIOS = {
       )
       assert.ok(!states.has('damaged'), 'a file is neither old nor new')
       if (status === 0) assert.deepEqual([...states], ['new'])
-      else if (signal !== 'SIGKILL' && !stderr.includes('cannot be undone')) assertFiles(BEFORE)
+      else if (signal === 'SIGINT') assert.equal(states.size, 1, 'half of the patches landed')
+      else if (!signal && !stderr.includes('cannot be undone')) assertFiles(BEFORE)
       assertApplies()
     },
   },
