@@ -24,6 +24,8 @@ const PROGRAMS = [
   { program: 'openssl', apt: 'openssl', conda: 'openssl' },
   { program: 'temporal', conda: 'temporalio-cli=1.7.0' },
   { program: 'chromium', apt: 'chromium' },
+  // It is large, and only slow tests need it, so their command names it.
+  ...(process.argv.includes('llama-server') ? [{ program: 'llama-server', conda: 'llama.cpp=9222=cpu*' }] : []),
 ]
 
 /** The packaging tests install Cordon on each. One that is not running this lands in test/tools/programs/node-<major>. */

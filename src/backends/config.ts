@@ -59,6 +59,8 @@ export const backendSettingsSchema = z.strictObject({
   efforts: mapForEachBackend.optional(),
   /** Models that run on another back end, by name or by `prefix*`. */
   routes: z.record(text, z.union([routable, route])).optional(),
+  /** By the id that is sent to the provider. They outrank the list that Cordon ships. */
+  prices: z.record(text, price).optional(),
   /** Environment variables that agent programs get beside the allow-list. */
   agentEnv: z
     .array(z.string().regex(/^[A-Za-z_]\w*\*?$/, "Expected a variable's name, or its beginning and *"))

@@ -1,6 +1,8 @@
 import type { Backend } from '../contract/backend.js'
+import { AgentError } from '../contract/errors.js'
 import { printableLine } from '../contract/text.js'
 import { type Dialect, TIERS, type Tier } from './dialects.js'
+import { lacksModel } from './shared/http-errors.js'
 
 /** The operator's own names for a back end's models and efforts. */
 export interface ModelMaps {
@@ -34,7 +36,8 @@ export function withModelNames(
     const model = chooseModel(askedModel, names)
     const effort = chooseEffort(askedEffort, names)
     for (const { notice } of [model, effort]) if (notice) context.report({ type: 'notice', message: notice })
-    return backend(
+    const asking: Backend = dialect && askedModel === undefined ? onDefaultModel(backend) : backend
+    return asking(
       {
         ...request,
         ...(model.value !== undefined && { model: model.value }),
@@ -47,8 +50,21 @@ export function withModelNames(
   return named
 }
 
+/** For calls that name no model. If the provider lacks the operator's default, all of them would fail, so the run stops. */
+export function onDefaultModel(backend: Backend): Backend {
+  return async (request, context) => {
+    try {
+      return await backend(request, context)
+    } catch (error) {
+      if (!(error instanceof AgentError && lacksModel(error))) throw error
+      const message = `The provider does not serve the default model (${error.message}). Name another with --model.`
+      throw new AgentError('setup', message, { usage: error.usage })
+    }
+  }
+}
+
 /** The tier that a name such as `Opus`, `sonnet[1m]` or `claude-3-5-haiku-latest` belongs to. */
-function tierOf(model: string): Tier | undefined {
+export function tierOf(model: string): Tier | undefined {
   const words = model.toLowerCase().split(/[^a-z]+/)
   return TIERS.find((tier) => (words[0] === 'claude' ? words.includes(tier) : words[0] === tier))
 }

@@ -5,20 +5,31 @@ import { printableLine } from '../contract/text.js'
 import { acpCommand } from './acp/command.js'
 import { providerVariables } from './api/endpoint.js'
 import type { BackendConfig, RouteSettings } from './config.js'
-import type { ModelMaps } from './models.js'
+import { type ModelMaps, onDefaultModel } from './models.js'
 import { BACKEND_NAMES, type BackendName } from './names.js'
 import { type Route, routedBackend } from './router.js'
 
 export type { BackendConfig }
 export { BACKEND_NAMES, type BackendName }
 
+const pricesOf = ({ prices, api }: Pick<BackendConfig, 'prices' | 'api'>): BackendConfig['prices'] => ({
+  ...prices,
+  ...api?.prices,
+})
+
 // Each import is dynamic, so that a run pays only for the back ends that it chose.
 const LOADERS: Record<BackendName, (config: BackendConfig, maps: ModelMaps) => Promise<Backend>> = {
-  claude: async ({ agentEnv }, maps) =>
-    (await import('./claude/index.js')).claudeBackend({ passEnv: agentEnv, ...maps }),
-  codex: async ({ agentEnv }, maps) => (await import('./codex/index.js')).codexBackend({ passEnv: agentEnv, ...maps }),
-  api: async ({ api, agentEnv }, maps) =>
-    (await import('./api/index.js')).apiBackend({ ...api, passEnv: agentEnv, ...maps }),
+  claude: async (config, maps) =>
+    (await import('./claude/index.js')).claudeBackend({ passEnv: config.agentEnv, prices: pricesOf(config), ...maps }),
+  codex: async (config, maps) =>
+    (await import('./codex/index.js')).codexBackend({ passEnv: config.agentEnv, prices: pricesOf(config), ...maps }),
+  api: async ({ api, prices, agentEnv }, maps) =>
+    (await import('./api/index.js')).apiBackend({
+      ...api,
+      prices: pricesOf({ api, prices }),
+      passEnv: agentEnv,
+      ...maps,
+    }),
   acp: async (config, maps) =>
     (await import('./acp/index.js')).acpBackend({
       command: acpCommand(config),
@@ -38,7 +49,8 @@ export async function loadBackend(config: BackendConfig): Promise<Backend> {
   const backend = await loadRouted(config)
   const { model } = config
   if (model === undefined) return backend
-  const withDefault: Backend = (request, context) => backend({ ...request, model: request.model ?? model }, context)
+  const withDefault: Backend = (request, context) =>
+    request.model === undefined ? onDefaultModel(backend)({ ...request, model }, context) : backend(request, context)
   withDefault.traits = backend.traits
   return withDefault
 }

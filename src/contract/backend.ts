@@ -66,6 +66,13 @@ export interface AgentReply {
 export type AgentActivity =
   /** The response has begun or goes on. The first one releases calls that wait for the same prompt cache. */
   | { type: 'output' }
+  /**
+   * A request to the model is about to be made, and the usage of earlier ones has been reported. Past a cap, `signal`
+   * has aborted when `report` returns. For a back end that never reports this, each `usage` is the end of a turn.
+   */
+  | { type: 'turn' }
+  /** The model may be at work that shows nothing, such as thinking. These alone keep a try for ten times `stallMs`. */
+  | { type: 'heartbeat' }
   /** The try waits for something other than the model, such as a free worker. */
   | { type: 'waiting' }
   /** Time until the matching `tool-end` does not count as silence. */

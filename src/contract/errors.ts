@@ -37,8 +37,6 @@ export class AgentError extends Error {
   patch?: string
   /** With a kind that is tried again: the next try is a `followUp` in this conversation, and does not start from nothing. */
   conversation?: Json
-  /** With `setup`: the request has a cap on cost, and the model has no price. The run stops with `cap-unmeasurable`. */
-  unpriced?: boolean
 
   constructor(kind: AgentErrorKind, message: string, details: { retryAfterMs?: number; usage?: Usage } = {}) {
     super(message)

@@ -8,17 +8,15 @@ import { readStructured, retryTexts, type Validate } from '../host-bindings/stru
 import { AgentTry, type TryResult } from './agent-try.js'
 import type { CallSpec } from './call-spec.js'
 import type { RunContext } from './context.js'
-import { Conversation } from './conversation.js'
+import { CARRY_ON, Conversation } from './conversation.js'
 
 const STALLED_TRIES = 6
 const SERVER_ERROR_TRIES = 3
 const SERVER_ERROR_WAIT_MS = 500
-const CARRY_ON = 'The connection to the model broke off; nobody asked you to stop. Carry on from where you were.'
 
 const STOPS_THE_RUN = {
   auth: { code: 'provider-auth', lead: 'The provider refused the key or login' },
   setup: { code: 'backend-setup', lead: 'The back end cannot start agents' },
-  unpriced: { code: 'cap-unmeasurable', lead: 'The cap on cost cannot be held' },
 } as const
 
 type Answer = Pick<AgentFinished, 'value' | 'failure'>
@@ -119,7 +117,12 @@ export class AgentCall {
     const id = { try: ++this.tries, tryId: this.conversation.nextTryId(), cwd: this.conversation.cwd }
     const prompt = this.retry?.followUp?.message ?? this.retry?.prompt
     recorder.emit({ type: 'try-started', agentId, try: id.try, tryId: id.tryId, prompt })
-    const hooks = { stallMs, onOutput: () => stagger?.release(prefix), onCallEnd: this.conversation.onEnd }
+    const hooks = {
+      stallMs,
+      onOutput: () => stagger?.release(prefix),
+      onServed: () => this.served(),
+      onCallEnd: this.conversation.onEnd,
+    }
     this.current = new AgentTry(
       this.run,
       Object.assign({ ...request }, id, this.retry, allowance && { allowance }),

@@ -15,6 +15,8 @@ import { clip, count } from '../contract/text.js'
 import { addUsage, type Usage } from '../contract/usage.js'
 import { flagGranting, passesCeiling, policyGrantsSome } from '../policy/grants.js'
 import type { RunContext } from './context.js'
+import { SilenceTimer } from './silence.js'
+import { Turns } from './turns.js'
 
 export type TryResult = { usage: Usage } & (
   | { status: 'ok'; reply: AgentReply }
@@ -27,6 +29,7 @@ export type TryResult = { usage: Usage } & (
 export interface TryHooks {
   stallMs: number
   onOutput(): void
+  onServed(): void
   onCallEnd: BackendContext['onCallEnd']
 }
 
@@ -45,7 +48,8 @@ export class AgentTry {
   readonly result: Promise<TryResult>
   private settle: ((result: TryResult) => void) | undefined
   private readonly controller = new AbortController()
-  private readonly stallTimer: NodeJS.Timeout
+  private readonly silence: SilenceTimer
+  private readonly turns: Turns
   /** Tool calls under way, each with the `seq` of its event. During these and during a question, silence is no stall. */
   private readonly uses = new Map<unknown, number>()
   /** Withdraws each open question. */
@@ -60,7 +64,9 @@ export class AgentTry {
     this.result = new Promise((resolve) => {
       this.settle = resolve
     })
-    this.stallTimer = setTimeout(() => this.onSilence(), hooks.stallMs)
+    const isBusy = (): boolean => this.uses.size + this.questions.size > 0
+    this.silence = new SilenceTimer(hooks.stallMs, isBusy, (message) => this.abort(message, 'stalled'))
+    this.turns = new Turns(() => run.gate.capped !== undefined, hooks.onServed)
     void this.callBackend()
   }
 
@@ -103,22 +109,17 @@ export class AgentTry {
 
   private end(result: TryResult): void {
     for (const withdraw of this.questions) withdraw()
-    clearTimeout(this.stallTimer)
+    this.silence.stop()
     this.settle?.(result)
     this.settle = undefined
-  }
-
-  private onSilence(): void {
-    if (this.uses.size + this.questions.size === 0)
-      this.abort(`The agent was silent for ${this.hooks.stallMs / 1000} s.`, 'stalled')
-    else this.stallTimer.refresh()
   }
 
   private report(activity: AgentActivity): void {
     if (!this.settle) return
     const { recorder } = this.run
     const { agentId } = this.request
-    this.stallTimer.refresh()
+    if (activity.type === 'heartbeat') this.silence.heartbeat()
+    else this.silence.reset()
     switch (activity.type) {
       case 'output':
         this.hooks.onOutput()
@@ -156,11 +157,13 @@ export class AgentTry {
       case 'usage':
         this.usage = addUsage({}, activity.usage)
         recorder.emit({ type: 'try-progress', agentId, usage: this.usage })
+        this.run.gate.spending(agentId, this.usage)
         break
       case 'notice':
         this.run.recorder.warn('backend-notice', String(activity.message))
         break
     }
+    if (this.turns.forbids(activity)) this.abort('The run reached its cap.')
   }
 
   /** A back end that gives no reason does not know the flags either. */

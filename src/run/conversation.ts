@@ -4,6 +4,10 @@ import type { Worktree } from '../worktree/worktree.js'
 import type { CallSpec } from './call-spec.js'
 import type { RunContext } from './context.js'
 
+/** A model that only went on from a broken answer would give the script its second half. */
+export const CARRY_ON =
+  'The connection to the model broke off; nobody asked you to stop. Carry on from where you were, and give your final answer whole, even if you had begun it.'
+
 const CLEAN_UP_MS = 15_000
 
 /** What lasts over a call's schema retries and ends with a restart: the back end's process, and the worktree. */

@@ -1,5 +1,6 @@
 /** How many times `stallMs` a try may show only heartbeats. A gateway can go on pinging for a model that has died. */
-const HEARTBEAT_PATIENCE = 6
+const HEARTBEAT_PATIENCE = 10
+const MOST_EXTRA_MS = 3_600_000
 const TICKS = 10
 const LONGEST_TICK_MS = 1000
 
@@ -14,7 +15,7 @@ export class SilenceTimer {
 
   constructor(stallMs: number, isBusy: () => boolean, onStall: (message: string) => void) {
     const tickMs = Math.min(LONGEST_TICK_MS, Math.ceil(stallMs / TICKS))
-    const longestMs = HEARTBEAT_PATIENCE * stallMs
+    const longestMs = Math.min(HEARTBEAT_PATIENCE * stallMs, stallMs + MOST_EXTRA_MS)
     this.timer = setInterval(() => {
       if (isBusy()) return this.reset()
       // Judged before this tick is added, because a sign of life may have come just before it.

@@ -3,6 +3,7 @@ import type { SessionUpdate } from '@agentclientprotocol/sdk/unstable'
 import { AgentError } from '../../contract/errors.js'
 import { TOOL_NAMES } from '../../contract/policy.js'
 import { SERVER_NAME } from '../../tools/mcp-server.js'
+import { emptyAnswer } from '../shared/answers.js'
 import { httpError } from '../shared/http-errors.js'
 import { describeStop } from './failure.js'
 import type { Profile } from './profile.js'
@@ -76,10 +77,12 @@ function rule(tools: string | string[], decision: string, priority: number): str
 }
 
 /** It cannot be told not to retry, but it announces each retry as a thought. The model's own thoughts begin with `**`. */
-function retrying(update: SessionUpdate): AgentError | undefined {
+function retrying(update: SessionUpdate, wasAskedAgain: boolean): AgentError | undefined {
   if (update.sessionUpdate !== 'agent_thought_chunk' || update.content.type !== 'text') return undefined
-  const body = /^\[Retry \d+\/\d+\] (.*)\. Retrying in \d+s\.\.\.$/s.exec(update.content.text)?.[1]
+  const [, nth, body] = /^\[Retry (\d+)\/\d+\] (.*)\. Retrying in \d+s\.\.\.$/s.exec(update.content.text) ?? []
   if (body === undefined) return undefined
+  if (/^(NO_RESPONSE_TEXT|THINKING_ONLY_RESPONSE)$/.test(body))
+    return nth === '1' && !wasAskedAgain ? undefined : emptyAnswer({})
   if (/^[A-Z]+_BLOCKED$/.test(body)) return new AgentError('refusal', `The model refused to answer (${body}).`)
   if (body === 'MAX_TOKENS_EXCEEDED') return describeStop('max_tokens', '')
   const status = /"code":\s*(\d{3})\b/.exec(body)?.[1]

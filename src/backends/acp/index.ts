@@ -7,6 +7,7 @@ import { agentEnvironment, findAgentProgram } from '../../process/environment.js
 import { borrowTools, checkTools, type Toolbox } from '../../tools/toolbox.js'
 import { DIALECTS } from '../dialects.js'
 import { withModelNames } from '../models.js'
+import { askingAgainIfEmpty } from '../shared/answers.js'
 import { agentBriefing } from '../shared/briefing.js'
 import type { CliOptions } from '../shared/program.js'
 import { schemaInstruction } from '../shared/strict-schema.js'
@@ -21,7 +22,7 @@ import { openSession, type Session } from './session.js'
 import { runTurn } from './turn.js'
 
 /** Which ACP agent to start, and how. */
-export interface AcpOptions extends CliOptions {
+export interface AcpOptions extends Omit<CliOptions, 'prices'> {
   /** A command line for the system's shell, which starts the agent. Default `gemini --acp`. */
   command?: string
   /** The id of a way to log in that the agent offers, for an agent that must be told one. */
@@ -125,8 +126,13 @@ export function acpBackend({
   }
 
   const close = (): Promise<void> => pool.close().finally(lender.close)
-  const traits = { name: 'acp', localProcess: true, borrowsTools: true, preflight, close }
-  return withModelNames(Object.assign(backend, { traits }), isGemini(command) ? DIALECTS.gemini : DIALECTS.acp, maps)
+  const measures = isGemini(command) ? { cost: false } : undefined
+  const traits = { name: 'acp', localProcess: true, borrowsTools: true, measures, preflight, close }
+  return withModelNames(
+    askingAgainIfEmpty(Object.assign(backend, { traits })),
+    isGemini(command) ? DIALECTS.gemini : DIALECTS.acp,
+    maps,
+  )
 }
 
 /** Cordon's words come first, because an agent runs a message that begins with `/` as a command. */

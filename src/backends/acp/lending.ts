@@ -5,6 +5,7 @@ import { once } from 'node:events'
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { json } from 'node:stream/consumers'
+import { setImmediate } from 'node:timers/promises'
 import type { McpServer } from '@agentclientprotocol/sdk/unstable'
 import { answerMcp, SERVER_NAME } from '../../tools/mcp-server.js'
 import type { Toolbox } from '../../tools/toolbox.js'
@@ -22,6 +23,8 @@ require('node:readline').createInterface({ input: process.stdin }).on('line', (l
 export interface Loan {
   /** The tools of the try that is running. Without them, every call is refused. */
   tools?: Toolbox
+  /** Called before the agent gets a reply, on which it may ask its model again. */
+  onReply?(): void
   server(takesHttp: boolean): McpServer
   end(): void
 }
@@ -37,7 +40,10 @@ export function openLender(): Lender {
   let started: Promise<Server> | undefined
 
   async function respond(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const tools = loans.get(request.headers.authorization ?? '')?.tools
+    const loan = loans.get(request.headers.authorization ?? '')
+    // The agent has told of this call on its standard output, and that news may end the turn. So it is read first.
+    await setImmediate().then(setImmediate)
+    const tools = loan?.tools
     if (request.method !== 'POST') return void response.writeHead(405).end()
     if (!tools) return void response.writeHead(403, { connection: 'close' }).end()
     const answering = answerMcp(await json(request), tools)
@@ -45,6 +51,7 @@ export function openLender(): Lender {
     const begin = (): unknown => response.headersSent || response.writeHead(200, { 'content-type': 'application/json' })
     const patience = setInterval(() => begin() && response.write(' '), 30_000)
     const reply = await answering.finally(() => clearInterval(patience))
+    if (reply) loan.onReply?.()
     if (reply) begin()
     else response.writeHead(202)
     response.end(reply && JSON.stringify(reply))

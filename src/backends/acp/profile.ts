@@ -19,8 +19,8 @@ export interface Profile {
   launch(tools: Toolbox): Launch
   /** Why the policy would not hold, if it would not. */
   enforcementGap(): string | undefined
-  /** The failure behind an update that says that the agent is about to retry by itself. */
-  retrying?(update: SessionUpdate): AgentError | undefined
+  /** The failure behind an update that says that the agent is about to retry by itself. It may do so once for an empty answer, unless it `wasAskedAgain` for one. */
+  retrying?(update: SessionUpdate, wasAskedAgain: boolean): AgentError | undefined
   /** It sends one `usage_update` for each request to its model, and counts tokens for each prompt, not for the session. */
   countsEachTurn?: boolean
   /** It takes names of models that it does not list. */

@@ -6,6 +6,7 @@ import { SIZES } from '../../contract/limits.js'
 import { count } from '../../contract/text.js'
 import type { Usage } from '../../contract/usage.js'
 import type { Toolbox } from '../../tools/toolbox.js'
+import { canCarryOn } from '../shared/passing-faults.js'
 import type { Listener } from './agent.js'
 import { describeStop } from './failure.js'
 import { chooseOption, describeCall, isLent, ownTools } from './own-tools.js'
@@ -15,6 +16,9 @@ import { growth, readTokens } from './usage.js'
 
 /** How long an agent has to obey a cancellation before its program is given up. */
 const CANCEL_GRACE_MS = 5000
+/** Some agents leave a tool `pending` for as long as it runs, and say nothing while they wait to retry a request. */
+const LONGEST_WAIT_MS = 3_600_000
+const SIGN_OF_LIFE_MS = 50
 
 /** Sends one message, and follows the agent's work until it ends its turn. */
 export async function runTurn(
@@ -36,13 +40,21 @@ export async function runTurn(
   let text = ''
   let turns = 0
   let usage: Usage = {}
+  let servedSinceRetry = false
+  /** When the agent began to wait for a tool or to retry, if it has said nothing else since. */
+  let waitingSince: number | undefined
   let interrupt: (reason: unknown) => void = () => {}
   const interrupted = new Promise<never>((_, reject) => {
     interrupt = (reason) => {
+      // At once, so that it comes before any refusal of a tool. On a refusal alone the agent would ask its model again.
+      if (listeners.delete(sessionId)) connection.agent.notify('session/cancel', { sessionId }).catch(() => {})
       loan.tools = undefined
       reject(reason)
     }
   })
+
+  const turnLimit = (): AgentError =>
+    new AgentError('turn-limit', `The agent was still using tools after ${count(maxTurns, 'turn')}.`)
 
   function track(update: ToolCallUpdate): ToolCallUpdate {
     const given = Object.entries(update).filter(([, value]) => value !== null && value !== undefined)
@@ -56,21 +68,34 @@ export async function runTurn(
       calls.delete(id)
       if (running.delete(id)) report({ type: 'tool-end', id })
     }
+    waitingSince = calls.size > running.size ? performance.now() : undefined
     return call
   }
 
+  /** The run can only start this agent over, so one that has got somewhere is left to retry by itself, once. */
+  function retry(failure: AgentError): void {
+    const isWorthIt = failure.kind === 'server-error' || (canCarryOn(failure) && turns > 1)
+    if (servedSinceRetry && isWorthIt) waitingSince = performance.now()
+    else interrupt(failure)
+    servedSinceRetry = false
+  }
+
   function hear(update: SessionUpdate): void {
-    const failure = profile.retrying?.(update)
-    if (failure) interrupt(failure)
+    const failure = profile.retrying?.(update, request.followUp !== undefined && !request.schema)
+    // What a broken response had said is not the answer.
+    if (failure || update._meta?.reset) text = ''
+    if (failure) retry(failure)
     else if (update.sessionUpdate === 'agent_message_chunk') {
+      waitingSince = undefined
       text += update.content.type === 'text' ? update.content.text : ''
       if (text.length > 2 * SIZES.answer)
         interrupt(new AgentError('failed', `The agent's reply passed ${count(2 * SIZES.answer, 'character')}.`))
     } else if (update.sessionUpdate === 'tool_call' || update.sessionUpdate === 'tool_call_update') {
       // What it said before a tool was not its answer.
       if (update.sessionUpdate === 'tool_call') text = ''
-      if (turns >= maxTurns)
-        interrupt(new AgentError('turn-limit', `The agent was still using tools after ${count(maxTurns, 'turn')}.`))
+      if (turns >= maxTurns) interrupt(turnLimit())
+      servedSinceRetry = true
+      report({ type: 'turn' })
       track(update)
     } else if (update.sessionUpdate === 'usage_update') {
       if (update.cost?.currency === 'USD') {
@@ -83,6 +108,8 @@ export async function runTurn(
         usage = { ...usage, inputTokens: (usage.inputTokens ?? 0) + update.used }
       }
       report({ type: 'usage', usage })
+      // A response with no text is no answer, so another request follows, even for a tool that the agent lacks.
+      if (profile.countsEachTurn && text === '') report({ type: 'turn' })
     } else if (update.sessionUpdate !== 'agent_thought_chunk' && update.sessionUpdate !== 'plan') return
     if (!failure) report({ type: 'output' })
   }
@@ -92,20 +119,27 @@ export async function runTurn(
     update: hear,
     async permit(question) {
       const call = track(question.toolCall)
+      text = ''
+      if (turns >= maxTurns) interrupt(turnLimit())
       const allowed = turns < maxTurns && (await own.permit(call)) && listeners.get(sessionId) === listener
       // Only the end of the program is sure to end what a command leaves running.
       if (allowed && call.kind === 'execute') lease.retire()
-      if (allowed) track({ toolCallId: call.toolCallId, status: 'in_progress' })
+      track({ toolCallId: call.toolCallId, status: allowed ? 'in_progress' : 'failed' })
       return chooseOption(question, allowed)
     },
   }
 
+  report({ type: 'turn' })
   signal.throwIfAborted()
   const abort = (): void => interrupt(signal.reason)
   signal.addEventListener('abort', abort)
   listeners.set(sessionId, listener)
   loan.tools = tools
+  loan.onReply = () => listeners.get(sessionId) === listener && report({ type: 'turn' })
   const prompted = connection.agent.request('session/prompt', { sessionId, prompt: [{ type: 'text', text: message }] })
+  const alive = setInterval(() => {
+    if (waitingSince !== undefined && performance.now() - waitingSince < LONGEST_WAIT_MS) report({ type: 'waiting' })
+  }, SIGN_OF_LIFE_MS)
   let response: PromptResponse
   try {
     response = await Promise.race([prompted, interrupted])
@@ -113,9 +147,10 @@ export async function runTurn(
     await setImmediate()
   } catch (error) {
     listeners.delete(sessionId)
-    await cancel(session, prompted)
+    await awaitEnd(session, prompted)
     throw error
   } finally {
+    clearInterval(alive)
     signal.removeEventListener('abort', abort)
     loan.tools = undefined
     listeners.delete(sessionId)
@@ -129,14 +164,13 @@ export async function runTurn(
   return { text, usage, conversation: sessionId }
 }
 
-async function cancel({ id: sessionId, lease }: Session, prompted: Promise<unknown>): Promise<void> {
+/** Gives up the program of an agent that goes on with a turn after it was cancelled. */
+async function awaitEnd({ lease }: Session, prompted: Promise<unknown>): Promise<void> {
   let timer: NodeJS.Timeout | undefined
   const ended = prompted.then(
     () => true,
     () => true,
   )
-  if (await Promise.race([ended, setImmediate(false)])) return
-  lease.agent.connection.agent.notify('session/cancel', { sessionId }).catch(() => {})
   const late = new Promise<boolean>((resolve) => {
     timer = setTimeout(resolve, CANCEL_GRACE_MS, false)
   })

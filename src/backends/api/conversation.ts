@@ -3,18 +3,20 @@ import type { LanguageModelV3CallOptions, LanguageModelV3Message } from '@ai-sdk
 import type { AgentReply, AgentRequest, BackendContext } from '../../contract/backend.js'
 import { AgentError } from '../../contract/errors.js'
 import { count } from '../../contract/text.js'
-import { addUsage, type Usage } from '../../contract/usage.js'
+import type { Usage } from '../../contract/usage.js'
 import type { BorrowOptions } from '../../tools/tool.js'
 import { borrowTools, type Toolbox } from '../../tools/toolbox.js'
 import type { ApiSettings } from '../config.js'
 import { agentBriefing } from '../shared/briefing.js'
+import { refusesSchema } from '../shared/http-errors.js'
+import { Bill, findPricer, haltUnpriced } from '../shared/prices.js'
 import { schemaInstruction, strictSchema } from '../shared/strict-schema.js'
+import { checkAllRead, type Reading } from './dropped-context.js'
 import type { Endpoint } from './endpoint.js'
 import { describeFailure, UNNAMED_MODEL } from './failure.js'
 import type { ProviderClient } from './providers.js'
 import { functionTools, runCalls } from './tools.js'
 import { streamTurn, type Turn } from './turn.js'
-import { priced } from './usage.js'
 
 /** What all of one back end's conversations share. */
 export interface Service {
@@ -22,6 +24,8 @@ export interface Service {
   client: ProviderClient
   settings: ApiSettings
   tools: BorrowOptions
+  /** Each model and schema for which the provider has refused the strict form. */
+  refusedSchemas: Set<string>
 }
 
 const DEFAULT_MAX_TURNS = 200
@@ -40,49 +44,72 @@ export async function converse(
   const modelId = request.model ?? UNNAMED_MODEL
   const model = client.model(modelId)
   const toolbox = await borrowTools(request, context, service.tools)
-  const { system, restore, ...options } = prepare(service, request, context, toolbox)
+  let prepared = prepare(service, request, context, toolbox)
   const maxTurns = Math.min(
     request.definition?.maxTurns ?? Number.POSITIVE_INFINITY,
     settings.maxTurns ?? DEFAULT_MAX_TURNS,
   )
-  const price = Object.entries(settings.prices ?? {}).find(([id]) => id === modelId)?.[1]
   const ttl = endpoint.provider === 'anthropic' ? request.promptCacheTtl : undefined
-  let usage: Usage = {}
-  let tokens: Usage = {}
+  const pricer = await findPricer(modelId, { prices: settings.prices, baseUrl: endpoint.baseUrl, ttl })
+  const bill = new Bill()
+  let reading: Reading | undefined
+
+  async function takeTurn(): Promise<Turn> {
+    if (!pricer || bill.lacksCost) haltUnpriced(modelId, request, context)
+    context.report({ type: 'turn' })
+    context.signal.throwIfAborted()
+    const { system, restore: _, ...options } = prepared
+    const prompt = withCacheMarks(system, messages, ttl)
+    const charge = bill.open(pricer)
+    let used: Usage = {}
+    const onUsage = (usage: Usage): void => {
+      used = usage
+      charge(usage)
+      context.report({ type: 'usage', usage: bill.total })
+    }
+    try {
+      const turn = await streamTurn(model, { ...options, prompt }, { report: context.report, onUsage })
+      if (endpoint.provider === 'compatible') reading = checkAllRead(prompt, used, reading)
+      return turn
+    } catch (error) {
+      if (!options.responseFormat || !refusesSchema(describeFailure(error, endpoint, modelId))) throw error
+      // Providers have limits on a strict schema that they do not publish.
+      service.refusedSchemas.add(schemaKey(request))
+      prepared = prepare(service, request, context, toolbox)
+      return takeTurn()
+    }
+  }
 
   try {
+    let paused = ''
     for (let turns = turnsSinceAsked(messages); turns < maxTurns; turns++) {
-      const before = tokens
-      const onUsage = (ofTurn: Usage): void => {
-        tokens = addUsage(before, ofTurn)
-        usage = priced(tokens, price, ttl)
-        context.report({ type: 'usage', usage })
+      const { content, text, isPaused, modelId: answeredBy = modelId } = await takeTurn()
+      const calls = content.filter((part) => part.type === 'tool-call')
+      if (calls.length > 0) {
+        const results = await runCalls(toolbox, calls, context.signal)
+        messages.push({ role: 'assistant', content }, { role: 'tool', content: results })
+        paused = ''
+        continue
       }
-      const prompt = withCacheMarks(system, messages, ttl)
-      const turn = await streamTurn(model, { ...options, prompt }, { report: context.report, onUsage })
-      const calls = turn.content.filter((part) => part.type === 'tool-call')
-      const text = turn.content.flatMap((part) => (part.type === 'text' ? part.text : [])).join('')
-      checkFinished(turn, text)
-      if (calls.length === 0) {
-        if (text !== '') messages.push({ role: 'assistant', content: turn.content })
-        return { text: restore(text), usage, model: turn.modelId ?? modelId }
-      }
-      const results = await runCalls(toolbox, calls, context.signal)
-      messages.push({ role: 'assistant', content: turn.content }, { role: 'tool', content: results })
+      if (content.some(({ type }) => type === 'text')) messages.push({ role: 'assistant', content })
+      if (!isPaused) return { text: prepared.restore(paused + text), usage: bill.total, model: answeredBy }
+      paused += text
     }
-    throw new AgentError('turn-limit', `The agent was still using tools after ${count(maxTurns, 'turn')}.`)
+    throw new AgentError('turn-limit', `The agent was still at work after ${count(maxTurns, 'turn')}.`)
   } catch (error) {
     context.signal.throwIfAborted()
     const { kind, message, retryAfterMs } = describeFailure(error, endpoint, modelId)
-    throw new AgentError(kind, message, { retryAfterMs, usage })
+    throw new AgentError(kind, message, { retryAfterMs, usage: bill.total })
   }
 }
+
+const schemaKey = ({ model, schema }: AgentRequest): string => JSON.stringify([model, schema])
 
 type Prepared = Omit<LanguageModelV3CallOptions, 'prompt'> & { system: string; restore(text: string): string }
 
 /** What stays the same in every turn. */
 function prepare(
-  { endpoint, client, settings }: Service,
+  { endpoint, client, settings, refusedSchemas }: Service,
   request: AgentRequest,
   { report, signal }: BackendContext,
   toolbox: Toolbox,
@@ -93,7 +120,8 @@ function prepare(
   const { schema, model = UNNAMED_MODEL, effort } = request
   // A local server applies a schema's grammar to every turn, which leaves the model no way to call a tool.
   const canBeStrict = settings.strictSchemas ?? (endpoint.provider !== 'compatible' || tools.length === 0)
-  const strict = schema && canBeStrict ? strictSchema(schema, client) : undefined
+  const strict =
+    schema && canBeStrict && !refusedSchemas.has(schemaKey(request)) ? strictSchema(schema, client) : undefined
   const system = [
     agentBriefing(request, toolbox),
     tools.length > 0 && ABOUT_TOOLS,
@@ -132,13 +160,4 @@ function withCacheMarks(
 function turnsSinceAsked(messages: LanguageModelV3Message[]): number {
   return messages.slice(messages.findLastIndex(({ role }) => role === 'user')).filter(({ role }) => role === 'tool')
     .length
-}
-
-function checkFinished({ finish }: Turn, text: string): void {
-  if (finish.unified === 'content-filter') throw new AgentError('refusal', text || 'The model refused to answer.')
-  if (finish.unified !== 'length') return
-  throw new AgentError(
-    'failed',
-    'The reply was cut off at the model\'s limit on output or context. Ask for less, or raise "api.maxOutputTokens".',
-  )
 }

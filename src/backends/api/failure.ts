@@ -10,6 +10,8 @@ export const UNNAMED_MODEL = 'default'
 /** Faults of a connection that was made: one call's bad luck, and no reason for the whole run to wait. */
 const CUT_OFF = /ECONNRESET|EPIPE|UND_ERR_SOCKET/
 
+const REQUESTS_FAULT = /invalid_request_error|context_length_exceeded|request_too_large/
+
 /** What a provider library threw or streamed, as an error with a kind. */
 export function describeFailure(error: unknown, endpoint: Endpoint, modelId: string): AgentError {
   if (error instanceof AgentError) return error
@@ -19,9 +21,13 @@ export function describeFailure(error: unknown, endpoint: Endpoint, modelId: str
   const { origin } = new URL(endpoint.baseUrl)
 
   if (!APICallError.isInstance(error) || error.statusCode === 200) {
-    const failure = httpError({ body: redact(error instanceof Error ? causesOf(error) : JSON.stringify(error)) })
+    const body = redact(error instanceof Error ? causesOf(error) : JSON.stringify(error))
+    // OpenRouter and llama.cpp give the status that the error would have had.
+    const code = /"code":\s*([45]\d\d)\b/.exec(body)?.[1]
+    const failure = httpError({ status: code ? Number(code) : undefined, body })
     // The request was accepted, so what has no better name is the server's fault.
-    return failure.kind === 'failed' ? new AgentError('server-error', failure.message) : failure
+    const isUnnamed = failure.kind === 'failed' && !code && !REQUESTS_FAULT.test(body)
+    return isUnnamed ? new AgentError('server-error', failure.message) : failure
   }
   const { statusCode: status, responseHeaders: headers } = error
   if (status === undefined) {
@@ -45,7 +51,7 @@ export function describeFailure(error: unknown, endpoint: Endpoint, modelId: str
       `${origin} needs a model's name (${failure.message}). Give --model, or set "models": { "api": { "default": ... } }.`,
     )
   }
-  if (status < 400 || status === 405 || (status === 404 && !aboutModel)) {
+  if (status < 400 || status === 405 || (status === 404 && !aboutModel && failure.kind === 'failed')) {
     return new AgentError(
       'setup',
       `${endpoint.baseUrl} does not serve the ${endpoint.provider} API (${failure.message}). Check the base URL and the provider.`,

@@ -5,6 +5,7 @@ import { checkTools } from '../../tools/toolbox.js'
 import type { ApiSettings } from '../config.js'
 import { DIALECTS } from '../dialects.js'
 import { type ModelMaps, withModelNames } from '../models.js'
+import { askingAgainIfEmpty } from '../shared/answers.js'
 import { canCarryOn } from '../shared/passing-faults.js'
 import { connect } from './connection.js'
 import { converse } from './conversation.js'
@@ -19,7 +20,7 @@ export interface ApiOptions extends ApiSettings, ModelMaps {
   passEnv?: readonly string[]
 }
 
-/** A conversation between tries. One that was `cutShort` ends in tool results, which the model has yet to answer. */
+/** A conversation between tries. One that was `cutShort` ends in tool results or a message, which the model has yet to answer. */
 interface Earlier {
   messages: LanguageModelV3Message[]
   cutShort?: true
@@ -31,16 +32,17 @@ export function apiBackend({ env = process.env, passEnv, models, efforts, ...set
   const connection = connect(endpoint.baseUrl, env)
   // A host may give `env` for the key alone, and commands still need a PATH and a home.
   const tools = { env: { ...process.env, ...env }, passEnv }
+  const refusedSchemas = new Set<string>()
   let client: Promise<ProviderClient> | undefined
   const loadClient = (): Promise<ProviderClient> => (client ??= loadProvider(endpoint, connection.fetch))
 
   async function backend(request: AgentRequest, context: BackendContext): Promise<AgentReply> {
     const messages = opening(request)
     try {
-      const service = { endpoint, client: await loadClient(), settings, tools }
+      const service = { endpoint, client: await loadClient(), settings, tools, refusedSchemas }
       return { ...(await converse(service, messages, request, context)), conversation: asJson({ messages }) }
     } catch (error) {
-      if (canCarryOn(error) && messages.at(-1)?.role === 'tool')
+      if (canCarryOn(error) && messages.length > 1 && messages.at(-1)?.role !== 'assistant')
         error.conversation = asJson({ messages, cutShort: true })
       throw error
     }
@@ -52,12 +54,14 @@ export function apiBackend({ env = process.env, passEnv, models, efforts, ...set
     promptCache: endpoint.provider !== 'compatible',
     measures: {
       tokens: endpoint.provider === 'compatible' ? undefined : true,
-      cost: settings.prices ? undefined : false,
     },
     preflight: async (run) => void (await Promise.all([loadClient(), checkTools(run, tools)])),
     close: async () => void (await connection.close()),
   }
-  return withModelNames(Object.assign(backend, { traits }), DIALECTS[endpoint.provider], { models, efforts })
+  return withModelNames(askingAgainIfEmpty(Object.assign(backend, { traits })), DIALECTS[endpoint.provider], {
+    models,
+    efforts,
+  })
 }
 
 function asJson(earlier: Earlier): Json {

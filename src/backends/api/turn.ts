@@ -12,6 +12,7 @@ import { AgentError } from '../../contract/errors.js'
 import { SIZES } from '../../contract/limits.js'
 import { count } from '../../contract/text.js'
 import type { Usage } from '../../contract/usage.js'
+import { stopFailure } from '../shared/answers.js'
 import { parseAnswer } from '../shared/schema/restore.js'
 import { finalUsage, openingUsage } from './usage.js'
 
@@ -20,7 +21,10 @@ type Words = LanguageModelV3TextPart | LanguageModelV3ReasoningPart
 /** One reply of the model's, in the form in which it goes back into the conversation. */
 export interface Turn {
   content: (Words | LanguageModelV3ToolCallPart)[]
-  finish: LanguageModelV3FinishReason
+  /** What it said in answer, without its remarks on the way. */
+  text: string
+  /** The provider has paused the turn, and goes on with it when it is sent back. */
+  isPaused: boolean
   modelId?: string
 }
 
@@ -32,7 +36,7 @@ export interface TurnListeners {
 
 const MAX_STREAMED = 2 * SIZES.answer
 
-/** Makes one request, and reads its stream to the end. It never retries. */
+/** Makes one request, and reads its stream to the end. It never retries, and throws for a reply that is not whole. */
 export async function streamTurn(
   model: LanguageModelV3,
   options: LanguageModelV3CallOptions,
@@ -42,13 +46,20 @@ export async function streamTurn(
   const content: Turn['content'] = []
   const open = new Map<string, Words>()
   let modelId: string | undefined
-  let finish: Turn['finish'] | undefined
+  let finish: LanguageModelV3FinishReason | undefined
+  let status: string | undefined
+  let isThinking = false
   let failure: unknown
   let streamed = 0
 
   for await (const part of stream) {
-    // A gateway can go on pinging long after the model behind it has died.
-    if (part.type !== 'raw' && part.type !== 'stream-start') report({ type: 'output' })
+    // A gateway can go on pinging long after the model behind it has died. But hidden thinking brings only pings, and
+    // so does a tool's input that the provider holds back until it is whole.
+    if (part.type === 'raw' && isThinking) report({ type: 'heartbeat' })
+    if (part.type !== 'raw' && part.type !== 'stream-start') {
+      report({ type: 'output' })
+      isThinking = /^(reasoning|tool-input)-(start|delta)$/.test(part.type)
+    }
     if ('delta' in part) streamed += part.delta.length
     if (streamed > MAX_STREAMED)
       throw new AgentError('failed', `The model's reply passed ${count(MAX_STREAMED, 'character')}.`)
@@ -60,6 +71,7 @@ export async function streamTurn(
       case 'raw': {
         const usage = openingUsage(part.rawValue)
         if (usage) onUsage(usage)
+        status = Object(part.rawValue).response?.status ?? status
         break
       }
       case 'response-metadata':
@@ -84,7 +96,9 @@ export async function streamTurn(
         break
       }
       case 'tool-call': {
-        const { toolCallId, toolName, providerMetadata: providerOptions } = part
+        const { toolCallId, toolName, providerMetadata: metadata } = part
+        // The library files Gemini's thought signature under our name for the provider, and looks for it under Google's.
+        const providerOptions = metadata?.compatible ? { google: metadata.compatible } : metadata
         content.push({ type: 'tool-call', toolCallId, toolName, input: parseAnswer(part.input) ?? {}, providerOptions })
         break
       }
@@ -98,11 +112,37 @@ export async function streamTurn(
     }
   }
   if (failure !== undefined) throw failure
-  if (!finish || finish.unified === 'error' || (finish.unified === 'other' && finish.raw === undefined)) {
-    throw new AgentError('server-error', "The model's reply broke off before its end.")
-  }
+  const text = answerIn(content)
+  const reason = finish && reasonOf(finish, status)
+  const isPaused = reason === 'pause_turn'
+  const unfinished = isPaused ? undefined : stopFailure(reason, text)
+  if (unfinished && finish?.unified === 'length') unfinished.message += ' Ask for less, or raise "api.maxOutputTokens".'
+  if (unfinished) throw unfinished
+  if (finish?.unified === 'tool-calls' && !content.some(({ type }) => type === 'tool-call'))
+    throw new AgentError('server-error', 'The model stopped to use a tool, and its reply named none.')
   // Anthropic refuses a conversation that holds a blank text.
-  return { content: content.filter((part) => part.type !== 'text' || part.text.trim() !== ''), finish, modelId }
+  return { content: content.filter((part) => part.type !== 'text' || part.text.trim() !== ''), text, isPaused, modelId }
+}
+
+/** The provider's own word comes first, because the library takes some that it does not know for a normal end. */
+function reasonOf({ unified, raw }: LanguageModelV3FinishReason, status: string | undefined): string | undefined {
+  if (unified === 'error') return 'error'
+  if (unified === 'content-filter') return 'refusal'
+  if (raw) return raw
+  // OpenAI's Responses API gives a status, and a reason only for some that are not complete.
+  return unified === 'other' ? undefined : status === undefined || status === 'completed' ? 'stop' : status
+}
+
+/** Anthropic splits one passage into blocks that follow each other. Any other two texts are separate messages. */
+function answerIn(content: Turn['content']): string {
+  const passages: string[] = []
+  for (const [at, part] of content.entries()) {
+    if (part.type !== 'text') continue
+    const message = part.providerOptions?.openai
+    if (message?.phase === 'commentary') continue
+    passages.push((!message && content[at - 1]?.type === 'text' ? passages.pop() : '') + part.text)
+  }
+  return passages.filter((text) => text.trim() !== '').join('\n\n')
 }
 
 function wordsOf(warning: SharedV3Warning): string {

@@ -16,7 +16,7 @@ export function claudeBackend(options: CliOptions = {}): Backend {
   const backend = conversingBackend(async (request, context) => {
     const program = await findClaude(request.cwd)
     const operator = operatorSetup(request.cwd, options)
-    return new Session(program, request, operator, await borrowTools(request, context, operator.tools))
+    return new Session(program, request, operator, await borrowTools(request, context, operator.tools), options.prices)
   })
   const traits: BackendTraits = {
     name: 'claude',

@@ -34,7 +34,20 @@ export interface AssistantMessage {
 
 export interface StreamEvent {
   type: 'stream_event'
-  event: { type: string; message?: { usage?: ApiUsage }; usage?: ApiUsage }
+  event: {
+    type: string
+    message?: { id: string; model: string; usage?: ApiUsage }
+    content_block?: { type: string }
+    delta?: { stop_reason?: string | null }
+    usage?: ApiUsage
+  }
+}
+
+/** How a subscription stands. `resetsAt` is in seconds since 1970. */
+export interface LimitInfo {
+  status: string
+  resetsAt?: number
+  isUsingOverage?: boolean
 }
 
 export interface ApiRetry {
@@ -78,4 +91,5 @@ export type Message =
   | { type: 'user'; message: { content: Block[] | string } }
   | { type: 'system'; subtype: 'model_fallback' | 'model_refusal_fallback'; content: string }
   | { type: 'system'; subtype: 'status'; status: string | null }
+  | { type: 'rate_limit_event'; rate_limit_info: LimitInfo }
   | { type: 'control_response'; response: { subtype: string; request_id: string; error?: string } }

@@ -9,19 +9,21 @@ import { borrowTools, detailOf, type Toolbox } from '../../tools/toolbox.js'
 import { agentBriefing } from '../shared/briefing.js'
 import type { Conversation } from '../shared/conversations.js'
 import { type JsonChannel, jsonChannel } from '../shared/json-channel.js'
+import type { CliOptions } from '../shared/program.js'
 import { type ProviderSchema, schemaInstruction } from '../shared/strict-schema.js'
 import { answerSchema } from './answer-schema.js'
 import { LENT_PREFIX, launchArguments, launchEnvironment, launchSettings, OWN_TOOL } from './launch.js'
 import type { ControlRequest, Message, Result } from './messages.js'
 import type { OperatorSetup } from './operator.js'
 import { Turn } from './turn.js'
-import { usageBetween } from './usage.js'
+import { StreamedUsage, usageBetween } from './usage.js'
 
 const HOOK_REPLIES: Record<string, object> = {
   // Has it ask about each search, even where managed settings put aside the `ask` rule that does the same.
   ask: { hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision: 'ask' } },
   // Or Claude Code would ask once more for a structured answer, doubling the tries.
   stop: { continue: false },
+  turn: {},
 }
 
 /** One `claude` process, and Cordon's side of its protocol. */
@@ -34,12 +36,14 @@ export class Session implements Conversation {
   /** Set when the answer comes through `ANSWER_TOOL`. */
   private readonly answer: ProviderSchema | undefined
   private lastTotals: Result | undefined
+  private turn: Turn | undefined
 
   constructor(
     program: string,
     private readonly request: AgentRequest,
     private readonly operator: OperatorSetup,
     private tools: Toolbox,
+    private readonly prices: CliOptions['prices'],
   ) {
     const { schema, cwd } = request
     this.answer = schema && answerSchema(schema)
@@ -61,9 +65,15 @@ export class Session implements Conversation {
       toolAliases: Object.fromEntries(tools.offered.map(({ name }) => [name, LENT_PREFIX + name])),
       hooks: {
         PreToolUse: [{ matcher: OWN_TOOL, hookCallbackIds: ['ask'], onFailure: 'block' }],
+        // The one moment between two turns at which Claude Code waits for an answer.
+        PostToolBatch: [{ hookCallbackIds: ['turn'] }],
         ...(this.answer && { Stop: [{ hookCallbackIds: ['stop'] }] }),
       },
     })
+  }
+
+  get isQuiet(): boolean {
+    return this.turn?.isQuiet ?? false
   }
 
   async take(content: string, context: BackendContext): Promise<AgentReply> {
@@ -72,14 +82,16 @@ export class Session implements Conversation {
     this.isFirstTurn = false
     // Without `client_composed`, `/usage` would run as a command and `@file` would read the disk.
     this.channel.send({ type: 'user', client_composed: true, message: { role: 'user', content } })
-    const turn = new Turn(context, this.tools, () => this.control('interrupt'))
+    const streamed = new StreamedUsage(this.request, context, this.prices)
+    const turn = new Turn(context, this.tools, streamed, () => this.control('interrupt'))
+    this.turn = turn
     for (;;) {
       const message = await this.channel.next()
       this.isReady ||= message.type === 'system' && message.subtype === 'status'
       if (message.type === 'result') return this.conclude(turn, message)
       // Not awaited: other tools go on while one waits for a person.
       if (message.type === 'control_request') void this.reply(message, context)
-      else turn.follow(message)
+      else await turn.follow(message)
     }
   }
 
@@ -87,14 +99,17 @@ export class Session implements Conversation {
     const usage = usageBetween(this.lastTotals, result)
     if (usage) this.lastTotals = result
     this.hasProgress ||= turn.wasAnswered
-    const reply = turn.conclude(result, usage)
+    const reply = turn.conclude(result, usage, this.request.schema !== undefined)
     return { ...reply, text: this.answer?.restore(reply.text) ?? reply.text }
   }
 
   private async reply({ request_id, request }: ControlRequest, context: BackendContext): Promise<void> {
     const respond = (fields: object): void =>
       this.channel.send({ type: 'control_response', response: { subtype: 'success', request_id, ...fields } })
-    if (request.subtype === 'hook_callback') return respond({ response: HOOK_REPLIES[request.callback_id] })
+    if (request.subtype === 'hook_callback') {
+      const isOver = request.callback_id === 'turn' && !this.turn?.mayGoOn()
+      return respond({ response: HOOK_REPLIES[isOver ? 'stop' : request.callback_id] })
+    }
     if (request.subtype === 'mcp_message') {
       const reply = await answerMcp(request.message, this.tools)
       return respond({ response: { mcp_response: reply ?? { jsonrpc: '2.0', id: 0, result: {} } } })

@@ -2,24 +2,38 @@ import type { AgentReply, BackendContext } from '../../contract/backend.js'
 import { AgentError } from '../../contract/errors.js'
 import type { Usage } from '../../contract/usage.js'
 import type { Toolbox } from '../../tools/toolbox.js'
+import { emptyAnswer, stopFailure } from '../shared/answers.js'
 import { ANSWER_TOOL } from './answer-schema.js'
 import { isForLoad, resultFailure, retryFailure } from './failure.js'
 import { LENT_PREFIX } from './launch.js'
-import type { ApiRetry, AssistantMessage, Message, Result } from './messages.js'
-import { StreamedUsage } from './usage.js'
+import type { ApiRetry, AssistantMessage, LimitInfo, Message, Result, StreamEvent } from './messages.js'
+import type { StreamedUsage } from './usage.js'
+
+/** One response of the model's. Claude Code sends it a block at a time. */
+interface Response {
+  id: string
+  model: string
+  text: string
+  usesTool: boolean
+  stopReason?: string | null
+  /** The response that Claude Code had the model go on from, because it stopped in the middle of its text. */
+  continues?: Response
+}
 
 /** One message to the agent, and all that it does until it answers. */
 export class Turn {
-  private readonly streamed = new StreamedUsage()
-  /** The model's latest response. Claude Code sends it one block at a time. */
-  private response: { id: string; model: string; text: string } | undefined
+  /** Whether Claude Code is at work that shows nothing. */
+  isQuiet = false
+  private response: Response | undefined
   private structured: string | undefined
   private errorName: string | undefined
+  private limit: LimitInfo | undefined
   private calledOff: ApiRetry | undefined
 
   constructor(
     private readonly context: BackendContext,
     private readonly tools: Toolbox,
+    private readonly streamed: StreamedUsage,
     private readonly interrupt: () => void,
   ) {}
 
@@ -27,15 +41,23 @@ export class Turn {
     return this.response !== undefined
   }
 
-  follow(message: Message): void {
+  /** Whether Claude Code, which has its tools' results, may ask the model again. After the answer it does not. */
+  mayGoOn(): boolean {
+    if (this.structured === undefined) this.context.report({ type: 'turn' })
+    return !this.context.signal.aborted
+  }
+
+  async follow(message: Message): Promise<void> {
     const { report } = this.context
     switch (message.type) {
-      case 'stream_event': {
+      case 'stream_event':
         report({ type: 'output' })
-        const usage = this.streamed.add(message)
-        if (usage) report({ type: 'usage', usage })
+        await this.streamed.add(message)
+        this.watch(message)
         break
-      }
+      case 'rate_limit_event':
+        this.limit = message.rate_limit_info
+        break
       case 'assistant':
         this.errorName = message.error
         if (message.error === undefined) this.hear(message)
@@ -54,17 +76,40 @@ export class Turn {
           this.interrupt()
         } else if (message.subtype === 'model_fallback' || message.subtype === 'model_refusal_fallback') {
           report({ type: 'notice', message: `claude: ${message.content}` })
-        } else if (message.subtype === 'status' && message.status === 'compacting') report({ type: 'waiting' })
+        } else if (message.subtype === 'status') {
+          this.isQuiet = message.status === 'compacting'
+          report({ type: 'waiting' })
+        }
     }
+  }
+
+  private watch({ event }: StreamEvent): void {
+    if (event.type === 'message_start' && event.message) this.responseWith(event.message)
+    if (event.type !== 'content_block_delta') this.isQuiet = (event.content_block?.type ?? 'text') !== 'text'
+    const { response } = this
+    if (!response || !event.delta?.stop_reason) return
+    response.stopReason = event.delta.stop_reason
+    // Claude Code asks again by itself after a response that is cut or empty, and waits for nobody.
+    if (!response.usesTool && (response.stopReason === 'max_tokens' || response.text === '')) this.mayGoOn()
+  }
+
+  private responseWith({ id, model }: { id: string; model: string }): Response {
+    const last = this.response
+    if (last?.id === id) return last
+    const isUnfinished = last && !last.usesTool && (!last.stopReason || last.stopReason === 'max_tokens')
+    const continues = isUnfinished ? (last.text === '' ? last.continues : last) : undefined
+    this.response = { id, model, text: '', usesTool: false, continues }
+    return this.response
   }
 
   private hear({ message: { id, model, content } }: AssistantMessage): void {
     const { report } = this.context
     report({ type: 'output' })
-    if (this.response?.id !== id) this.response = { id, model, text: '' }
+    const response = this.responseWith({ id, model })
     for (const block of content) {
-      if (block.type === 'text') this.response.text += block.text
+      if (block.type === 'text') response.text += block.text
       if (block.type !== 'tool_use') continue
+      response.usesTool = true
       // Taken as the model gave it, valid or not: the run validates it, and keeps every try.
       if (block.name === ANSWER_TOOL) this.structured = JSON.stringify(block.input)
       // Claude Code itself refuses a tool that was never offered, and that denial counts too.
@@ -72,13 +117,31 @@ export class Turn {
     }
   }
 
-  conclude(result: Result, usage: Usage | undefined): AgentReply {
-    const { structured, response } = this
+  conclude(result: Result, reported: Usage | undefined, hasSchema: boolean): AgentReply {
+    const { structured, response, errorName, limit } = this
+    const usage = this.streamed.settle(reported)
     if (result.is_error && this.calledOff) throw retryFailure(this.calledOff, usage)
     const failed = result.is_error && result.subtype !== 'error_max_structured_output_retries'
     // With no response, the result is Claude Code's own remark, as for a blank prompt.
     const unanswered = response === undefined && !result.stop_reason
-    if (failed || unanswered) throw resultFailure(result, this.errorName, usage)
-    return { text: structured ?? response?.text ?? '', usage, model: response?.model }
+    if (failed || unanswered) throw resultFailure(result, { errorName, limit }, usage)
+    const model = response?.model
+    if (structured !== undefined) return { text: structured, usage, model }
+    const text = wholeText(response)
+    const unfinished = stopFailure(text === undefined ? undefined : result.stop_reason, text ?? '')
+    if (unfinished) throw new AgentError(unfinished.kind, `claude: ${unfinished.message}`, { usage })
+    // Claude Code has already asked once more.
+    if (!hasSchema && !response?.text.trim()) throw emptyAnswer({ usage })
+    return { text: text ?? '', usage, model }
   }
+}
+
+/**
+ * A response with those that it continues. After a limit on output the model is told to go on from the very word. After
+ * a broken stream it may start over, and nobody can tell which it did, so then there is no whole text.
+ */
+function wholeText(response: Response | undefined): string | undefined {
+  if (!response?.continues) return response?.text ?? ''
+  const before = response.continues.stopReason ? wholeText(response.continues) : undefined
+  return before === undefined ? undefined : before + response.text
 }

@@ -1,19 +1,31 @@
-import { addUsage, type Usage } from '../../contract/usage.js'
+import type { AgentRequest, BackendContext } from '../../contract/backend.js'
+import type { Usage } from '../../contract/usage.js'
+import { DIALECTS } from '../dialects.js'
+import { tierOf } from '../models.js'
+import { Bill, findPricer, haltUnpriced, type Pricer, type PriceSource } from '../shared/prices.js'
 import type { ModelTotals, Result, StreamEvent } from './messages.js'
 
-/** Adds up a turn's responses as they stream in, for a try that is cut short and never sees its result. */
+/** Adds up a turn's responses as they stream in. Claude Code tells a cost only at the end, which is too late for a cap. */
 export class StreamedUsage {
-  private earlier: Usage = {}
+  private readonly bill = new Bill()
+  private charge: ((usage: Usage) => void) | undefined
   private current: Usage = {}
+  private hasOwnPrice = false
 
-  /** The turn's usage so far, when this event has changed it. */
-  add({ event }: StreamEvent): Usage | undefined {
-    const usage = event.message?.usage ?? event.usage
-    if (!usage) return undefined
-    if (event.type === 'message_start') {
-      this.earlier = addUsage(this.earlier, this.current)
+  constructor(
+    private readonly request: AgentRequest,
+    private readonly context: BackendContext,
+    private readonly prices: PriceSource['prices'],
+  ) {}
+
+  /** Reports the turn's usage so far, when this event has changed it. */
+  async add({ event }: StreamEvent): Promise<void> {
+    if (event.type === 'message_start' && event.message) {
+      this.charge = this.bill.open(await this.pricerOf(event.message.model))
       this.current = {}
     }
+    const usage = event.message?.usage ?? event.usage
+    if (!usage) return
     // Within one response each figure is a running total.
     this.current = {
       inputTokens: usage.input_tokens ?? this.current.inputTokens,
@@ -21,7 +33,28 @@ export class StreamedUsage {
       cacheReadTokens: usage.cache_read_input_tokens ?? this.current.cacheReadTokens,
       cacheWriteTokens: usage.cache_creation_input_tokens ?? this.current.cacheWriteTokens,
     }
-    return addUsage(this.earlier, this.current)
+    this.charge?.(this.current)
+    this.context.report({ type: 'usage', usage: this.bill.total })
+  }
+
+  /** Claude Code's own figures, with Cordon's cost where the operator has a price or Claude Code has none. */
+  settle(reported: Usage | undefined): Usage | undefined {
+    const { costUsd } = this.bill.total
+    const isOurs = costUsd !== undefined && (this.hasOwnPrice || reported?.costUsd === undefined)
+    return reported && isOurs ? { ...reported, costUsd } : reported
+  }
+
+  private async pricerOf(model: string): Promise<Pricer | undefined> {
+    const { request, prices = {} } = this
+    const isOwn = Object.hasOwn(prices, model)
+    this.hasOwnPrice ||= isOwn
+    if (!isOwn && request.allowance?.costUsd === undefined) return undefined
+    const source = { prices, ttl: request.promptCacheTtl }
+    // Claude Code may know a newer model than the list does. Until it tells the cost, the model's tier stands in.
+    const standIn = /claude-/.test(model) ? DIALECTS.anthropic.tiers[tierOf(model) ?? 'fable'] : model
+    const pricer = (await findPricer(model, source)) ?? (await findPricer(standIn, source))
+    if (!pricer) haltUnpriced(model, request, this.context)
+    return pricer
   }
 }
 

@@ -2,6 +2,7 @@ import type { Backend, BackendTraits } from '../../contract/backend.js'
 import { checkTools } from '../../tools/toolbox.js'
 import { DIALECTS } from '../dialects.js'
 import { withModelNames } from '../models.js'
+import { askingAgainIfEmpty } from '../shared/answers.js'
 import { conversingBackend } from '../shared/conversations.js'
 import { type AgentCli, type CliOptions, programFinder } from '../shared/program.js'
 import { startServer } from './launch.js'
@@ -20,10 +21,10 @@ export function codexBackend(options: CliOptions = {}): Backend {
     localProcess: true,
     borrowsTools: true,
     promptCache: true,
-    measures: { tokens: true, cost: false },
+    measures: { tokens: true },
     preflight: async (run) => void (await Promise.all([findCodex(run.cwd), checkTools(run, options)])),
     // It keeps nothing between calls, but its callers were told to end it.
     close: async () => {},
   }
-  return withModelNames(Object.assign(backend, { traits }), DIALECTS.codex, options)
+  return withModelNames(askingAgainIfEmpty(Object.assign(backend, { traits })), DIALECTS.codex, options)
 }

@@ -10,6 +10,12 @@ export interface TokenTotals {
   outputTokens: number
 }
 
+export interface LimitWindow {
+  usedPercent: number
+  /** In seconds since 1970. */
+  resetsAt: number | null
+}
+
 export interface TurnError {
   message: string
   additionalDetails?: string | null
@@ -28,6 +34,8 @@ export interface Item {
   text?: string
   /** Set on a remark that the agent makes while it works. */
   delivery?: string | null
+  /** `commentary` for a message that is not the answer. */
+  phase?: string | null
   query?: string
 }
 
@@ -42,6 +50,11 @@ export type ServerMessage = { id?: number | string } & (
   | { method: 'item/tool/call'; params: ToolCall }
   | { method: 'item/started' | 'item/completed'; params: { item: Item } }
   | { method: 'thread/tokenUsage/updated'; params: { tokenUsage: { total: TokenTotals } } }
+  | { method: 'rawResponse/completed'; params: { usage: TokenTotals | null } }
+  | {
+      method: 'account/rateLimits/updated'
+      params: { rateLimits: Record<'primary' | 'secondary', LimitWindow | null> }
+    }
   | { method: 'error'; params: { error: TurnError; willRetry: boolean } }
   | { method: 'turn/started'; params: { turn: { id: string } } }
   | { method: 'turn/completed'; params: { turn: TurnEnding } }

@@ -11,6 +11,9 @@ interface Response {
   error?: { message: string }
 }
 
+/** Codex asks its maker about the account as it starts, and keeps its state in a database that its processes share. */
+const PASSING = /timed out|timeout|discovery failed|routing is unavailable|error sending request|database is locked/i
+
 /** The JSON-RPC connection to a `codex app-server`. */
 export class Rpc {
   /** Hears notifications, and requests, which it must `answer`. */
@@ -27,14 +30,17 @@ export class Rpc {
     this.lost.catch(() => {})
   }
 
-  /** An error from the server has the kind `setup`: it has refused Cordon's own words or the operator's settings. */
+  /** An error from the server that will not pass has the kind `setup`: it has refused Cordon's own words or the operator's settings. */
   async call<Result>(method: string, params: object): Promise<Result> {
     const id = ++this.lastId
     const answered = new Promise<Response>((resolve) => this.pending.set(id, resolve))
     this.channel.send({ id, method, params })
     const { result, error } = await Promise.race([answered, this.lost]).finally(() => this.pending.delete(id))
-    if (error) throw new AgentError('setup', `codex: ${printableLine(error.message, 500)}`)
-    return result as Result
+    if (!error) return result as Result
+    throw new AgentError(
+      PASSING.test(error.message) ? 'unreachable' : 'setup',
+      `codex: ${printableLine(error.message, 500)}`,
+    )
   }
 
   notify(method: string): void {

@@ -4,6 +4,8 @@ import type { AgentProcess } from '../../process/start.js'
 import { borrowTools, type Toolbox } from '../../tools/toolbox.js'
 import { agentBriefing } from '../shared/briefing.js'
 import type { Conversation } from '../shared/conversations.js'
+import { refusesSchema } from '../shared/http-errors.js'
+import { findPricer, haltUnpriced } from '../shared/prices.js'
 import type { CliOptions } from '../shared/program.js'
 import { type ProviderSchema, schemaInstruction, strictSchema } from '../shared/strict-schema.js'
 import type { Server } from './launch.js'
@@ -21,7 +23,8 @@ export class Session implements Conversation {
   readonly process: AgentProcess
   isReady = false
   private readonly rpc: Rpc
-  private readonly answer: ProviderSchema | undefined
+  private answer: ProviderSchema | undefined
+  private turn: Turn | undefined
   private thread: Thread | undefined
   private totals: TokenTotals | undefined
 
@@ -39,7 +42,23 @@ export class Session implements Conversation {
     return this.totals !== undefined
   }
 
+  get isQuiet(): boolean {
+    return this.turn?.isQuiet ?? false
+  }
+
   async take(text: string, context: BackendContext): Promise<AgentReply> {
+    try {
+      return await this.ask(text, context)
+    } catch (error) {
+      const { schema } = this.request
+      if (!schema || !this.answer || !(error instanceof AgentError && refusesSchema(error))) throw error
+      // Providers have limits on a strict schema that they do not publish. The thread already holds the message.
+      this.answer = undefined
+      return this.ask(schemaInstruction(schema), context)
+    }
+  }
+
+  private async ask(text: string, context: BackendContext): Promise<AgentReply> {
     const { rpc, request, answer } = this
     const openShell = codexShell(request, context, rpc, this.server, () => this.thread?.keyNames ?? [])
     const tools = await borrowTools(request, context, { env: this.options.env, showsPictures: true, openShell })
@@ -63,7 +82,12 @@ export class Session implements Conversation {
 
     // It fails when the turn has just ended by itself.
     const interrupt = (turnId?: string): void => void rpc.call('turn/interrupt', { threadId, turnId }).catch(() => {})
-    const turn = new Turn(context, this.totals, interrupt, request.definition?.maxTurns)
+    const pricer = await findPricer(model, { prices: this.options.prices })
+    if (!pricer) haltUnpriced(model, request, context)
+    const { definition, allowance } = request
+    const settings = { before: this.totals, maxTurns: definition?.maxTurns, isCapped: allowance !== undefined }
+    const turn = new Turn(context, { ...settings, pricer, interrupt })
+    this.turn = turn
     const ended = new Promise<TurnEnding>((resolve) => {
       rpc.listener = (message) => {
         const { id, method, params } = message
@@ -71,7 +95,8 @@ export class Session implements Conversation {
         if (method === 'turn/completed') resolve(params.turn)
         else if (id === undefined) turn.follow(message)
         else if (method !== 'item/tool/call') rpc.answer(id)
-        else if (turn.admitsTool()) void answerCall(tools, params).then((result) => rpc.answer(id, result))
+        else if (turn.admitsTool())
+          void answerCall(tools, params).then(async (result) => (await turn.mayGoOn()) && rpc.answer(id, result))
       }
     })
     const start = { threadId, input: [{ type: 'text', text }], effort: request.effort, outputSchema: answer?.schema }

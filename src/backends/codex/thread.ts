@@ -57,6 +57,8 @@ export async function startThread(
     {
       model: request.model,
       ephemeral: true,
+      // They tell a response's usage before its tools have answered, in time for a cap to stop the next.
+      experimentalRawEvents: request.allowance !== undefined,
       environments: [],
       sandbox: 'read-only',
       approvalPolicy: 'never',

@@ -9,6 +9,8 @@ export interface Conversation {
   readonly process: AgentProcess
   /** Whether the program has finished starting, and turned to the model. */
   readonly isReady: boolean
+  /** Whether the program has said that it is at work which shows nothing, such as thinking or compacting. */
+  readonly isQuiet: boolean
   /** Whether the model has said anything, which would be lost with the process. */
   readonly hasProgress: boolean
   /** Sends a message, and follows the agent until it answers. It rejects when the process ends. */
@@ -23,15 +25,14 @@ function asSetupFault(error: unknown): never {
   throw error instanceof CordonError ? new AgentError('setup', error.message) : error
 }
 
-/** A program that is starting is no silent model, and must not use up a short `stallMs`. Returns how to stop saying so. */
-function excuseStart(isReady: () => boolean, { report }: BackendContext): () => void {
+/** A program that is starting or thinking is no silent model, and must not use up `stallMs`. Returns how to stop saying so. */
+function excuseSilence(conversation: () => Conversation | undefined, { report }: BackendContext): () => void {
   const until = performance.now() + LONGEST_START_MS
-  const stop = (): void => clearInterval(timer)
   const timer = setInterval(() => {
-    report({ type: 'waiting' })
-    if (isReady() || performance.now() > until) stop()
+    if (conversation()?.isQuiet) report({ type: 'heartbeat' })
+    else if (!conversation()?.isReady && performance.now() < until) report({ type: 'waiting' })
   }, SIGN_OF_LIFE_MS)
-  return stop
+  return () => clearInterval(timer)
 }
 
 /** A back end that gives each call a process, and goes on in it for a schema retry or after the provider's fault. */
@@ -54,10 +55,11 @@ export function conversingBackend(
     const id = followUp ? String(followUp.conversation) : randomUUID()
     let conversation = alive.get(id)
     const end = (): void => void conversation?.process.end()
-    const stopExcusing = excuseStart(() => conversation?.isReady === true, context)
+    const stopExcusing = excuseSilence(() => conversation, context)
     signal.addEventListener('abort', end)
     try {
       conversation ??= await begin(id, request, context)
+      context.report({ type: 'turn' })
       signal.throwIfAborted()
       return { ...(await conversation.take(followUp?.message ?? request.prompt, context)), conversation: id }
     } catch (error) {

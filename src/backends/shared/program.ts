@@ -4,6 +4,7 @@ import { printableLine } from '../../contract/text.js'
 import { agentEnvironment, findAgentProgram } from '../../process/environment.js'
 import { readOutput } from '../../process/output.js'
 import { startProcess } from '../../process/start.js'
+import type { Price } from '../config.js'
 import type { ModelMaps } from '../models.js'
 
 /** A vendor's agent program. */
@@ -20,6 +21,8 @@ export interface CliOptions extends ModelMaps {
   env?: NodeJS.ProcessEnv
   /** Variables that agents get beside the allow-list. A name that ends in `*` is a prefix. */
   passEnv?: readonly string[]
+  /** By model, in US dollars for a million tokens. They outrank the list that Cordon ships. */
+  prices?: Record<string, Price>
 }
 
 const VERSION_WAIT_MS = 60_000

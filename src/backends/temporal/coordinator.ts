@@ -37,6 +37,7 @@ export function coordinator(options: TemporalOptions): Backend {
       toRemote(request, toolState as ToolState | undefined),
       request.followUp ? 'The retry, with the changes so far,' : 'The prompt',
     )
+    report({ type: 'turn' })
     signal.throwIfAborted()
 
     const handle = server.client.workflow.getHandle(`cordon/${request.tryId}`)
@@ -44,7 +45,10 @@ export function coordinator(options: TemporalOptions): Backend {
     const context = { signal: AbortSignal.any([signal, over.signal]), report }
     const relay = new ProgressRelay(report)
     // News from a worker is late by a heartbeat and a poll, so only silence that the worker has seen counts as a stall.
-    const ticker = setInterval(() => relay.isSilent || report({ type: 'waiting' }), WAITING_TICK_MS)
+    const ticker = setInterval(() => {
+      if (!relay.isSilent) report({ type: 'waiting' })
+      else if (relay.isQuiet) report({ type: 'heartbeat' })
+    }, WAITING_TICK_MS)
     const starting = server.outlast(() => start(server, handle.workflowId, packed, signal), context)
     const stop = (): void => {
       const stopping = starting.catch(() => {}).then(() => terminate(server, handle.workflowId))
@@ -61,7 +65,7 @@ export function coordinator(options: TemporalOptions): Backend {
       const answer = await server.outlast(collect, context).catch(resultInFailure)
       const result = await unpack(answer, remoteResult, "A worker's answer")
       if (!hadFinished) watcher.sawWorker()
-      relay.relay(result.progress)
+      relay.relay(result.progress, 'text' in result.outcome)
       return toReply(result, hadFinished)
     } catch (error) {
       throw error instanceof AgentError || signal.aborted ? error : server.failure(error)

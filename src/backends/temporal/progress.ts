@@ -6,6 +6,8 @@ import type { Progress, Step } from './wire.js'
 
 const STEPS_IN_A_HEARTBEAT = 100
 const STEPS_IN_A_RESULT = 5000
+/** A worker's count must not be able to keep the run in a loop. */
+const MOST_TURNS = 100_000
 /** A heartbeat must stay small, and one command can write a whole tree. */
 const PATHS_IN_A_STEP = 20
 
@@ -15,7 +17,10 @@ export class ProgressLog {
   private stepCount = 0
   private beats = 0
   private outputs = 0
+  private heartbeats = 0
   private usage: Usage = {}
+  /** Turns that the model has served. */
+  turns = 0
 
   /** `inherited` is what lost workers had spent on this try when they were last heard. */
   constructor(
@@ -24,8 +29,17 @@ export class ProgressLog {
   ) {}
 
   add(activity: Exclude<AgentActivity, { type: 'halt' }>): void {
+    if (activity.type === 'heartbeat') {
+      this.heartbeats++
+      return
+    }
     if (activity.type === 'usage') this.usage = activity.usage
-    if (activity.type === 'usage' || activity.type === 'output' || activity.type === 'waiting') {
+    if (
+      activity.type === 'usage' ||
+      activity.type === 'output' ||
+      activity.type === 'waiting' ||
+      activity.type === 'turn'
+    ) {
       this.outputs++
       return
     }
@@ -40,6 +54,10 @@ export class ProgressLog {
     if (this.steps.length > STEPS_IN_A_RESULT) this.steps.shift()
   }
 
+  get spent(): Usage {
+    return addUsage(this.inherited, this.usage)
+  }
+
   heartbeat(): Progress {
     return this.snapshot(STEPS_IN_A_HEARTBEAT)
   }
@@ -49,10 +67,18 @@ export class ProgressLog {
   }
 
   private snapshot(most: number): Progress {
-    const { attempt, outputs } = this
+    const { attempt, outputs, heartbeats, turns, spent: usage } = this
     const steps = this.steps.slice(-most)
-    const usage = addUsage(this.inherited, this.usage)
-    return { attempt, beats: ++this.beats, outputs, usage, steps, skipped: this.stepCount - steps.length }
+    return {
+      attempt,
+      beats: ++this.beats,
+      outputs,
+      heartbeats,
+      turns,
+      usage,
+      steps,
+      skipped: this.stepCount - steps.length,
+    }
   }
 }
 
@@ -60,13 +86,15 @@ export class ProgressLog {
 export class ProgressRelay {
   /** Whether the worker's latest heartbeat showed that the agent had done nothing since the one before. */
   isSilent = false
+  /** Whether it had, all the same, said that it was at work which shows nothing. */
+  isQuiet = false
   private last?: Progress
   private readonly openTools = new Set<string>()
 
   constructor(private readonly report: (activity: AgentActivity) => void) {}
 
-  /** Tells whether the snapshot was a new one. */
-  relay(next: Progress): boolean {
+  /** Tells whether the snapshot was a new one. With an answer, no turn is told of, since a cap would then drop it. */
+  relay(next: Progress, isAnswered = false): boolean {
     const last = this.last?.attempt === next.attempt ? this.last : undefined
     if (last && next.beats <= last.beats) return false
     const seen = last ? last.skipped + last.steps.length : 0
@@ -80,6 +108,10 @@ export class ProgressRelay {
     if (JSON.stringify(next.usage) !== JSON.stringify(this.last?.usage ?? {})) {
       this.report({ type: 'usage', usage: next.usage })
     }
+    if (!isAnswered)
+      for (let turn = last?.turns ?? 0; turn < Math.min(next.turns ?? 0, MOST_TURNS); turn++)
+        this.report({ type: 'turn' })
+    this.isQuiet = (next.heartbeats ?? 0) > (last?.heartbeats ?? 0)
     this.isSilent = last !== undefined && !hasOutput && steps.length === 0
     this.last = next
     return true

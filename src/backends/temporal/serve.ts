@@ -10,10 +10,13 @@ import { stateDirs } from '../../policy/folders.js'
 import { policyGrants, policyGrantsSome } from '../../policy/grants.js'
 import { canonicalPolicy, GRANT_LISTS } from '../../policy/policy.js'
 import { parseRule } from '../../policy/rules.js'
+import { reachedCap } from '../../run/caps.js'
 import { readRestrictions, requireEnforceable, unheld } from '../../run/restrictions.js'
+import { Turns } from '../../run/turns.js'
 import { ToolState } from '../../tools/state.js'
 import { openWorktree, type Worktree } from '../../worktree/worktree.js'
 import { folderFor, policyFor } from './admit.js'
+import { carryingOn } from './carry-on.js'
 import type { ProgressLog } from './progress.js'
 import type { RemoteRequest, RemoteResult } from './wire.js'
 
@@ -109,11 +112,18 @@ async function ask(
 ): Promise<RemoteResult['outcome']> {
   const cleanUps: (() => void | Promise<void>)[] = []
   const halted = new AbortController()
+  // The run hears of usage a heartbeat late, so the worker holds the agent to what the cap had left as the try began.
+  const isCapped = (): boolean => reachedCap(request.allowance ?? {}, log.spent) !== undefined
+  const turns = new Turns(isCapped, () => log.turns++)
   const context: BackendContext = {
     signal: AbortSignal.any([signal, halted.signal]),
     toolState,
-    report: (activity) =>
-      activity.type === 'halt' ? halted.abort(new AgentError('setup', activity.message)) : log.add(activity),
+    report(activity) {
+      if (activity.type === 'halt') return halted.abort(new AgentError('setup', activity.message))
+      log.add(activity)
+      if (turns.forbids(activity))
+        halted.abort(new AgentError('setup', "The agent has spent what the run's cap left it"))
+    },
     async askPermission({ tool, detail }) {
       log.add({ type: 'denied', tool, detail })
       return false
@@ -122,7 +132,7 @@ async function ask(
   }
   try {
     signal.throwIfAborted()
-    const { text, model, usage } = await backend(request, context)
+    const { text, model, usage } = await carryingOn(backend, request, context, () => log.turns)
     if (usage) log.add({ type: 'usage', usage })
     halted.signal.throwIfAborted()
     return { text, model }

@@ -63,6 +63,7 @@ export const remoteRequest = z.object({
   agentId: z.int().nonnegative(),
   try: z.int().positive(),
   tryId: name,
+  allowance: z.object({ tokens: amount, costUsd: amount }).optional(),
 })
 
 const detail = z.string().optional()
@@ -81,6 +82,9 @@ export const progress = z.object({
   attempt: z.int(),
   beats: z.int(),
   outputs: z.int(),
+  heartbeats: z.int().optional(),
+  /** Turns that the model has served. */
+  turns: z.int().optional(),
   usage: usageSchema,
   /** The latest steps, and how many came before them. */
   steps: z.array(step),

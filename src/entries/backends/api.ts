@@ -18,7 +18,7 @@ export interface ApiBackendOptions extends ModelMaps {
   maxOutputTokens?: number
   /** Whether the server is asked to hold answers to the schema. */
   strictSchemas?: boolean
-  /** By model, in US dollars for a million tokens. Without it no cost is known, and a cost cap refuses the run. */
+  /** By model, in US dollars for a million tokens. They outrank the list that Cordon ships. */
   prices?: Record<
     string,
     { input: number; output: number; cacheRead?: number; cacheWrite?: number; cacheWrite1h?: number }

@@ -8,6 +8,12 @@ import { warnOfIgnoredOptions } from '../../contract/ignored-options.js'
  * missing or too old, each run is refused with `backend-unavailable`.
  */
 export function claudeBackend(options: CliOptions = {}): Backend {
-  warnOfIgnoredOptions('claudeBackend', options, { env: true, passEnv: true, models: true, efforts: true })
+  warnOfIgnoredOptions('claudeBackend', options, {
+    env: true,
+    passEnv: true,
+    prices: true,
+    models: true,
+    efforts: true,
+  })
   return make(options)
 }

@@ -8,6 +8,6 @@ import { warnOfIgnoredOptions } from '../../contract/ignored-options.js'
  * missing or too old, each run is refused with `backend-unavailable`. End it with `traits.close`.
  */
 export function codexBackend(options: CliOptions = {}): Backend {
-  warnOfIgnoredOptions('codexBackend', options, { env: true, passEnv: true, models: true, efforts: true })
+  warnOfIgnoredOptions('codexBackend', options, { env: true, passEnv: true, prices: true, models: true, efforts: true })
   return make(options)
 }

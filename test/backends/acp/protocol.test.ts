@@ -5,6 +5,7 @@ import { isGemini } from '../../../src/backends/acp/command.js'
 import { acpBackend } from '../../../src/backends/acp/index.js'
 import { attempt } from '../../support/attempt.js'
 import { tempDir, writeFiles } from '../../support/cli.js'
+import { finishRun } from '../../support/run.js'
 
 const command = `"${process.execPath}" "${fileURLToPath(new URL('scripted-agent.mjs', import.meta.url))}"`
 const env = { PATH: '/usr/bin:/bin', PASSED: 'yes', UNLISTED: 'no' }
@@ -46,7 +47,7 @@ it('chooses the model and effort among those on offer, and says when it cannot',
     m: 'vendor/claude-opus-5',
     e: 'high',
   })
-  const tried = play('return', { model: 'haiku', effort: 'max' })
+  const tried = play('await say(1)', { model: 'haiku', effort: 'max' })
   await tried.reply
   expect(tried.notices()).toEqual([
     expect.stringContaining('no model "haiku"'),
@@ -66,13 +67,29 @@ it('answers with all that was said after the last tool', async () => {
 
 it("counts each try once from a session's totals", async () => {
   const spend = (n) =>
-    `await update({ sessionUpdate: 'usage_update', used: 1, size: 9, cost: { amount: ${n}, currency: 'USD' } }); return { usage: { inputTokens: ${10 * n}, outputTokens: ${n}, cachedReadTokens: ${5 * n}, totalTokens: ${16 * n} } }`
+    `await say(1); await update({ sessionUpdate: 'usage_update', used: 1, size: 9, cost: { amount: ${n}, currency: 'USD' } }); return { usage: { inputTokens: ${10 * n}, outputTokens: ${n}, cachedReadTokens: ${5 * n}, totalTokens: ${16 * n} } }`
   const first = await play(spend(1)).reply
   const second = await play('', { followUp: { conversation: first.conversation, message: spend(3) } }).reply
   expect([first.usage, second.usage]).toEqual(
     [1, 2].map((n) => ({ inputTokens: 10 * n, outputTokens: n, cacheReadTokens: 5 * n, costUsd: n })),
   )
-  expect((await play('return').reply).usage).toEqual({})
+  expect((await play('await say(1)').reply).usage).toEqual({})
+})
+
+it('takes a tool call that stays pending for no silence', async () => {
+  const call = (status) =>
+    `await update({ sessionUpdate: 'tool_call', toolCallId: 't', title: 'Build', status: '${status}' })`
+  const prompt = `${call('pending')}; await new Promise((done) => setTimeout(done, 3000)); ${call('completed')}; await say('ok')`
+  const run = await finishRun(`return agent(${JSON.stringify(prompt)}, { stallMs: 1500 })`, { backend, cwd: tempDir() })
+  expect([run.result, run.requests.length]).toEqual(['ok', 1])
+})
+
+it('cancels a turn past its limit before it refuses the tool, so that the agent asks its model no more', async () => {
+  // Only gemini-cli's turns are counted, so the limit here is none at all.
+  const prompt = `await ask('session/request_permission', { options: [], toolCall: { toolCallId: 't' } }); closed.push(session.cancelled)`
+  const tried = play(prompt, { definition: { name: 'x', instructions: '', maxTurns: 0 } })
+  expect((await tried.failure).kind).toBe('turn-limit')
+  expect(await said('closed')).toContain(true)
 })
 
 const OPTIONS = ['allow_always', 'allow_once', 'reject_once'].map((kind) => ({ kind, optionId: kind, name: kind }))

@@ -34,6 +34,10 @@ acp
     sessions.get(params.sessionId).chosen[params.configId] = params.value
     return { configOptions }
   })
+  .onNotification(
+    'session/cancel',
+    ({ params }) => void Object.assign(sessions.get(params.sessionId), { cancelled: true }),
+  )
   .onRequest('session/close', ({ params }) => closed.push(params.sessionId) && {})
   .onRequest('session/prompt', async ({ params: { sessionId, prompt }, client }) => {
     const update = (update) => client.notify('session/update', { sessionId, update })

@@ -141,7 +141,7 @@ it('gives a cost only when every kind of token that was used has a price', async
     costUsd: 0.0075,
   })
   expect((await ask({ promptCacheTtl: '1h' }).reply).usage).not.toHaveProperty('costUsd')
-  expect((await ask({ model: 'claude-opus-5-5' }).reply).usage).not.toHaveProperty('costUsd')
+  expect((await ask({ model: 'my-model' }).reply).usage).not.toHaveProperty('costUsd')
 })
 
 it('sends no effort to a Claude model that would refuse it', async () => {

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs'
 import { expect, it } from 'vitest'
+import { totalTokens } from '../../../src/contract/usage.js'
 import { byTurn, inOrder } from '../../support/fake-model/index.js'
 import { oneCall, type Stage, triesOf } from './harness.js'
 
@@ -93,6 +94,20 @@ export function answerTests({ setUp, lacks, model }: Stage) {
     expect(run).toMatchObject({ result: null, failures: [{ cause: 'turn-limit' }] })
     expect(triesOf(run)).toEqual(['turn-limit'])
     expect(world.model.requests).toHaveLength(2)
+  })
+
+  it('asks once more after an empty last turn, and never takes an earlier remark for the answer', async () => {
+    const world = setUp(() => '', { 'a.txt': 'text' })
+    const remark = { text: 'Let me check.', ...world.use('Read', { file_path: `${world.cwd}/a.txt` }) }
+    world.model.script = inOrder(remark, {}, 'FINDINGS')
+    const run = await world.run(oneCall())
+    expect([run.result, totalTokens(run.usage)]).toEqual(['FINDINGS', 45])
+    world.model.script = inOrder(remark, {})
+    expect(await world.run(oneCall())).toMatchObject({
+      result: null,
+      failures: [{ message: expect.stringContaining('empty') }],
+    })
+    expect(world.model.requests).toHaveLength(6)
   })
 
   it('names a refusal as the cause, with no schema retry', async () => {

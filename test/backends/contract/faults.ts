@@ -67,6 +67,46 @@ export function faultTests({ setUp, lacks, model }: Stage) {
     expect(triesOf(run)).toEqual(['failed'])
   })
 
+  it('finishes a long task through more server errors than one call may have in a row', async () => {
+    const world = setUp(() => '', { 'a.txt': 'text' })
+    // gemini-cli waits five seconds before each retry of its own.
+    const turns = lacks.includes('carry-on') ? 3 : 8
+    world.model.script = ({ toolResults: { length } }) => {
+      if (world.model.requests.length % 3 === 0) return { error: 'server-error' }
+      return length < turns ? world.use('Read', { file_path: `${world.cwd}/a.txt`, limit: length + 1 }) : 'done'
+    }
+    const run = await world.run(oneCall())
+    expect([run.result, totalTokens(run.usage)]).toEqual(['done', 15 * (turns + 1)])
+  })
+
+  it('stops the run when the provider lacks the default model', async () => {
+    const run = await setUp(() => ({ error: 'no-model' })).run(oneCall())
+    expect(run.error).toMatchObject({ code: 'backend-setup', message: expect.stringContaining('--model') })
+  })
+
+  it.each([
+    ['tokens', { tokens: 250_000 }, 'token-limit'],
+    ...(lacks.includes('cost') ? [] : [['cost', { costUsd: 0.000_001 }, 'cost-limit']]),
+  ])('starts no turn once the cap on %s is reached', async (unit, limits, code) => {
+    const world = setUp(() => '', { 'a.txt': 'text' })
+    const usage = { input: 1, output: 100_000 }
+    world.model.script = ({ turn }) => ({
+      ...world.use('Read', { file_path: `${world.cwd}/a.txt`, limit: turn + 1 }),
+      usage,
+    })
+    const run = await world.run(oneCall({ model }), { limits })
+    expect(run).toMatchObject({ status: 'stopped', error: { code }, agents: { failed: 0 } })
+    const turns = unit === 'tokens' ? 3 : 1
+    expect([world.model.requests.length, totalTokens(run.usage)]).toEqual([turns, turns * 100_001])
+  })
+
+  it('keeps the answer of the turn that reaches a cap', async () => {
+    const world = setUp(() => ({ json: { a: 1 } }))
+    const schema = { type: 'object', properties: { a: { type: 'number' } }, required: ['a'] }
+    const run = await world.run(oneCall({ schema }), { limits: { tokens: 1 } })
+    expect(run).toMatchObject({ status: 'stopped', error: { code: 'token-limit' }, result: { a: 1 } })
+  })
+
   it('restarts after a stream dies, and closes that stream', async () => {
     const dead = { text: 'never', beforeFrame: (index: number) => index === 1 && new Promise(() => {}) }
     const world = setUp(inOrder(dead, 'ok'))

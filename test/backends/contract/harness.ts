@@ -68,7 +68,7 @@ export function openStage(harness: Harness) {
       expect(model.refused).toEqual([])
     })
     return {
-      ...{ root, home, cwd, model, newProcesses },
+      ...{ root, home, cwd, backend, model, newProcesses },
       use: (name: ToolName, input: Record<string, unknown>) => ({
         toolCalls: [{ name, input }],
       }),

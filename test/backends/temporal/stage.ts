@@ -46,7 +46,8 @@ export async function openStage() {
       const name = randomUUID()
       const cwd = join(folder, name)
       git(folder, 'clone', '-q', project, cwd)
-      const agent = ['--backend', 'command', '--command', `exec "${process.execPath}" "${AGENT}"`, '--command-json']
+      const scripted = ['--backend', 'command', '--command', `exec "${process.execPath}" "${AGENT}"`, '--command-json']
+      const agent = flags.includes('--backend') ? [] : scripted
       const own = { PATH: process.env.PATH, HOME: folder, STAGE: folder, WORKER: name, ...env(variables) }
       const worker = await startWorker([...(backend ?? agent), '--concurrency', '4', ...flags], { cwd, env: own })
       workers.push(worker)

@@ -67,7 +67,7 @@ function message(answer: Answer, tokens: Tokens, request: ModelRequest) {
     role: 'assistant',
     model: request.model,
     content,
-    stop_reason: answer.stop?.replace('-', '_') ?? (calls.length > 0 ? 'tool_use' : 'end_turn'),
+    stop_reason: answer.reason ?? answer.stop?.replace('-', '_') ?? (calls.length > 0 ? 'tool_use' : 'end_turn'),
     stop_sequence: null,
     usage: {
       input_tokens: tokens.input,

@@ -26,7 +26,7 @@ function completion(answer: Answer, tokens: Tokens, request: ModelRequest) {
     function: { name, arguments: JSON.stringify(input) },
   }))
   const stops = { refusal: 'content_filter', 'max-tokens': 'length' }
-  const finish_reason = answer.stop ? stops[answer.stop] : calls ? 'tool_calls' : 'stop'
+  const finish_reason = answer.reason ?? (answer.stop ? stops[answer.stop] : calls ? 'tool_calls' : 'stop')
   const prompt = tokens.input + tokens.cacheRead
   return {
     id: freshId('chatcmpl'),

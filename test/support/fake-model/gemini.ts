@@ -46,7 +46,8 @@ function chunk(parts: Wire[], request: ModelRequest, ending?: { answer: Answer; 
   const head = { modelVersion: request.model, responseId: freshId('response') }
   if (!ending) return { ...head, candidates: [candidate] }
   const { answer, tokens } = ending
-  const finishReason = answer.stop ? { refusal: 'SAFETY', 'max-tokens': 'MAX_TOKENS' }[answer.stop] : 'STOP'
+  const finishReason =
+    answer.reason ?? (answer.stop ? { refusal: 'SAFETY', 'max-tokens': 'MAX_TOKENS' }[answer.stop] : 'STOP')
   const promptTokenCount = tokens.input + tokens.cacheRead
   const usageMetadata = {
     promptTokenCount,

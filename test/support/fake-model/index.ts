@@ -41,6 +41,7 @@ async function send(reply: Reply, protocol: Protocol, request: ModelRequest, res
   const answer = typeof reply === 'string' ? { text: reply } : withOfferedNames(reply, request)
   if ('hang' in answer) return
   if ('drop' in answer) return void response.destroy()
+  if ('body' in answer) return sendJson(response, answer.status, answer.body, answer.headers)
   if ('error' in answer) {
     const { status, body } = protocol.failure(answer)
     return sendJson(response, answer.status ?? status, body, answer.headers)
@@ -48,7 +49,8 @@ async function send(reply: Reply, protocol: Protocol, request: ModelRequest, res
   const tokens = { ...DEFAULT_TOKENS, ...answer.usage }
   if (!request.stream) return sendJson(response, 200, protocol.whole(answer, tokens, request))
   response.writeHead(200, { 'content-type': 'text/event-stream' })
-  for (const [index, { event, data }] of protocol.frames(answer, tokens, request).entries()) {
+  const frames = protocol.frames(answer, tokens, request)
+  for (const [index, { event, data }] of (answer.edit?.(frames) ?? frames).entries()) {
     await answer.beforeFrame?.(index)
     const name = event ? `event: ${event}\n` : ''
     response.write(`${name}data: ${typeof data === 'string' ? data : JSON.stringify(data)}\n\n`)

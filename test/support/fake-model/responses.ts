@@ -32,18 +32,26 @@ function callItem({ name, input }: ToolCall) {
 }
 
 function response(answer: Answer, tokens: Tokens, request: ModelRequest) {
-  const text = answerText(answer)
-  const content = [{ type: 'output_text', text, annotations: [] }]
-  const said = { type: 'message', id: freshId('msg'), role: 'assistant', status: 'completed', content }
-  const output: Wire[] = [...(text === undefined ? [] : [said]), ...(answer.toolCalls ?? []).map(callItem)]
+  const said = (text: string | undefined, phase?: string) => {
+    const content = [{ type: 'output_text', text, annotations: [] }]
+    return text === undefined
+      ? []
+      : [{ type: 'message', id: freshId('msg'), role: 'assistant', status: 'completed', content, phase }]
+  }
+  const output: Wire[] = [
+    ...said(answer.commentary, 'commentary'),
+    ...said(answerText(answer), answer.commentary && 'final_answer'),
+    ...(answer.toolCalls ?? []).map(callItem),
+  ]
+  const reason = answer.reason ?? (answer.stop && (answer.stop === 'refusal' ? 'content_filter' : 'max_output_tokens'))
   const input = tokens.input + tokens.cacheRead
   return {
     id: freshId('resp'),
     object: 'response',
     created_at: 0,
     model: request.model,
-    status: answer.stop ? 'incomplete' : 'completed',
-    incomplete_details: answer.stop && { reason: answer.stop === 'refusal' ? 'content_filter' : 'max_output_tokens' },
+    status: reason ? 'incomplete' : 'completed',
+    incomplete_details: reason && { reason },
     output,
     usage: {
       input_tokens: input,

@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http'
+import type { Frame } from './protocol.js'
 
 // biome-ignore lint/suspicious/noExplicitAny: a provider's JSON, which tests look into freely
 export type Wire = any
@@ -62,7 +63,13 @@ export interface Answer {
   json?: unknown
   toolCalls?: ToolCall[]
   stop?: 'refusal' | 'max-tokens'
+  /** A stop reason in the provider's own word, in place of the usual one. */
+  reason?: string
+  /** The Responses API's message that comes before the final answer. */
+  commentary?: string
   usage?: Partial<Tokens>
+  /** Changes a stream's frames, to cut it short or to put something in it. */
+  edit?(frames: Frame[]): Frame[]
   /** Awaited before each frame of a stream, counted from 0: for a slow stream, or one that dies half-way. */
   beforeFrame?(index: number): unknown
 }
@@ -78,8 +85,15 @@ export interface Failure {
   headers?: Record<string, string>
 }
 
+/** An HTTP response, sent as it is. */
+export interface RawResponse {
+  status: number
+  body: Wire
+  headers?: Record<string, string>
+}
+
 /** `hang` never answers; `drop` cuts the connection. */
-export type Reply = string | Answer | Failure | { hang: true } | { drop: true }
+export type Reply = string | Answer | Failure | RawResponse | { hang: true } | { drop: true }
 
 export type Script = (request: ModelRequest) => Reply | Promise<Reply>
 
