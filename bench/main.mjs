@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { parseArgs } from 'node:util'
 import { ROOT, step } from '../scripts/step.mjs'
 
-const PARTS = ['engines', 'cold', 'api', 'claude', 'slots', 'scale']
+const PARTS = ['engines', 'cold', 'api', 'claude', 'wall', 'slots', 'scale']
 
 const { values, positionals } = parseArgs({ options: { rounds: { type: 'string' } }, allowPositionals: true })
 const rounds = values.rounds === undefined ? undefined : Number(values.rounds)
@@ -14,7 +14,7 @@ if (positionals.some((part) => !PARTS.includes(part)) || !(rounds === undefined 
 }
 
 const install = ['install', '--prefix', '.', '--no-audit', '--no-fund', '--loglevel=error', '--prefer-offline']
-step('Installing Qwen Code', 'npm', install, { cwd: join(ROOT, 'bench') })
+step('Installing Qwen Code and sandbox-runtime', 'npm', install, { cwd: join(ROOT, 'bench') })
 console.log(
   `${availableParallelism()} cores of ${cpus()[0].model.trim()}, ${Math.round(totalmem() / 2 ** 30)} GB,`,
   `Node.js ${process.versions.node}, load ${loadavg()[0].toFixed(1)} at the start.\n`,

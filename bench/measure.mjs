@@ -26,23 +26,28 @@ const figure = (value) => value.toLocaleString('en-US', { maximumFractionDigits:
 export const spread = (values) =>
   `${figure(median(values))} (${figure(Math.min(...values))}–${figure(Math.max(...values))})`
 
-function residentMb(pid) {
+function residentMb(pid, figure) {
   try {
-    const own = Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'latin1'))[1]) / 1024
+    const own =
+      Number(
+        readFileSync(`/proc/${pid}/${figure === 'Pss' ? 'smaps_rollup' : 'status'}`, 'latin1')
+          .split(`${figure}:`)[1]
+          .split('kB')[0],
+      ) / 1024
     const children = readdirSync(`/proc/${pid}/task`).flatMap((task) =>
       readFileSync(`/proc/${pid}/task/${task}/children`, 'latin1').split(' ').filter(Boolean),
     )
-    return children.reduce((sum, child) => sum + residentMb(child), own)
+    return children.reduce((sum, child) => sum + residentMb(child, figure), own)
   } catch {
     return 0
   }
 }
 
 /** The most memory that a process and all below it held together until `work` ended, sampled from Linux's /proc. */
-export async function peakMb(pid, work, everyMs = 5) {
+export async function peakMb(pid, work, everyMs = 5, figure = 'VmRSS') {
   let peak = 0
   const timer = setInterval(() => {
-    peak = Math.max(peak, residentMb(pid))
+    peak = Math.max(peak, residentMb(pid, figure))
   }, everyMs)
   await work.finally(() => clearInterval(timer))
   return peak
