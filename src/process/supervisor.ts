@@ -68,7 +68,7 @@ export interface Listing {
   remove(): void
 }
 
-const hostId = randomUUID()
+let hostId = ''
 /** By slot, the rest of its line. */
 const listed = new Map<number, string>()
 let trees = 0
@@ -89,6 +89,7 @@ function startShell(markPrefix: string): ChildProcess {
 }
 
 function startSupervisor(): void {
+  hostId ||= randomUUID()
   const shell = startShell(hostId)
   supervisor = shell
   shell.unref()

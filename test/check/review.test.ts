@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest'
 import { checkWorkflow } from '../../src/check/check.js'
 import { TOOL_NEEDS } from '../../src/contract/policy.js'
-import { toolsFor } from '../../src/run/reach.js'
+import { toolsFor } from '../../src/policy/grants.js'
 import { finishRun } from '../support/run.js'
 import { checkBody, META } from './support.js'
 

@@ -18,7 +18,7 @@ function stateOf(agents: number, tokens?: number) {
 test.each([
   [undefined, 25],
   ['small', 5],
-  ['medium', 15],
+  ['medium', 10],
   ['large', 50],
   ['unrestricted', 25],
 ] as const)('with the guideline %s, a workflow is large past %i agents', (guideline, most) => {
