@@ -14,6 +14,7 @@ import {
 import { flagGranting, partsNamed, policyGrantsSome, toolsFor } from './grants.js'
 import { type HostGuard, hostGuard, namesDomain } from './hosts.js'
 import type { PathGuard } from './path-guard.js'
+import { asGrant } from './path-patterns.js'
 import { type Refusal, type Rule, refusalBy, wholeDenial } from './rules.js'
 
 /** All that bounds one agent. */
@@ -103,7 +104,7 @@ function decidePath(reach: Reach, { tool, target }: Use, parts: Rule[][], leave:
   const verdict = reach.paths(target, TOOL_NEEDS[tool] === 'read' ? 'read' : 'write')
   if (!verdict.allowed) return deny({ reason: verdict.reason, flag: verdict.flag })
   const { path } = verdict
-  return onlyParts(parts, (rules) => rules.some((rule) => reach.namesPath(rule, path))) ?? { ...leave, path }
+  return onlyParts(parts, (rules) => rules.some((rule) => reach.namesPath(asGrant(rule), path))) ?? { ...leave, path }
 }
 
 function decideCommand({ request, deny: all }: Reach, { target }: Use, parts: Rule[][], leave: Leave): Decision {

@@ -73,7 +73,12 @@ export function parseHost(text: string): HostRule {
 export function namesDomain({ tools, specifier }: Rule, host: string): boolean {
   if (!tools.includes('WebFetch') || specifier === undefined) return false
   const domain = specifier.replace(/^domain:\s*/i, '')
-  return matchesWildcards(canonical(domain) || domain.toLowerCase(), canonical(host))
+  const [pattern = [], labels = []] = [canonical(domain) || domain.toLowerCase(), canonical(host)].map((name) =>
+    name.split('.'),
+  )
+  // Only a leading `*` spans dots, or `example.*` would take in example.evil.com.
+  const fits = pattern[0] === '*' ? labels.length >= pattern.length : labels.length === pattern.length
+  return fits && pattern.every((part, at) => matchesWildcards(part, labels.at(at - pattern.length) as string))
 }
 
 export function hostGuard({ network, hosts = [] }: Policy, deny: readonly Rule[] = []): HostGuard {

@@ -73,7 +73,8 @@ export function anchorsOf({ specifier = '**', base }: Rule, cwd: string): Anchor
     return [at(base ?? cwd, specifier), ...(isMeantWhole ? [whole] : [])]
   }
   const name = specifier.replace(/^\.\//, '').replace(/\/(\*\*)?$/, '')
-  const isBareName = !name.includes('/') && name !== '.' && name !== '..' && !specifier.startsWith('./')
+  // Claude Code 2.1.358 denies one name at any depth, also after `./`, though its docs say otherwise.
+  const isBareName = !name.includes('/') && name !== '.' && name !== '..'
   const anchors = [at(cwd, specifier), ...(isBareName ? [{ folder: cwd, glob: `**/${name}` }] : [])]
   // A project's settings speak of its root, also in a run that starts below it.
   return base !== undefined && base !== cwd && isInside(base, cwd)
@@ -87,6 +88,12 @@ let lastSpelt = { path: '/', spelt: '/' }
 function spell(path: string): string {
   if (path !== lastSpelt.path) lastSpelt = { path, spelt: plainParts(path).join('/').replace(/\/?$/, '/') }
   return lastSpelt.spelt
+}
+
+/** A rule as a grant reads it: a folder's name means the one at the top, where a denial means it at any depth. */
+export function asGrant(rule: Rule): Rule {
+  const specifier = rule.specifier?.replace(/^(?!\.\.\/|~\/|\*\*\/)(\.\/|(?=[^/]+\/))/, '/')
+  return { ...rule, specifier }
 }
 
 /** Whether a rule names an absolute path, or a folder that holds it. A link on the rule's own path is followed. */
@@ -109,10 +116,10 @@ export function portableRules(rules: readonly Rule[], cwd: string): string[] {
     if (rule.specifier === undefined || !(coversTool(rule, 'Read') || coversTool(rule, 'Edit'))) return rule.text
     return anchorsOf(rule, cwd).map(({ folder, glob }) => {
       const isPortable = isInside(top, realPath(folder))
-      const start = isPortable ? `./${relative(cwd, realPath(folder))}` : `/${folder}`
+      const start = isPortable ? relative(cwd, realPath(folder)).replace(/^(?!\.\.(\/|$))/, '/') : `/${folder}`
       // A glob that starts above the repository may still reach into it, wherever the other checkout lies.
       const isAbove = !isPortable && isInside(folder, top) && glob.startsWith('**')
-      return `${rule.name}(${isAbove ? '/' : start.split(sep).join('/')}/${glob})`
+      return `${rule.name}(${isAbove ? '/' : start.split(sep).join('/').replace(/^\/$/, '')}/${glob})`
     })
   })
 }

@@ -119,7 +119,7 @@ describe('denials', () => {
 })
 
 it('holds a partial grant of a file tool to its paths', async () => {
-  const world = toolWorld({ 'src/a': 'A', b: 'HIDDEN' })
+  const world = toolWorld({ 'src/a': 'A', 'b/src/a': 'HIDDEN' })
   const uses = [
     read('src/a'),
     read('b'),

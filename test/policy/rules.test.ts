@@ -9,7 +9,7 @@ import {
   parseOutside,
   readLine,
 } from '../../src/policy/commands.js'
-import { hostGuard, parseHost } from '../../src/policy/hosts.js'
+import { hostGuard, namesDomain, parseHost } from '../../src/policy/hosts.js'
 import { pathGuard } from '../../src/policy/path-guard.js'
 import { portableRules, ruleMatcher } from '../../src/policy/path-patterns.js'
 import { sharedPolicy } from '../../src/policy/policy.js'
@@ -167,7 +167,7 @@ describe('an outside rule', () => {
 
 describe('a path rule', () => {
   it.each([
-    ['./private/**', ['private', 'private/a/.b', 'PRIVATE/a', 'private/a\nb'], ['private2/a', 'a']],
+    ['./private/**', ['private', 'private/a/.b', 'PRIVATE/a', 'private/a\nb', 'sub/private/a'], ['private2/a', 'a']],
     ['private', ['private/a', 'sub/private'], ['privates']],
     ['secrets/', ['secrets/a', 'sub/secrets/a'], ['a']],
     ['*.log', ['a.log', 'sub/.b.LOG'], ['a.logs']],
@@ -204,7 +204,7 @@ describe('a path rule', () => {
     const moved = portableRules(rules, '/p').map((text) => parseRule(text))
     const isNamed = (path) =>
       moved.some((rule) => !rule.tools.includes('Bash') && ruleMatcher(rule, '/q')(`/q/${path}`))
-    expect(['a/x', 'c/d.lock', 'c/b', 'c/a'].map(isNamed)).toEqual([true, true, true, false])
+    expect(['a/x', 'c/d.lock', 'c/b', 'c/a/x'].map(isNamed)).toEqual([true, true, true, false])
     expect(moved.at(-1).text).toBe('Bash(rm:*)')
   })
 })
@@ -260,6 +260,16 @@ describe('hosts', () => {
     expect(allowed({ hosts: ['*.a.com', 'B.com:8443', 'bücher.example', 'localhost:8080'] }, ...good, ...bad)).toEqual(
       good,
     )
+  })
+
+  it('lets only a leading wildcard of a rule span dots', () => {
+    const named = (domain) =>
+      ['a.com', 'a.evil.com', 'x.y.a.com'].filter((host) => namesDomain(parseRule(`WebFetch(domain:${domain})`), host))
+    expect(['a.*', '*.A.com.', '*'].map(named)).toEqual([
+      ['a.com'],
+      ['x.y.a.com'],
+      ['a.com', 'a.evil.com', 'x.y.a.com'],
+    ])
   })
 
   it('takes the network for public addresses alone', () => {
