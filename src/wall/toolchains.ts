@@ -49,7 +49,7 @@ const MANAGERS: Manager[] = [
     caches: ['registry', 'git'],
     settings: ['config.toml', 'config'],
   },
-  { programs: ['rustup'], variable: 'RUSTUP_HOME', places: ['.rustup'], parts: ['toolchains', 'settings.toml'] },
+  { programs: ['rustup'], variable: 'RUSTUP_HOME', places: ['.rustup'], parts: [], caches: ['.'] },
   { programs: ['go'], variable: 'GOPATH', places: ['go'], parts: [], caches: ['pkg/mod'] },
   { programs: ['go'], variable: 'GOMODCACHE', places: [], parts: [], caches: ['.'] },
   { programs: ['pyenv'], variable: 'PYENV_ROOT', places: ['.pyenv'], parts: VERSIONS },
@@ -253,6 +253,8 @@ class Finder implements Toolchains {
       if (variable && exists(place)) this.places[variable] ??= place
       for (const part of parts) this.show(join(place, part))
       this.caches.push(...caches.flatMap((part) => this.show(join(place, part)) ?? []))
+      // Such a folder may lie in the system, as it does in Rust's container image.
+      this.hidden.push(...['credentials', 'credentials.toml'].map((name) => join(realPath(place), name)).filter(exists))
       for (const name of settings) {
         const lines = textOf(this.follow(join(place, name)) ?? '')?.split(/^(?=\s*\[)/m)
         const kept = lines?.filter((table) => /^\s*\[(source|registries|build|target|profile|alias|net)\b/.test(table))
@@ -290,7 +292,8 @@ export function findToolchains(
   Object.assign(own, { shown: [...base.shown], hidden: [...base.hidden], links: new Map(base.links) })
   for (const program of programs) own.showProgram(program)
   for (const environment of environments) own.showPython(environment)
-  const shown = own.shown.filter((path) => !own.shown.some((other) => other !== path && holds(other, path)))
+  const outermost = own.shown.filter((path) => !own.shown.some((other) => other !== path && holds(other, path)))
+  const shown = [...new Set([...outermost, ...base.caches])]
   const { caches, settings, places, path } = base
   const unknown = [...new Set(base.unknown)].filter((folder) => shown.includes(folder))
   return { shown, unknown, hidden: own.hidden, links: own.links, caches, settings, places, path }

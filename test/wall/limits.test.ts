@@ -22,8 +22,9 @@ test.each([
 ])('a command ends at %s: %s', async (limit, line) => {
   const cwd = tempDir()
   const { run, ok, scratch } = wallAt(cwd, { limits: SMALL })
-  const { exitCode, notes, output } = await run(`touch a; ${line.replace('SCRATCH', scratch)}`)
+  const { exitCode, notes, output } = await run(`touch a; ${line.replace('SCRATCH', scratch)}; echo survived`)
   expect([exitCode, notes[0], readdirSync(cwd)]).toEqual([null, `The command was ended at its limit of ${limit}.`, []])
+  expect(output).not.toContain('survived')
   expect(output.length).toBeLessThan(30_100)
   expect(await ok(`rm -f ${scratch}/*; echo next`)).toBe('next')
 })
