@@ -4,8 +4,12 @@ import which from 'which'
 import { homeFolder } from './home.js'
 import { repositoryRoot } from './repository.js'
 
+const NORMAL = /^(?:\/(?!\.\.?(?:\/|$))[^/]+)+$/
+
 /** Whether `path` is `folder` or lies below it. Resolve symlinks first where they matter. */
 export function isInside(folder: string, path: string): boolean {
+  // This is asked of every file that a command writes, and most paths need no normalising.
+  if (sep === '/' && NORMAL.test(folder) && NORMAL.test(path)) return path === folder || path.startsWith(`${folder}/`)
   const way = relative(folder, path)
   return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way)
 }

@@ -182,6 +182,7 @@ export async function attempt(site: Site, command: Command): Promise<CommandResu
         ...notes,
         ...(outcome?.notes ?? []),
         ...stopped.notes,
+        ...(ending.exitCode === 0 ? [] : (network?.notes() ?? [])),
         ...explain(ending.output, ending.exitCode),
         ...explainMissing(ending.output, options, layout.home),
       ],

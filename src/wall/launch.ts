@@ -30,7 +30,7 @@ const ISOLATION = [
 // slow, so where no other is left it reports the status first.
 const FIRST_PROCESS = `
 [ $$ = 1 ] || exit
-[ -z "$3" ] || (cd / && exec "$3" -e "$4") || exit
+[ -z "$3" ] || (cd / && exec "$3" -e "$4")
 exec 7>&-
 unset NODE_CHANNEL_FD NODE_CHANNEL_SERIALIZATION_MODE
 echo >&6 && read -r _ <&6 || exit
@@ -63,7 +63,7 @@ export interface Launch {
   pipe: string
   limits: WallLimits
   /** A Node.js program to run inside before the command, with a channel to the host. */
-  helper?: { node: string; source: string; attach(child: ChildProcess): Promise<void> }
+  helper?: { node: string; source: string; attach(child: ChildProcess): void }
   /** Called once the wall stands. Its files can be opened below `root`. */
   onReady(root: string): Promise<void>
   /** Names the limit on disk space that has been passed, if any. */
@@ -151,9 +151,9 @@ export async function launch(spec: Launch, { timeoutMs, signal }: Command): Prom
   }
   async function start(): Promise<void> {
     const ready = new Promise((resolve) => control.once('data', resolve))
-    const attached = helper?.attach(child)
+    helper?.attach(child)
     pid = await firstPid(info)
-    await Promise.all([ready, attached])
+    await ready
     await spec.onReady(`/proc/${pid}/root`)
     // If the machine runs out of memory all the same, the command goes first.
     try {

@@ -38,7 +38,8 @@ const sameContent = (a: StandIn['content'], b: StandIn['content']): boolean =>
   a === b || (Buffer.isBuffer(a) && Buffer.isBuffer(b) && a.equals(b))
 
 export class Mask {
-  private hidden?: string
+  hidden: AnyPath[] = []
+  private key?: string
   private standIns?: StandIn[]
 
   constructor(private readonly folder: string) {}
@@ -52,15 +53,15 @@ export class Mask {
   async update(hidden: AnyPath[], standIns: StandIn[]): Promise<void> {
     const pace = pacer()
     const key = hidden.map((path) => path.toString('latin1')).join('\0')
-    if (key !== this.hidden) {
-      this.hidden = undefined
+    if (key !== this.key) {
+      this.key = undefined
       const top = await this.fresh('hide')
       for (const path of hidden) {
         this.makeFolder(top, dirname(path.toString()))
         await linkWhiteout(Buffer.concat([Buffer.from(top), Buffer.from(path)]))
         await pace()
       }
-      this.hidden = key
+      Object.assign(this, { key, hidden })
     }
     const isAsBefore = ({ path, kind, content }: StandIn, at: number): boolean => {
       const before = this.standIns?.[at]

@@ -14,6 +14,9 @@ const MAX_RECORDED = 1000
 /** Away from the ports that tests and servers choose, and from those that the kernel gives out. */
 const PROXY_PORT = 61_080
 
+const NOT_ALL_OPEN =
+  'Not every allowed host could be reached: a port below 1024 cannot be forwarded, and the proxy needs Node.js to start inside the wall.'
+
 // A place that cannot be opened, such as a port below 1024, is passed over.
 const helperSource = (places: { address: string; port: number }[]): string => `
 (async () => {
@@ -32,6 +35,7 @@ export interface Network {
   listenHere(): Promise<{ port: number; env: Record<string, string> }>
   reached: Set<string>
   blocks: Map<string, Block>
+  notes(): string[]
   close(): void
 }
 
@@ -112,13 +116,12 @@ export async function openNetwork(hosts: HostGuard): Promise<Network> {
     })
   }
 
-  const attach = (child: ChildProcess): Promise<void> =>
-    new Promise((resolve) => {
-      child.on('message', (at, server: Server | undefined) => {
-        if (server) accept(server, hosts.loopback[(at as number) - 1])
-        else child.send('exit', () => resolve())
-      })
+  function attach(child: ChildProcess): void {
+    child.on('message', (at, server: Server | undefined) => {
+      if (server) accept(server, hosts.loopback[(at as number) - 1])
+      else child.send('exit', () => {})
     })
+  }
 
   return {
     helper: { node: process.execPath, source: helperSource(places), attach },
@@ -132,6 +135,7 @@ export async function openNetwork(hosts: HostGuard): Promise<Network> {
     },
     reached,
     blocks,
+    notes: () => (hosts.isOpen && servers.length < places.length ? [NOT_ALL_OPEN] : []),
     close() {
       isClosed = true
       for (const server of servers) server.close()

@@ -61,7 +61,11 @@ export function wallRules(
         realPath(target.startsWith('/') ? target : `${dirname(path)}/${target}`),
       ]
       const isBad = (end: string): boolean => (holds(root, end) ? refusal(end) !== undefined : !isShown(end))
-      return ends.some(isBad) ? { reason: 'it is a link to a guarded path, or out of the project' } : undefined
+      // Where `name/..` leads depends on whether `name` is a link, which a later command can decide.
+      const isUnsure = /(^|\/)(?!\.\.?\/)[^/]+\/(\.?\/)*\.\.(\/|$)/.test(target)
+      return isUnsure || ends.some(isBad)
+        ? { reason: 'it is a link to a guarded path, or out of the project' }
+        : undefined
     },
   }
 }

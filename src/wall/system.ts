@@ -101,12 +101,3 @@ export async function deviceMounts(): Promise<string[]> {
   })
   return ['--dev', '/dev', ...own]
 }
-
-/** Where something is mounted on this machine. In a user namespace, no overlay can lie over a folder that holds one. */
-export function mountPoints(): string[] {
-  return readFileSync('/proc/self/mountinfo', 'utf8')
-    .split('\n')
-    .map((line) =>
-      (line.split(' ')[4] ?? '').replace(/\\(\d{3})/g, (_, code) => String.fromCharCode(Number.parseInt(code, 8))),
-    )
-}

@@ -4,7 +4,7 @@
 import { readlinkSync } from 'node:fs'
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path'
 import { realPath } from '../policy/folders.js'
-import { entriesOf, holds, isFolder, lstatOf, textOf } from './files.js'
+import { entriesOf, holds, isFolder, lstatOf, stampOf, textOf } from './files.js'
 import { withoutLogins } from './git-config.js'
 import type { Layout } from './layout.js'
 import { isSecret } from './rules.js'
@@ -116,7 +116,20 @@ const LOGINS = [
 /** Private to each wall, or the kernel's. */
 const NEVER = /^\/(proc|sys|dev|etc)(\/|$)|^\/(tmp|var|var\/tmp|run|home|mnt|media|srv|opt)?$/
 
+const inSystem = (path: string): boolean => SYSTEM_FOLDERS.some((folder) => holds(folder, path))
 const exists = (path: string): boolean => lstatOf(path) !== undefined
+
+const systemLinks = new Map<string, { stamp: string; links: string[] }>()
+
+/** A folder such as /usr/bin holds hundreds of links, and the few that matter lead to /opt or the home folder. */
+function linksOutOfSystem(folder: string): string[] {
+  const stamp = stampOf(folder)
+  if (systemLinks.get(folder)?.stamp !== stamp) {
+    const all = entriesOf(folder).flatMap((entry) => (entry.isSymbolicLink() ? `${folder}/${entry.name}` : []))
+    systemLinks.set(folder, { stamp, links: all.filter((link) => !inSystem(realPath(link))) })
+  }
+  return systemLinks.get(folder)?.links ?? []
+}
 
 class Finder implements Toolchains {
   shown: string[] = []
@@ -171,7 +184,7 @@ class Finder implements Toolchains {
 
   /** Shows what the programs in `prefix/bin` need beside themselves. */
   private showPrefix(prefix: string): void {
-    if (SYSTEM_FOLDERS.some((folder) => holds(folder, prefix)) || holds(prefix, this.home)) return
+    if (inSystem(prefix) || holds(prefix, this.home)) return
     const isWhole = dirname(prefix) === '/opt' || INSTALLATIONS.some((mark) => exists(join(prefix, mark)))
     if (isWhole && this.show(prefix)) {
       const secrets = entriesOf(prefix).flatMap(({ name }) => (isSecret(name) ? name : []))
@@ -205,7 +218,7 @@ class Finder implements Toolchains {
   /** Shows a program that a link on PATH leads to, with its package if it is part of one. */
   showProgram(path: string): void {
     const real = this.follow(path)
-    if (real === undefined || SYSTEM_FOLDERS.some((folder) => holds(folder, real))) return
+    if (real === undefined || inSystem(real)) return
     const stats = lstatOf(real)
     if (!stats?.isFile() || !(stats.mode & 0o111)) return
     const within = /^(\/opt\/[^/]+)\/|^(.*?\/node_modules)\//s.exec(real)
@@ -220,23 +233,22 @@ class Finder implements Toolchains {
     const folder = this.show(entry)
     if (folder === undefined) return
     this.path.push(entry)
-    const isSystem = SYSTEM_FOLDERS.some((system) => holds(system, folder))
-    if (!isSystem) this.unknown.push(folder)
+    if (inSystem(folder)) {
+      for (const path of linksOutOfSystem(folder)) this.showProgram(path)
+      return
+    }
+    this.unknown.push(folder)
     const isForPrograms = /^(\.?s?bin|shims|condabin)$/.test(basename(folder))
     if (isForPrograms) this.showPrefix(dirname(folder))
     if (/\/node_modules\/\.bin$/.test(folder)) this.show(dirname(folder))
     const isOwn =
-      !isSystem &&
-      !isForPrograms &&
-      holds(this.home, folder) &&
-      !INSTALLATIONS.some((mark) => exists(join(folder, mark)))
+      !isForPrograms && holds(this.home, folder) && !INSTALLATIONS.some((mark) => exists(join(folder, mark)))
     for (const one of entriesOf(folder)) {
       const path = join(folder, one.name)
       // Of a folder such as ~/scripts or ~/Downloads, only the programs are shown.
       const isData = isOwn && (one.isDirectory() || !((lstatOf(path)?.mode ?? 0) & 0o111))
       if (isData) this.hidden.push(path)
-      else if (one.isSymbolicLink() && (!isSystem || /^\/(?!usr|bin|lib)|\.\./.test(readlinkSync(path))))
-        this.showProgram(path)
+      else if (one.isSymbolicLink()) this.showProgram(path)
       else if (basename(dirname(folder)) === '.local' && (lstatOf(path)?.size ?? 0) < 4096) {
         // pip and pipx write small scripts that name an interpreter elsewhere.
         const interpreter = /^#!(\/\S+)\/bin\/python/.exec(textOf(path) ?? '')?.[1]

@@ -1,21 +1,22 @@
 // The file system that a command sees on Linux. It starts empty, and gains the system, the toolchains and the project.
 // Each real folder comes through an overlay, which can hide files, and through which no socket of the host's answers.
-import { mkdirSync, readlinkSync, symlinkSync, writeFileSync } from 'node:fs'
+import { mkdirSync, readlinkSync, writeFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { dirname, join, relative } from 'node:path'
 import { realPath } from '../policy/folders.js'
 import { unavailable } from './bubblewrap.js'
 import type { WallOptions } from './contract.js'
 import { commandEnvironment, virtualEnvironments } from './environment.js'
-import { entriesOf, forceFolder, holds, isFolder, lstatOf, makeRoom, removeTree, runSystem, stampOf } from './files.js'
+import { entriesOf, forceFolder, holds, isFolder, lstatOf, removeTree, runSystem, stampOf } from './files.js'
 import { obeyedPaths, userGitFiles } from './git-config.js'
 import { configStandIns, REAL_OBJECTS, repositoryMask, trackedStandIns } from './git-view.js'
 import { INSIDE } from './launch.js'
 import { type Layout, type Repository, submodulesOf } from './layout.js'
 import { Mask, type StandIn } from './mask.js'
+import { around, isOverlay, type Mount, mountArguments, takesWrites } from './mounts.js'
 import { deniedOutside, secretsOutside, type WallRules, wallRules } from './rules.js'
 import { type AnyPath, survey } from './survey.js'
-import { deviceMounts, etcCopy, mountPoints, SYSTEM_FOLDERS } from './system.js'
+import { deviceMounts, etcCopy, SYSTEM_FOLDERS } from './system.js'
 import { makeTemporary } from './temporary.js'
 import { findToolchains, type Toolchains } from './toolchains.js'
 
@@ -31,13 +32,6 @@ const PRELUDE = `git() {
   command git "$@"
 }`
 
-interface Mount {
-  at: string
-  /** `layer` and `cache` take writes, which go to the view. `private` is a folder of the wall's own. */
-  kind: 'layer' | 'cache' | 'read-only' | 'private' | 'bind' | 'read-only bind'
-  from?: string
-}
-
 /** Leaves out each path that lies inside another. */
 function outermost(paths: AnyPath[]): AnyPath[] {
   const all = new Set(paths)
@@ -47,7 +41,7 @@ function outermost(paths: AnyPath[]): AnyPath[] {
 
 export class View {
   private readonly folder = makeTemporary()
-  private readonly mask = new Mask(join(this.folder, 'mask'))
+  private readonly masks = new Map<string, Mask>()
   private readonly files = join(this.folder, 'files')
   /** All that a command can write, but for the scratch folder. */
   readonly written = join(this.folder, 'written')
@@ -73,7 +67,8 @@ export class View {
   ) {
     this.temporary = layout.layers.includes('/tmp') ? '/var/tmp' : '/tmp'
     const isShown = (path: string): boolean =>
-      path === '/dev/null' || this.mounts.some(({ at, kind }) => /read-only$|cache/.test(kind) && holds(at, path))
+      path === '/dev/null' ||
+      this.mounts.some((mount) => isOverlay(mount) && mount.kind !== 'layer' && holds(mount.at, path))
     this.rules = wallRules(
       options.paths,
       layout,
@@ -83,13 +78,13 @@ export class View {
     for (const folder of [this.files, this.written, join(this.folder, 'empty')]) mkdirSync(folder)
   }
 
-  private own(kind: string, at: string): string {
+  private own = (use: 'upper' | 'work' | 'private', at: string): string => {
     if (!this.indexes.has(at)) this.indexes.set(at, this.indexes.size)
-    return join(this.written, kind, String(this.indexes.get(at)))
+    return join(this.written, use === 'private' ? use : `${use}-${this.side}`, String(this.indexes.get(at)))
   }
 
   /** Where the writes to one of the layout's layers are. */
-  upper = (layer: string): string => this.own(`upper-${this.side}`, layer)
+  upper = (layer: string): string => this.own('upper', layer)
 
   /** The command's home and temporary folders. */
   get privateFolders(): string {
@@ -127,7 +122,7 @@ export class View {
     scratchIsFull: boolean,
   ): Promise<{ mounts: string[]; env: Record<string, string> }> {
     const { layout, options } = this
-    if (this.mounts.every(({ at, kind }) => !/layer|cache/.test(kind) || entriesOf(this.upper(at)).length === 0))
+    if (this.mounts.every((mount) => !takesWrites(mount) || entriesOf(this.upper(mount.at)).length === 0))
       this.side = 1 - this.side
     await this.unmounted[this.side]
     const scratch = realPath(options.scratch)
@@ -163,8 +158,25 @@ export class View {
       (tools.shown.includes(at) || kind === 'read-only') && options.paths.denial(at, 'read') !== undefined
     this.mounts = mounts.filter((mount) => !isDenied(mount)).sort((a, b) => a.at.length - b.at.length)
 
-    const hidden = await this.updateMask(tools, closed, git)
-    const args = this.arguments(tools, hidden)
+    await this.updateMasks(tools, closed, git)
+    // The last command may have removed or closed the folders that this one needs.
+    const [upper, way] = [this.upper(layout.root), relative(layout.root, layout.cwd)]
+    if (way !== '' && lstatOf(join(upper, way.split('/')[0] as string))) forceFolder(upper, join(upper, way))
+    forceFolder(scratch, scratch)
+    const systemLinks = SYSTEM_FOLDERS.filter((path) => lstatOf(path)?.isSymbolicLink())
+    const links = new Map([
+      ['/var/tmp', '../tmp'],
+      ...systemLinks.map((path) => [path, readlinkSync(path)] as const),
+      ...tools.links,
+    ])
+    const settings = new Map([...tools.settings].filter(([path]) => !options.paths.denial(path, 'read')))
+    const args = mountArguments(this.mounts, links, settings, {
+      written: this.written,
+      own: this.own,
+      masks: this.masks,
+      emptyFolder: join(this.folder, 'empty'),
+      emptyFile: join(this.files, 'empty'),
+    })
     // As root, a writable /proc would reach the kernel's settings. The other two would be memory that nothing measures.
     const readOnly = ['/proc', '/dev', '/'].flatMap((at) => ['--remount-ro', at])
     return { mounts: ['--proc', '/proc', ...devices, ...args, ...readOnly, '--chdir', layout.cwd], env }
@@ -187,147 +199,54 @@ export class View {
     writeFileSync(join(this.files, 'command'), line)
     if (lstatOf(this.pipe)) return
     const gitFiles = await userGitFiles(this.layout, this.options.env, INSIDE)
-    for (const [name, text] of Object.entries({ prelude: PRELUDE, ...gitFiles }))
+    for (const [name, text] of Object.entries({ prelude: PRELUDE, empty: '', ...gitFiles }))
       writeFileSync(join(this.files, name), text)
     await runSystem('mkfifo', this.pipe)
   }
 
-  /** The mount that a path lies in, leaving aside one at that very path. */
-  private around = (path: string): Mount | undefined => this.mounts.findLast(({ at }) => at !== path && holds(at, path))
-
-  private async updateMask(
+  private async updateMasks(
     tools: Toolchains,
     closed: string[],
     git: ReturnType<typeof repositoryMask>,
-  ): Promise<AnyPath[]> {
-    const { layout, options } = this
+  ): Promise<void> {
+    const { layout, options, mounts } = this
     const { repository } = layout
     const hides = (path: string): boolean => layout.state.includes(path) || this.rules.hides(path)
-    const key = [options.pathsKey, layout.cwd, ...layout.state.filter((folder) => holds(layout.root, folder))].join(
-      '\0',
-    )
-    const found = await Promise.all(layout.layers.map((layer) => survey(key, layer, hides)))
+    const key = [options.pathsKey, layout.cwd, ...layout.state.filter((folder) => holds(layout.root, folder))]
+    const found = await Promise.all(layout.layers.map((layer) => survey(key.join('\0'), layer, hides)))
     const secrets = found.flatMap((one) => one.hidden)
     const configs = found.flatMap((one) => one.configs)
     if (secrets.some((path) => layout.layers.includes(path as string)))
       throw unavailable(`${layout.root} cannot be read.`)
-
-    const shown = this.mounts.filter(({ kind }) => kind === 'read-only' || kind === 'cache').map(({ at }) => at)
-    const isOverlaid = (path: string): boolean => /^(layer|cache|read-only)$/.test(this.around(path)?.kind ?? '')
+    const shown = mounts.filter((mount) => isOverlay(mount) && mount.kind !== 'layer').map(({ at }) => at)
     const outside = [
       ...tools.hidden,
       ...closed,
       ...(await secretsOutside(tools.unknown)),
       ...(await deniedOutside(options, layout, shown)),
-    ].filter((path) => isOverlaid(path.toString()))
-    const hidden = outermost([
-      ...secrets,
-      ...configs,
-      ...outside.filter(
-        (path) => !holds(path.toString(), layout.root) || this.around(path.toString())?.kind !== 'layer',
-      ),
-      ...git.hidden,
-    ])
-
-    const committed = await trackedStandIns(layout, secrets, options.notice)
-    this.repositories = repository
-      ? [repository, ...(options.writes === 'project' ? submodulesOf(repository, configs) : [])]
-      : []
-    this.obeyed = repository && options.writes === 'project' ? await obeyedPaths(repository) : []
-    const covered = this.mounts.filter(({ at }) => isOverlaid(at) && hidden.some((path) => holds(path.toString(), at)))
+    ]
+    const hidden = [...secrets, ...configs, ...outside, ...git.hidden]
+    const writesBack = repository !== undefined && options.writes === 'project'
+    this.repositories = repository ? [repository, ...(writesBack ? submodulesOf(repository, configs) : [])] : []
+    this.obeyed = writesBack ? await obeyedPaths(repository) : []
     this.masked = new Set(hidden)
     this.standIns = [
-      ...covered.map(
-        ({ at, from }): StandIn => ({ path: at, kind: lstatOf(from ?? at)?.isFile() ? 'file' : 'folder' }),
-      ),
       ...git.standIns,
       ...(await configStandIns(configs, layout.root, options.paths)),
-      ...committed,
+      ...(await trackedStandIns(layout, secrets, options.notice)),
     ]
-    await this.mask.update(hidden, this.standIns)
-    return hidden
-  }
 
-  /**
-   * bubblewrap follows links as it makes mount points, with the host's files in reach. In a folder that the last command
-   * could write, the host therefore lays out the way itself. Returns where `path` is on the host, if it is in one.
-   */
-  private inPrivate(path: string): { top: string; path: string } | undefined {
-    const parent = this.around(path)
-    const top = parent?.kind === 'private' ? this.own('private', parent.at) : undefined
-    return parent && top ? { top, path: join(top, relative(parent.at, path)) } : undefined
-  }
-
-  private arguments(tools: Toolchains, hidden: AnyPath[]): string[] {
-    const busy = mountPoints()
-    const args = this.mounts.flatMap((mount) => {
-      const { at, kind, from = at } = mount
-      const place = this.inPrivate(at)
-      if (place && kind !== 'private' && !isFolder(from)) makeRoom(place.top, place.path)
-      else if (place) forceFolder(place.top, place.path)
-      const parent = this.around(at)
-      if (
-        parent?.kind === 'layer' &&
-        lstatOf(join(this.upper(parent.at), relative(parent.at, at).split('/')[0] as string))
-      )
-        forceFolder(this.upper(parent.at), join(this.upper(parent.at), relative(parent.at, at)))
-      if (kind === 'bind') return ['--bind', from, at]
-      if (kind === 'read-only bind') return ['--ro-bind', from, at]
-      if (kind === 'private') {
-        forceFolder(this.written, this.own('private', at))
-        return ['--bind', this.own('private', at), at]
-      }
-      const inner = busy.find((point) => point !== at && holds(at, point))
-      return inner === undefined ? this.overlay(mount) : this.withoutOverlay(mount, inner, hidden)
-    })
-    if (!this.mounts.some(({ at }) => holds('/var/tmp', at) || holds(at, '/var/tmp')))
-      args.push('--symlink', '../tmp', '/var/tmp')
-    const systemLinks = SYSTEM_FOLDERS.filter((path) => lstatOf(path)?.isSymbolicLink())
-    for (const [path, target] of new Map([
-      ...systemLinks.map((path) => [path, readlinkSync(path)] as const),
-      ...tools.links,
-    ])) {
-      const place = this.inPrivate(path)
-      if (place) {
-        makeRoom(place.top, place.path)
-        symlinkSync(target, place.path)
-      } else if (!this.around(path) && !/^\/(proc|dev)\//.test(path)) args.push('--symlink', target, path)
+    // Each overlay has a mask of its own: the project may lie inside a folder that an outer one hides.
+    for (const mount of mounts.filter(isOverlay)) {
+      const isIts = (path: AnyPath): boolean => around(mounts, path.toString()) === mount
+      const its = outermost(hidden.filter(isIts))
+      const mountPoints = mounts
+        .filter(({ at }) => isIts(at) && its.some((path) => holds(path.toString(), at)))
+        .map(({ at, from }): StandIn => ({ path: at, kind: lstatOf(from ?? at)?.isFile() ? 'file' : 'folder' }))
+      const standIns = [...mountPoints, ...this.standIns.filter(({ path }) => isIts(path))]
+      if (!this.masks.has(mount.at) && its.length + standIns.length > 0)
+        this.masks.set(mount.at, new Mask(join(this.folder, `mask-${this.masks.size}`)))
+      await this.masks.get(mount.at)?.update(its, standIns)
     }
-    for (const [path, text] of tools.settings) {
-      const place = this.options.paths.denial(path, 'read') ? undefined : this.inPrivate(path)
-      if (!place || lstatOf(place.path)) continue
-      makeRoom(place.top, place.path)
-      writeFileSync(place.path, text)
-    }
-    return args
-  }
-
-  private overlay({ at, kind }: Mount): string[] {
-    const masks = this.mask.over(at)
-    const lower = [at, ...(masks.length > 0 ? masks : [join(this.folder, 'empty')])].flatMap((path) => [
-      '--overlay-src',
-      path,
-    ])
-    if (kind === 'read-only') return [...lower, '--ro-overlay', at]
-    const folders = [this.upper(at), this.own(`work-${this.side}`, at)]
-    for (const folder of folders) forceFolder(this.written, folder)
-    return [...lower, '--overlay', ...folders, at]
-  }
-
-  private withoutOverlay({ at, kind }: Mount, inner: string, hidden: AnyPath[]): string[] {
-    if (kind === 'layer')
-      throw unavailable(
-        `another file system is mounted inside the project, at ${inner}. Unmount it, or run in a clone.`,
-      )
-    const empty = join(this.folder, 'empty')
-    const covers = hidden
-      .map(String)
-      .filter((path) => this.around(path)?.at === at && !this.mounts.some((one) => one.at === path))
-    return [
-      '--ro-bind',
-      at,
-      at,
-      ...covers.flatMap((path) => ['--ro-bind', isFolder(path) ? empty : join(this.files, 'prelude'), path]),
-    ]
   }
 }

@@ -82,6 +82,8 @@ export async function planWork(
     if (!old) return !path.includes('\uFFFD')
     const refusal = old.isDirectory() && !/\/\.git$/.test(path) && !rules.hides(path) ? undefined : refusalOf(path)
     if (refusal) return refuse(path, refusal)
+    // Moving a folder here changes its own time, and not that of what it holds.
+    if (old.isDirectory() && old.ctimeMs > since && old.mtimeMs <= since) return clash(path)
     if (old.isDirectory()) {
       let isEmpty = true
       for (const { name } of entriesOf(path)) isEmpty = (await remove(`${path}/${name}`)) && isEmpty

@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest'
 import { openWorktree } from '../../src/worktree/worktree.js'
 import { tempDir, writeFiles } from '../support/cli.js'
 import { commit, git, makeRepository } from '../support/repository.js'
-import { blocked, expectSound, kept, read, wallAt } from './support.js'
+import { blocked, expectSound, kept, PATH, read, wallAt } from './support.js'
 
 function diverged() {
   const { cwd } = makeRepository({ 'a.txt': 'base\n', 'CLAUDE.md': 'rules' })
@@ -299,6 +299,17 @@ describe('where the repository is', () => {
       'Three',
     ])
     expectSound(cwd)
+  })
+
+  test('in a submodule of a repository that lies inside a toolchain', async () => {
+    const [{ cwd: inner }, prefix] = [makeRepository({ a: 'a' }), tempDir()]
+    const outer = join(prefix, 'src/app')
+    writeFiles(prefix, { 'conda-meta/x': '', 'bin/tool': '', 'src/app/notes': 'MARKER' })
+    git(outer, 'init', '-q')
+    git(outer, '-c', 'protocol.file.allow=always', 'submodule', 'add', '-q', inner, 'sub')
+    writeFiles(outer, { 'sub/.env': 'MARKER' })
+    const { ok } = wallAt(join(outer, 'sub'), { env: { PATH: `${prefix}/bin:${PATH}` } })
+    expect(await ok(`ls ${prefix}/bin; grep -rl MARKER ${prefix}; git ls-files`)).toBe('tool\na')
   })
 
   test("in one of Cordon's worktrees", async () => {

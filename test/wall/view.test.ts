@@ -145,6 +145,13 @@ describe('under read', () => {
     expect(await wallAt(cwd, { writes: 'throwaway' }).ok('ls; cat /tmp/t 2>/dev/null; true')).toBe('a\nd')
   })
 
+  test('a command that removes its own folder does not stop the next', async () => {
+    const { cwd } = makeRepository({ 'pkg/deep/a': 'a' })
+    const { ok, scratch } = wallAt(join(cwd, 'pkg/deep'), { writes: 'throwaway' })
+    await ok(`cd ../..; rm -r pkg; ln -s /nowhere pkg; chmod 0 ${scratch}`)
+    expect(await ok(`touch ${scratch}/a; pwd`)).toBe(join(cwd, 'pkg/deep'))
+  })
+
   test("the user's later commits show, also after git has rewritten its index", async () => {
     const { cwd } = makeRepository({ a: 'a' })
     const { ok } = wallAt(cwd, { writes: 'throwaway' })

@@ -60,6 +60,7 @@ test.each([
     'ln -s .git/hooks h; echo x > h/pre-push; ln -s ~/.ssh/config c',
     ['.git/hooks/pre-push', 'c', 'h'],
   ],
+  ['a link whose end a later link could move', 'ln -s s/s/../../a y', ['y']],
   ['a link above a guarded name', 'ln -s e d/.github', ['d/.github']],
   ['a hard link', 'ln CLAUDE.md l; echo x >> l; rm l', ['CLAUDE.md']],
   ['a replaced folder', 'rm -r d; mkdir -p d/e', ['d/e/AGENTS.md']],
