@@ -16,7 +16,11 @@ import { type Finding, Findings } from './findings.js'
 import { defaultMeta, readMeta } from './meta.js'
 import { refuseModuleSyntax } from './modules.js'
 import { findSugar, warnOfPoisonedCalls, warnOfUnknownNames } from './names.js'
+import type { DefinitionSource } from './needs/claims.js'
+import { type EstimatedNeeds, estimateNeeds } from './needs/estimate.js'
+import type { Reading } from './needs/reading.js'
 import { warnOfHiddenCharacters } from './review/hidden-characters.js'
+import type { PolicyNeeds } from './review/needs.js'
 import { emptyReview, type Review, reviewScript } from './review/review.js'
 import { parseScript } from './syntax.js'
 import { wrap } from './wrap.js'
@@ -29,6 +33,8 @@ export interface CheckOptions {
   strict?: boolean
   /** The script is run by another's `workflow()`, so it can run none itself. */
   child?: boolean
+  /** The agent definitions in reach. Those that the script uses count towards `needs`. The first of a name wins. */
+  agentTypes?: readonly DefinitionSource[]
 }
 
 /** What the static check found, as plain JSON. Text in it comes from the script. */
@@ -45,6 +51,7 @@ export interface CheckReport extends Review {
   workflowCalls: WorkflowSite[]
   /** Which of `phase`, `log`, `console`, `budget` and `workflow` it uses. */
   sugar: string[]
+  needs: PolicyNeeds & EstimatedNeeds
 }
 
 interface Compilation {
@@ -52,14 +59,19 @@ interface Compilation {
   compiled?: CompiledScript
 }
 
+/** What is cached, and so cannot depend on agent definitions. */
+interface Checked extends Compilation {
+  reading?: Reading
+}
+
 const MOST_CACHED = 16
 
 /** By hash and options, least recently used first. */
-const cache = new Map<string, { source: string; compilation: Compilation }>()
+const cache = new Map<string, { source: string; compilation: Checked }>()
 
 /** Checks a script without running any of it. Never rejects: each fault is a diagnostic. */
 export async function checkWorkflow(source: string, options: CheckOptions = {}): Promise<CheckReport> {
-  warnOfIgnoredOptions('checkWorkflow', options, { filename: true, strict: true, child: true })
+  warnOfIgnoredOptions('checkWorkflow', options, { filename: true, strict: true, child: true, agentTypes: true })
   return (await compileWorkflow(source, options)).report
 }
 
@@ -77,6 +89,11 @@ export async function compileWorkflow(source: string, options: CheckOptions = {}
     const mend = "Pass the script's text, as readFile(path, 'utf8') gives it."
     return refuse({ code: 'invalid-source', message: 'The source is not a string.', mend })
   }
+  const agentTypes = options?.agentTypes ?? []
+  if (!Array.isArray(agentTypes) || agentTypes.some((each) => typeof each?.instructions !== 'string')) {
+    const mend = 'Pass a list of { name, instructions }, as loadAgentTypes() gives it.'
+    return refuse({ code: 'invalid-options', message: 'agentTypes is not a list of agent definitions.', mend })
+  }
   const sha256 = createHash('sha256').update(source).digest('hex')
   const bytes = Buffer.byteLength(withoutBom(source))
   if (bytes > SIZES.scriptBytes) {
@@ -91,14 +108,20 @@ export async function compileWorkflow(source: string, options: CheckOptions = {}
     cache.delete(key)
     cache.set(key, { source, compilation })
     if (cache.size > MOST_CACHED) cache.delete(cache.keys().next().value as string)
-    return { ...compilation, report: structuredClone(compilation.report) }
+    const report = structuredClone(compilation.report)
+    Object.assign(report.needs, estimateNeeds(compilation.reading, agentTypes))
+    return { report, ...(compilation.compiled && { compiled: compilation.compiled }) }
   } catch (error) {
     const message = `The check could not finish: ${messageOf(error)}`
     return refuse({ code: 'check-failed', message, mend: 'If esbuild is the cause, reinstall Cordon.' }, sha256)
   }
 }
 
-async function compile(source: string, sha256: string, options: Required<CheckOptions>): Promise<Compilation> {
+async function compile(
+  source: string,
+  sha256: string,
+  options: Required<Omit<CheckOptions, 'agentTypes'>>,
+): Promise<Checked> {
   const { filename, strict, child } = options
   const findings = new Findings(withoutBom(source), filename)
   warnOfHiddenCharacters(findings)
@@ -112,7 +135,7 @@ async function compile(source: string, sha256: string, options: Required<CheckOp
   const sugar = findSugar(tree, findings, strict)
   warnOfUnknownNames(tree, findings)
   warnOfPoisonedCalls(tree, findings)
-  const review = reviewScript(tree, findings)
+  const { reading, ...review } = reviewScript(tree, findings)
 
   const code = wrap(tree, child ? [...sugar, 'args'] : sugar)
   if (!findings.refused) await confirmWithEsbuild(code, findings)
@@ -124,9 +147,9 @@ async function compile(source: string, sha256: string, options: Required<CheckOp
     children,
     workflowCalls,
     sugar,
-    ...review,
+    ...withoutEstimate(review),
   }
-  return report.ok ? { report, compiled: Object.freeze({ filename, code }) } : { report }
+  return report.ok ? { report, reading, compiled: Object.freeze({ filename, code }) } : { report, reading }
 }
 
 /** The report of a script that was refused unread. */
@@ -137,8 +160,12 @@ export function refusedReport(filename: string, fault: Finding, sha256 = ''): Ch
 }
 
 function unparsedReport(sha256: string, findings: Findings): CheckReport {
-  const nothing = { children: [], workflowCalls: [], sugar: [], ...emptyReview() }
+  const nothing = { children: [], workflowCalls: [], sugar: [], ...withoutEstimate(emptyReview()) }
   return { ok: false, sha256, meta: defaultMeta(findings.file), diagnostics: findings.list(), ...nothing }
+}
+
+function withoutEstimate(review: Review): Review & Pick<CheckReport, 'needs'> {
+  return { ...review, needs: { ...review.needs, ...estimateNeeds(undefined, []) } }
 }
 
 function withoutBom(source: string): string {

@@ -85,7 +85,7 @@ export type AgentActivity =
   /** This try's usage so far, which counts if the try ends without reporting any. */
   | { type: 'usage'; usage: Usage }
   /** Something the operator should know. The same text is shown once a run. */
-  | { type: 'notice'; message: string }
+  | { type: 'notice'; message: string; code?: 'untrusted-flow' }
 
 /** What one use of a tool did. Paths start at the agent's folder. */
 export interface ToolEffects {

@@ -4,7 +4,8 @@ import { loadAuthoringGuide } from '../authoring/guide.js'
 import type { SizeGuideline } from '../authoring/size-guideline.js'
 import { readWorkflowToolInput, workflowTool } from '../authoring/tool.js'
 import { inputSchemaOf, readInput } from '../authoring/tool-input.js'
-import { checkWorkflow } from '../check/check.js'
+import type { FileReport } from '../check/sarif.js'
+import { checkFiles } from '../cli/check-files.js'
 import { CordonError } from '../contract/errors.js'
 import type { Outcome } from '../contract/outcome.js'
 import { liveOwner } from '../journal/lock.js'
@@ -18,6 +19,7 @@ export interface ServerTool extends Tool {
   call(input: unknown, context: CallContext): Promise<CallToolResult>
 }
 
+const MOST_EVIDENCE = 40
 const READS_ONLY = { readOnlyHint: true, openWorldHint: false }
 const nothing = z.strictObject({})
 const oneRun = z.strictObject({ runId: z.string().describe('From run_workflow or list_workflows.') })
@@ -90,15 +92,17 @@ export function serverTools(runs: ServerRuns, flags: ServerFlags, guideline?: Si
     tool(
       {
         name: 'check_workflow',
-        description: 'Checks a script without running it: its errors and warnings, and what it needs of the policy.',
+        description:
+          'Checks a script without running it: its errors and warnings, and an estimate of what it needs of the policy.',
         annotations: READS_ONLY,
       },
       oneScript,
       async (input) => {
         const found = input.script !== undefined && input.name !== undefined ? undefined : await scriptOf(input)
         if (!found) throw new CordonError('invalid-input', 'Give script or name, and not both.')
-        const { source, filename } = found.script
-        const { ok, sha256, meta, diagnostics, needs } = await checkWorkflow(source, { filename, strict: flags.strict })
+        const [report] = await checkFiles([found.script], process.cwd(), flags.strict === true)
+        const { ok, sha256, meta, diagnostics, needs: all } = report as FileReport
+        const needs = { ...all, evidence: all.evidence.slice(0, MOST_EVIDENCE) }
         return jsonResult({ ok, sha256, meta, diagnostics: firstDiagnostics(diagnostics), needs }, !ok)
       },
     ),

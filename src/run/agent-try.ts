@@ -160,7 +160,10 @@ export class AgentTry {
         this.run.gate.spending(agentId, this.usage)
         break
       case 'notice':
-        this.run.recorder.warn('backend-notice', String(activity.message))
+        this.run.recorder.warn(
+          activity.code === 'untrusted-flow' ? activity.code : 'backend-notice',
+          String(activity.message),
+        )
         break
     }
     if (this.turns.forbids(activity)) this.abort('The run reached its cap.')

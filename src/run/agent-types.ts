@@ -26,3 +26,8 @@ export function builtInAgentTypes({ run }: Policy): AgentDefinition[] {
     run && type.tools ? { ...type, tools: [...type.tools, 'Bash'], disallowedTools: ['Edit', 'Write'] } : type,
   )
 }
+
+/** Their lists of tools say what they may have, and not what a script needs. */
+export function isBuiltIn({ name, instructions }: AgentDefinition): boolean {
+  return BUILT_IN_AGENT_TYPES.some((type) => type.name === name && type.instructions === instructions)
+}

@@ -183,6 +183,7 @@ export class Conductor {
       limitedTools,
       rerun,
     })
+    for (const warning of this.prepared.unmet.ofCall(request)) recorder.warn('unmet-need', warning)
     if (!verdict || rerun) this.pool.add(spec, callId)
   }
 }

@@ -7,6 +7,7 @@ import { type History, sourcesFor } from '../journal/history.js'
 import type { RunContext } from './context.js'
 import type { Prepared } from './plan.js'
 import { unknownOptions } from './settings.js'
+import { isUnmetNeed } from './unmet-needs.js'
 
 export function recordOpening(
   run: RunContext,
@@ -31,7 +32,7 @@ export function recordOpening(
   }
   recorder.emit(started)
   for (const message of unknownOptions(options)) recorder.warn('option-ignored', message)
-  for (const message of plan.warnings ?? []) recorder.warn('policy', message)
+  for (const message of plan.warnings ?? []) recorder.warn(isUnmetNeed(message) ? 'unmet-need' : 'policy', message)
   if (history) for (const [code, message] of changesSince(history, plan, started)) recorder.warn(code, message)
 }
 

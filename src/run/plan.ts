@@ -5,11 +5,13 @@ import type { CompiledScript, Diagnostic, ScriptSource } from '../contract/scrip
 import { refuseDeniedWorkflows, startRules, startRuleWarnings } from '../policy/agent-rules.js'
 import type { Inherited } from '../policy/inherited.js'
 import type { Rule } from '../policy/rules.js'
+import { isBuiltIn } from './agent-types.js'
 import { childDiagnostic, findChild, type StoredRun } from './children.js'
 import { fingerprintOf } from './fingerprint.js'
 import type { RunOptions, RunPlan } from './options.js'
 import { readRestrictions } from './restrictions.js'
 import { checkOptions, type RunSettings, resolveSettings } from './settings.js'
+import { UnmetNeeds } from './unmet-needs.js'
 
 /** The static check refused the script or a child. The code and message are those of the first error. */
 export class RefusedScript extends CordonError {
@@ -29,6 +31,8 @@ export interface Prepared {
   compiled: CompiledScript[]
   diagnostics: Diagnostic[]
   inherited: Inherited
+  /** It has said what `plan.warnings` has of the script's needs, and goes on with each call. */
+  unmet: UnmetNeeds
   /** Denials of workflows and of agent types. */
   startRules: Rule[]
 }
@@ -47,8 +51,14 @@ export async function prepare(
 ): Promise<Prepared> {
   const compiled: CompiledScript[] = []
   const diagnostics: Diagnostic[] = []
+  const definitions = settings.agentTypes.filter((definition) => !isBuiltIn(definition))
   const check = async (script: ScriptSource, child: boolean): Promise<ScriptSource & { report: CheckReport }> => {
-    const result = await compileWorkflow(script.source, { filename: script.filename, strict: options.strict, child })
+    const result = await compileWorkflow(script.source, {
+      filename: script.filename,
+      strict: options.strict,
+      child,
+      agentTypes: definitions,
+    })
     diagnostics.push(...result.report.diagnostics)
     if (!result.compiled) throw new RefusedScript(diagnostics)
     refuseUnexpected(script.filename, result.report.sha256, options.expectSha256, child)
@@ -90,8 +100,14 @@ export async function prepare(
   )
   warnings.push(...startRuleWarnings(rules))
   const args = argsJson === undefined ? undefined : JSON.parse(argsJson)
+  const { traits = {} } = options.backend
+  const unmet = new UnmetNeeds({ policy, traits, ceiling: options.ceiling ?? {}, inherited: inherited.deny })
+  warnings.push(
+    ...unmet.ofClaims([script, ...children].flatMap(({ report }) => report.needs.evidence)),
+    ...unmet.ofArgs(args),
+  )
   const plan = { script, children, agentTypes, args, cwd, backend, rehearsal, policy, limits, warnings, fingerprint }
-  return { plan, settings, compiled, diagnostics, inherited, startRules: rules }
+  return { plan, settings, compiled, diagnostics, inherited, unmet, startRules: rules }
 }
 
 /** The script's own hash comes first, so that a child which was reviewed only as a child cannot take its place. */

@@ -76,8 +76,9 @@ async function previewUnder(
   const warnings: string[] = []
   const onEvent = (event: RunEvent): void => {
     if (event.type === 'run-started') log = new PastAttempt(event)
-    else if (event.type === 'warning') warnings.push(event.message)
-    else log?.apply(event)
+    else if (event.type !== 'warning') log?.apply(event)
+    // Which flag meets a need depends on the back end, and the resume itself will say.
+    else if (event.code !== 'unmet-need') warnings.push(event.message)
   }
   const ended = await dryRun({ ...setting, replay, history, onEvent })
   if (setting.options.signal?.aborted) throw new CordonError('stopped', 'Stopped before anything ran.')

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs'
 import { join, parse } from 'node:path'
 import { CordonError, messageOf } from '../contract/errors.js'
 import type { AgentDefinition } from '../contract/policy.js'
+import type { ScriptSource } from '../contract/script.js'
 import { readText } from '../contract/text-file.js'
 import { managedFolder, personalFolder, projectFolders, refuseIfOutsideProject } from '../policy/folders.js'
 import { installedPlugins, type Plugin, projectPlugins } from './plugins.js'
@@ -19,6 +20,14 @@ interface Place {
  * It still holds its name, or a farther definition with more tools would stand in for it.
  */
 export async function loadAgentTypes(cwd: string): Promise<{ agentTypes: AgentDefinition[]; problems: string[] }> {
+  const { agentTypes, problems } = await loadAgentFiles(cwd)
+  return { agentTypes, problems }
+}
+
+/** The same, with the file of each definition by its name. */
+export async function loadAgentFiles(
+  cwd: string,
+): Promise<{ agentTypes: AgentDefinition[]; files: Map<string, ScriptSource>; problems: string[] }> {
   const problems: string[] = []
   const ofPlugins = async (plugins: Promise<Plugin[]>, inProject: boolean): Promise<Place[]> => {
     try {
@@ -42,6 +51,7 @@ export async function loadAgentTypes(cwd: string): Promise<{ agentTypes: AgentDe
   ]
 
   const byName = new Map<string, { definition?: AgentDefinition; file: string; place: Place }>()
+  const files = new Map<string, ScriptSource>()
   const passOver = (path: string) => (error: unknown) => {
     const reason = error instanceof CordonError ? error.message : `${path}: ${messageOf(error)}.`
     problems.push(`An agent definition was passed over. ${reason}`)
@@ -53,15 +63,16 @@ export async function loadAgentTypes(cwd: string): Promise<{ agentTypes: AgentDe
         `enabledPlugins turns off the plugin ${place.plugin}, but a script can still name its agents. To stop that, deny Agent(${place.plugin}:*).`,
       )
     for (const file of (await definitionFiles(place, cwd).catch(passOver(place.folder))) ?? []) {
-      const { name, definition, fault } = await readDefinition(file, place, cwd)
+      const { name, definition, text, fault } = await readDefinition(file, place, cwd)
       if (fault) passOver(file)(fault)
       if (name === undefined) continue
       const first = byName.get(name)
+      if (!first && text) files.set(name, { filename: file, source: text })
       if (!first) byName.set(name, { definition: definition ?? standIn(name), file, place })
       else if (first.place === place && definition) passOver(file)(`${first.file} has the same name`)
     }
   }
-  return { agentTypes: [...byName.values()].flatMap(({ definition }) => definition ?? []), problems }
+  return { agentTypes: [...byName.values()].flatMap(({ definition }) => definition ?? []), files, problems }
 }
 
 async function definitionFiles({ folder, inProject }: Place, cwd: string): Promise<string[]> {
@@ -74,6 +85,7 @@ interface Reading {
   /** Absent for a file that is no definition. */
   name?: string
   definition?: AgentDefinition
+  text?: string
   fault?: unknown
 }
 
@@ -86,7 +98,7 @@ async function readDefinition(file: string, { inProject, plugin }: Place, cwd: s
     text = await readText(file, { maxMib: 1 })
     const definition = parseAgentFile(text, parse(file).name)
     const name = definition && scoped(definition.name)
-    return definition && name ? { name, definition: { ...definition, name } } : {}
+    return definition && name ? { name, definition: { ...definition, name }, text } : {}
   } catch (fault) {
     return { name: scoped(intendedName(text, parse(file).name)), fault }
   }

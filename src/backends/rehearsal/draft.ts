@@ -9,6 +9,8 @@ export interface Place {
   /** Shared by all the fields of one array item, so that items repeat as wholes and a script's de-duplication ends. */
   serial: number
   depth: number
+  /** Goes at both ends of each string, where the schema leaves room, so that the answer can be followed. */
+  mark?: string
 }
 
 /** One attempt at a value that fits all of `parts`. */

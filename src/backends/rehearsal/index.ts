@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto'
 import { setImmediate } from 'node:timers/promises'
-import type { AgentReply, AgentRequest, Backend } from '../../contract/backend.js'
+import type { AgentReply, AgentRequest, Backend, BackendContext } from '../../contract/backend.js'
 import { AgentError } from '../../contract/errors.js'
 import { warnOfIgnoredOptions } from '../../contract/ignored-options.js'
 import { Dice } from './dice.js'
+import { Flow } from './flow.js'
 
 /** How a rehearsal makes up its answers. */
 export interface RehearsalOptions {
@@ -20,33 +21,43 @@ const RUNS_REMEMBERED = 32
 export function rehearsalBackend(options: RehearsalOptions = {}): Backend {
   warnOfIgnoredOptions('rehearsalBackend', options, { seed: true })
   const { seed = 0 } = options
-  const askers = new Map<string, Map<string, number[]>>()
+  const runs = new Map<string, { askers: Map<string, number[]>; flow: Flow }>()
   let turn = Promise.resolve()
 
+  function runOf({ runId }: AgentRequest): { askers: Map<string, number[]>; flow: Flow } {
+    const run = runs.get(runId) ?? { askers: new Map(), flow: new Flow() }
+    runs.set(runId, run)
+    if (runs.size > RUNS_REMEMBERED) runs.delete(runs.keys().next().value as string)
+    return run
+  }
+
   /** How many earlier calls of the run asked the same. A script that asks until it hears "yes" must hear it some time. */
-  function repeats({ runId, agentId }: AgentRequest, question: string): number {
-    const ofRun = askers.get(runId) ?? new Map<string, number[]>()
-    askers.set(runId, ofRun)
-    if (askers.size > RUNS_REMEMBERED) askers.delete(askers.keys().next().value as string)
-    const agents = ofRun.get(question) ?? []
-    ofRun.set(question, agents)
+  function repeats(request: AgentRequest, question: string): number {
+    const { agentId } = request
+    const { askers } = runOf(request)
+    const agents = askers.get(question) ?? []
+    askers.set(question, agents)
     return agents.includes(agentId) ? agents.indexOf(agentId) : agents.push(agentId) - 1
   }
 
-  async function backend(request: AgentRequest): Promise<AgentReply> {
+  async function backend(request: AgentRequest, context?: BackendContext): Promise<AgentReply> {
     const { prompt, schema } = request
     const question = createHash('sha256')
       .update(JSON.stringify([seed, prompt, schema]))
       .digest('hex')
     const dice = new Dice(`${question} ${repeats(request, question)} ${request.try}`)
     const usage = { inputTokens: 0, outputTokens: 0, costUsd: 0 }
-    if (!schema)
-      return { text: `Made-up answer ${dice.between(1000, 9999)}: this is a rehearsal, and no model ran.`, usage }
+    const { mark, warnings } = runOf(request).flow.follow(request, question)
+    for (const message of warnings) context?.report({ type: 'notice', code: 'untrusted-flow', message })
+    if (!schema) {
+      const text = `Made-up answer ${dice.between(1000, 9999)}: this is a rehearsal, and no model ran.`
+      return { text: mark ? `${mark} ${text.replace(':', ` ${mark}:`)} ${mark}` : text, usage }
+    }
     const { makeUp } = await import('./make-up.js')
     // One answer to each turn of the event loop, so that a wave of costly schemas leaves the host room for other work.
     turn = turn.then(() => setImmediate())
     await turn
-    const value = makeUp(schema, dice)
+    const value = makeUp(schema, dice, mark)
     if (value !== undefined) return { text: JSON.stringify(value), usage }
     throw new AgentError(
       'failed',

@@ -21,10 +21,10 @@ const TYPE_HINTS = {
 const TYPES = ['string', 'number', 'integer', 'boolean', 'object', 'array', 'null']
 
 /** A value that fits `schema`, or `undefined` when a bounded search finds none. */
-export function makeUp(schema: JsonSchema, dice: Dice): Json | undefined {
+export function makeUp(schema: JsonSchema, dice: Dice, mark?: string): Json | undefined {
   for (const sparseFrom of [SPARSE_FROM_DEPTH, 0]) {
     try {
-      const place = { name: 'answer', serial: dice.between(1, SERIALS), depth: 0 }
+      const place = { name: 'answer', serial: dice.between(1, SERIALS), depth: 0, mark }
       const value = search([schema], place, { dice, document: new SchemaDocument(schema), sparseFrom })
       if (value !== undefined) return value
     } catch (error) {

@@ -27,7 +27,10 @@ export function makeString({ parts, place, attempt, dice, document }: Draft): st
   document.effort.spend(shortest / 20)
   const serial = attempt === 0 ? place.serial : dice.between(1, 99)
   const format = parts.map((part) => FORMATS.get(part.format)).find(Boolean)
-  const plain = format?.(serial) ?? `made-up-${place.name.replace(/\W+/g, '-').slice(0, 40)}-${serial}`
+  const { mark } = place
+  const words = `made-up-${place.name.replace(/\W+/g, '-').slice(0, 40)}-${serial}`
+  const plain =
+    format?.(serial).replace('made-up', mark ? `made-up-${mark}` : '$&') ?? (mark ? `${mark}-${words}-${mark}` : words)
   const patterns = parts.map((part) => part.pattern).filter((pattern) => typeof pattern === 'string')
   if (attempt === 0 || patterns.length === 0) {
     return plain.slice(Math.max(0, plain.length - longest)).padEnd(shortest, 'x')

@@ -4,7 +4,7 @@ import { stringOf } from '../tree.js'
 import type { AgentCall } from './agent-calls.js'
 import { alternativesOf, type Constants } from './constants.js'
 
-/** What the options of a script's `agent()` calls ask of the policy. A prompt can ask for more than its options show. */
+/** What the options of a script's `agent()` calls ask of the policy. */
 export interface PolicyNeeds {
   /** `write` for a worktree or a writing tool, `shell` for Bash. */
   allow: Policy['allow']
@@ -29,7 +29,7 @@ export function findNeeds(
       const isKnown = (!value || reader.read(value)) && !options.open
       if (!isKnown && option !== 'phase') computed.add(node)
     }
-    return [...reader.values]
+    return [...reader.values.keys()]
   }
   const tools = valuesOf('tools')
   const named = TOOL_NAMES.filter((tool) => namesTool(tools, tool))
@@ -45,7 +45,8 @@ const DEEPEST = 50
 
 /** Gathers the strings that expressions can come to. Each node is read once, however many calls share it. */
 export class StringReader {
-  readonly values = new Set<string>()
+  /** Each with a place where it stands. */
+  readonly values = new Map<string, AnyNode>()
   readonly #complete = new Map<AnyNode, boolean>()
 
   constructor(readonly constants: Constants) {}
@@ -56,7 +57,7 @@ export class StringReader {
     if (!this.#complete.has(node)) {
       this.#complete.set(node, false)
       const text = stringOf(node)
-      if (text !== undefined) this.values.add(text)
+      if (text !== undefined) this.values.set(text, node)
       const parts = depth < DEEPEST ? partsOf(node) : undefined
       const { tree } = this.constants
       const isAbsent = node.type === 'Literal' || (tree.source(node) === 'undefined' && !tree.variable(node))

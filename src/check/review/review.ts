@@ -1,5 +1,6 @@
 import type { AnyNode } from 'acorn'
 import type { Findings } from '../findings.js'
+import { type Reading, readNeeds } from '../needs/reading.js'
 import { stringOf, type Tree } from '../tree.js'
 import { type AgentCall, type AgentSite, describeSites, findAgentCalls, findIndirectUses } from './agent-calls.js'
 import { findClaudeCodeRefusals, type Incompatibility } from './claude-code.js'
@@ -26,7 +27,7 @@ export interface Review {
 
 const MOST_LINES_NAMED = 8
 
-export function reviewScript(tree: Tree, findings: Findings): Review {
+export function reviewScript(tree: Tree, findings: Findings): Review & { reading: Reading } {
   const constants = new Constants(tree)
   const calls = findAgentCalls(tree, constants)
   const { needs, phases, computed } = findNeeds(calls, constants)
@@ -38,10 +39,11 @@ export function reviewScript(tree: Tree, findings: Findings): Review {
   // With an `export`, the error has said so already.
   if (!findings.refused) warnOfIdleScript(tree, reach, findings)
   return {
-    phases: [...new Set([...titles.values, ...phases])],
+    phases: [...new Set([...titles.values.keys(), ...phases])],
     agents,
     texts: findTexts(tree, shown, reach.nodes, findings),
     needs,
+    reading: readNeeds(calls, constants, findings),
     claudeCodeRefusals: findClaudeCodeRefusals(tree, findings),
     unknowns: listUnknowns(calls, computed, constants, findings),
   }

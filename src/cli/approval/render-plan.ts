@@ -4,6 +4,7 @@ import type { Limits } from '../../contract/limits.js'
 import type { Outcome } from '../../contract/outcome.js'
 import { count, printable, printableLine } from '../../contract/text.js'
 import type { RunPlan } from '../../run/options.js'
+import { isUnmetNeed } from '../../run/unmet-needs.js'
 import { renderReportSummary } from '../render/check-report.js'
 import { renderDiagnostics } from '../render/diagnostics.js'
 import { formatCost, formatDuration, formatTokens } from '../render/figures.js'
@@ -18,6 +19,12 @@ export function renderPlan(plan: RunPlan, backend: BackendConfig, rehearsal: Out
   const warnings = [plan.script, ...plan.children].flatMap(({ report }) => report.diagnostics)
   const args = plan.args === undefined ? 'none' : printableLine(JSON.stringify(plan.args), 400)
   const title = `${printableLine(meta.name, 80)}${meta.description ? `: ${printableLine(meta.description)}` : ''}`
+  // A prompt that is built as the script runs shows its needs only there. Each need is named once.
+  const isNews = (warning: string): boolean =>
+    isUnmetNeed(warning)
+      ? !plan.warnings?.some((told) => told.split(',')[0] === warning.split(',')[0])
+      : warning.startsWith('untrusted-flow')
+  const cautions = [...(plan.warnings ?? []), ...rehearsal.warnings.filter(isNews)]
   const rows: [string, string[]][] = [
     ['Script', [printableLine(plan.script.filename, 4096)]],
     ['SHA-256', [sha256]],
@@ -32,7 +39,7 @@ export function renderPlan(plan: RunPlan, backend: BackendConfig, rehearsal: Out
     ['Project', [printableLine(plan.cwd, 4096)]],
     ['Back end', [printableLine(renderBackend(backend), 1000)]],
     ['Policy', [printableLine(renderPolicy(plan.policy), 100_000)]],
-    ['Warning', (plan.warnings ?? []).map((warning) => printableLine(warning, 2000))],
+    ['Warning', cautions.map((warning) => printableLine(warning, 2000))],
     ['Limits', [renderLimits(plan.limits)]],
   ]
   return [

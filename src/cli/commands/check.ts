@@ -51,4 +51,6 @@ async function printForPeople(reports: FileReport[]): Promise<void> {
   }
   const refused = reports.filter(({ ok }) => !ok).length
   if (reports.length > 1) print(`\n${count(reports.length, 'script')} checked, ${refused} refused`)
+  const lines = reports.flatMap(({ commandLine }) => commandLine ?? [])
+  if (lines.length > 0) print(['\nThe least that would serve, by the estimate:', ...lines].join('\n  '))
 }

@@ -2,6 +2,7 @@ import type { CheckReport } from '../../check/check.js'
 import type { AgentSite } from '../../check/review/agent-calls.js'
 import type { ScriptText } from '../../check/review/texts.js'
 import { count, printable, printableLine } from '../../contract/text.js'
+import { renderEstimate, renderEvidence } from './needs.js'
 
 const LONGEST_LINE = 400
 const LONGEST_INLINE_OPTION = 120
@@ -17,6 +18,7 @@ export function renderReportSummary({ agents, needs, children, diagnostics, unkn
   return [
     `Calls agent() in ${count(agents.length, 'place')}`,
     `Needs, by its options: ${flags.filter(Boolean).join(', ')}`,
+    renderEstimate(needs),
     ...listed('Tools', needs.tools),
     ...listed('Models', needs.models),
     ...listed('Agent types', needs.agentTypes),
@@ -32,7 +34,7 @@ export function renderReportSummary({ agents, needs, children, diagnostics, unkn
 
 /** All of a report but its diagnostics. */
 export function renderReport(report: CheckReport): string[] {
-  const { meta, sha256, agents, texts, claudeCodeRefusals } = report
+  const { meta, sha256, agents, texts, claudeCodeRefusals, needs } = report
   const firstShown = new Map<string, string>()
   const heading = [
     `Name: ${meta.name}`,
@@ -47,6 +49,7 @@ export function renderReport(report: CheckReport): string[] {
     ...claudeCodeRefusals.map(({ line, reason }) => `Not for Claude Code, line ${line}: ${reason}`),
     ...agents.flatMap((site) => renderSite(site, firstShown)),
     ...texts.flatMap(renderText),
+    ...(needs.evidence.length > 0 ? ['', 'The estimate rests on:', ...renderEvidence(needs.evidence)] : []),
   ]
 }
 

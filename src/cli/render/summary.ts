@@ -1,5 +1,6 @@
 import type { Failure, Outcome } from '../../contract/outcome.js'
 import { count, printableLine } from '../../contract/text.js'
+import { isUnmetNeed } from '../../run/unmet-needs.js'
 import { faultLine } from '../exit.js'
 import { renderDiagnostics } from './diagnostics.js'
 import { agentName, formatDuration, formatUsage } from './figures.js'
@@ -32,6 +33,9 @@ export function renderSummary(outcome: Outcome): string[] {
     `${VERBS[status]} in ${formatDuration(outcome.durationMs)}: ${figures.filter(Boolean).join(', ')}.`,
     outcome.phases.some(({ title }) => title !== '') && `  By phase: ${renderPhases(outcome)}`,
     ...renderLosses(outcome),
+    ...outcome.warnings
+      .filter((warning) => isUnmetNeed(warning) || warning.startsWith('untrusted-flow'))
+      .map((warning) => `  ${printableLine(warning, 1000)}`),
     outcome.patches.length > 0 &&
       `  ${patches}: see them with \`cordon diff ${runId}\`, land them with \`cordon apply ${runId}\`.`,
     outcome.containment.length > 0 && `  Sandbox layers: ${outcome.containment.join(', ')}.`,
