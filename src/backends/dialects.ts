@@ -3,6 +3,12 @@ export const TIERS = ['haiku', 'sonnet', 'opus', 'fable'] as const
 
 export type Tier = (typeof TIERS)[number]
 
+/** Claude Code's other aliases. An agent is never in plan mode, which is where `opusplan` would use Opus. */
+export const ALIASES = new Map<string, Tier>([
+  ['best', 'fable'],
+  ['opusplan', 'sonnet'],
+])
+
 /** What a back end understands of models and effort when settings say nothing. */
 export interface Dialect {
   /** The model for each tier. `own`: it resolves those names itself. */
@@ -39,3 +45,13 @@ export const DIALECTS = {
   // Some servers refuse an effort for a model that does not reason, so only settings send one.
   compatible: { tiers: {}, efforts: [] },
 } satisfies Record<string, Dialect>
+
+/** A model's name without the maker that gateways and clouds put before it, or a suffix such as `[1m]`. */
+export function bareName(model: string): string {
+  return model.replace(/^.*(\/|anthropic\.)/, '').replace(/\[.*\]$/, '')
+}
+
+/** Whether only its maker runs this model, so that any other server that offers it is a gateway. */
+export function isClosedModel(model: string): boolean {
+  return /^(claude-|gpt-(?!oss)|chatgpt-|o\d|gemini-|codex-)/i.test(bareName(model))
+}

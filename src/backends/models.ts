@@ -1,7 +1,7 @@
 import type { Backend } from '../contract/backend.js'
 import { AgentError } from '../contract/errors.js'
 import { printableLine } from '../contract/text.js'
-import { type Dialect, TIERS, type Tier } from './dialects.js'
+import { ALIASES, type Dialect, TIERS, type Tier } from './dialects.js'
 import { lacksModel } from './shared/http-errors.js'
 
 /** The operator's own names for a back end's models and efforts. */
@@ -66,7 +66,10 @@ export function onDefaultModel(backend: Backend): Backend {
 /** The tier that a name such as `Opus`, `sonnet[1m]` or `claude-3-5-haiku-latest` belongs to. */
 export function tierOf(model: string): Tier | undefined {
   const words = model.toLowerCase().split(/[^a-z]+/)
-  return TIERS.find((tier) => (words[0] === 'claude' ? words.includes(tier) : words[0] === tier))
+  return (
+    ALIASES.get(model.toLowerCase()) ??
+    TIERS.find((tier) => (words[0] === 'claude' ? words.includes(tier) : words[0] === tier))
+  )
 }
 
 function chooseModel(asked: string | undefined, { name, dialect, models }: ModelNames): Choice {

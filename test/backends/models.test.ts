@@ -12,6 +12,7 @@ async function ask(kind, asked, maps = {}) {
 it.each([
   ['claude', 'Opus', 'opus'],
   ['claude', 'sonnet[1m]', 'sonnet[1m]'],
+  ['claude', 'best', 'best'],
   ['claude', 'inherit', undefined],
   ['claude', undefined, undefined],
   ['codex', 'haiku', 'gpt-6-luna'],
@@ -31,6 +32,8 @@ it.each([
 it.each([
   ['codex', 'claude-opus-4-5', 'gpt-6.1-sol'],
   ['anthropic', 'opus[1m]', 'claude-opus-5-5'],
+  ['anthropic', 'best', 'claude-fable-5-2'],
+  ['codex', 'opusplan', 'gpt-6.1-terra'],
   ['compatible', 'sonnet', undefined],
   ['claude', '--dangerously-skip-permissions', undefined],
   ['claude', 'a; rm b', undefined],

@@ -38,6 +38,7 @@ export async function runTurn(
   const maxTurns = request.definition?.maxTurns ?? Number.POSITIVE_INFINITY
   const spentBefore = session.spent
   let text = ''
+  let messageId: string | null | undefined
   let turns = 0
   let usage: Usage = {}
   let servedSinceRetry = false
@@ -87,6 +88,8 @@ export async function runTurn(
     if (failure) retry(failure)
     else if (update.sessionUpdate === 'agent_message_chunk') {
       waitingSince = undefined
+      if (text !== '' && update.messageId && update.messageId !== messageId) text += '\n\n'
+      messageId = update.messageId
       text += update.content.type === 'text' ? update.content.text : ''
       if (text.length > 2 * SIZES.answer)
         interrupt(new AgentError('failed', `The agent's reply passed ${count(2 * SIZES.answer, 'character')}.`))

@@ -7,6 +7,7 @@ import type { Usage } from '../../contract/usage.js'
 import type { BorrowOptions } from '../../tools/tool.js'
 import { borrowTools, type Toolbox } from '../../tools/toolbox.js'
 import type { ApiSettings } from '../config.js'
+import { isClosedModel } from '../dialects.js'
 import { agentBriefing } from '../shared/briefing.js'
 import { refusesSchema } from '../shared/http-errors.js'
 import { Bill, findPricer, haltUnpriced } from '../shared/prices.js'
@@ -69,7 +70,8 @@ export async function converse(
     }
     try {
       const turn = await streamTurn(model, { ...options, prompt }, { report: context.report, onUsage })
-      if (endpoint.provider === 'compatible') reading = checkAllRead(prompt, used, reading)
+      // A gateway's counts may leave out what was cached, and the models behind it refuse what is too long.
+      if (endpoint.provider === 'compatible' && !isClosedModel(modelId)) reading = checkAllRead(prompt, used, reading)
       return turn
     } catch (error) {
       if (!options.responseFormat || !refusesSchema(describeFailure(error, endpoint, modelId))) throw error

@@ -42,7 +42,11 @@ export async function streamTurn(
   options: LanguageModelV3CallOptions,
   { report, onUsage }: TurnListeners,
 ): Promise<Turn> {
-  const { stream } = await model.doStream({ ...options, includeRawChunks: true })
+  const { stream, response } = await model.doStream({ ...options, includeRawChunks: true })
+  if (response?.headers?.['content-type']?.startsWith('text/html')) {
+    await stream.cancel()
+    throw new AgentError('setup', "The server answered with a web page. Check the base URL, and any proxy's login.")
+  }
   const content: Turn['content'] = []
   const open = new Map<string, Words>()
   let modelId: string | undefined

@@ -63,7 +63,7 @@ export function conversingBackend(
       signal.throwIfAborted()
       return { ...(await conversation.take(followUp?.message ?? request.prompt, context)), conversation: id }
     } catch (error) {
-      if (conversation?.hasProgress && canCarryOn(error)) error.conversation = id
+      if (alive.get(id)?.hasProgress && canCarryOn(error)) error.conversation = id
       else await conversation?.process.end()
       throw error
     } finally {

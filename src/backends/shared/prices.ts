@@ -5,6 +5,7 @@ import { AgentError } from '../../contract/errors.js'
 import { printableLine } from '../../contract/text.js'
 import { addUsage, totalTokens, type Usage } from '../../contract/usage.js'
 import type { Price } from '../config.js'
+import { bareName, isClosedModel } from '../dialects.js'
 
 /** The cost of one request in US dollars. Lists charge more for a long one, so never give it a sum of several. */
 export type Pricer = (usage: Usage) => number | undefined
@@ -27,9 +28,6 @@ const NOT_YET_LISTED: Record<string, Price & { long?: { above: number; price: Pr
   },
 }
 
-/** Only their makers serve these, so an unknown server is a gateway. Any other model there may be running for free. */
-const CLOSED_MODEL = /^(claude-|gpt-(?!oss)|chatgpt-|o\d|gemini-|codex-)/i
-
 const inputOf = (usage: Usage): number => totalTokens({ ...usage, outputTokens: 0 }) ?? 0
 
 /** The operator's price for a model, or else the list's. */
@@ -38,9 +36,9 @@ export async function findPricer(
   { prices = {}, baseUrl, ttl }: PriceSource,
 ): Promise<Pricer | undefined> {
   if (Object.hasOwn(prices, model)) return (usage) => costAt(prices[model] as Price, usage, ttl)
-  // Gateways and clouds put the maker before the name.
-  const name = model.replace(/^.*(\/|anthropic\.)/, '').replace(/\[.*\]$/, '')
-  const isClosed = CLOSED_MODEL.test(name)
+  const name = bareName(model)
+  // At an address that the list does not know, an open model may be running for free.
+  const isClosed = isClosedModel(model)
   // Loading the list takes a while, and it has no server that lacks TLS.
   if (!isClosed && !baseUrl?.startsWith('https:')) return undefined
   const { calcPrice, findProvider } = await import('@pydantic/genai-prices')

@@ -76,6 +76,11 @@ it("counts each try once from a session's totals", async () => {
   expect((await play('await say(1)').reply).usage).toEqual({})
 })
 
+it('keeps two messages apart, and the chunks of one together', async () => {
+  const chunk = `(messageId) => update({ sessionUpdate: 'agent_message_chunk', messageId, content: { type: 'text', text: messageId } })`
+  expect((await play(`for (const id of 'aab') await (${chunk})(id)`).reply).text).toBe('aa\n\nb')
+})
+
 it('takes a tool call that stays pending for no silence', async () => {
   const call = (status) =>
     `await update({ sessionUpdate: 'tool_call', toolCallId: 't', title: 'Build', status: '${status}' })`

@@ -73,6 +73,13 @@ describe.each(PROVIDERS)('%s', (provider) => {
     expect((await (await apiWorld(provider, undefined, { baseUrl })).ask().failure).kind).toBe('server-error')
   })
 
+  it('stops the run at an address that serves a web page', async () => {
+    const baseUrl = await serve((_, response) =>
+      response.writeHead(200, { 'content-type': 'text/html' }).end('<p>Log in'),
+    )
+    expect((await (await apiWorld(provider, undefined, { baseUrl })).ask().failure).kind).toBe('setup')
+  })
+
   it('tells a server that is down from a wrong address', async () => {
     const { model, ask } = await apiWorld(provider)
     await model.close()

@@ -59,3 +59,13 @@ it('takes a long compaction for no silence', async () => {
   const run = await world.run(oneCall({ stallMs: 3000 }))
   expect([run.result, triesOf(run), compacted]).toEqual(['done', ['ok'], true])
 })
+
+it('starts an agent again whose program was killed', async () => {
+  const world = setUp(() => {
+    if (world.model.requests.length > 1) return 'done'
+    for (const pid of world.newProcesses()) process.kill(Number(pid), 'SIGKILL')
+    return { hang: true }
+  })
+  const run = await world.run(oneCall())
+  expect([run.result, triesOf(run)]).toEqual(['done', ['server-error', 'ok']])
+})
