@@ -32,6 +32,8 @@ export interface RunFlags extends BackendFlags {
   allowHost?: string[]
   allowOutside?: string[]
   allowPath?: string[]
+  allowMcp?: string[]
+  trustProject?: boolean
   deny?: string[]
   allowModel?: string[]
   allowAgentType?: string[]
@@ -88,10 +90,13 @@ export function addRunFlags(command: Command): Command {
       ).choices(['read', 'write', 'shell']),
     )
     .option('--allow-run', 'let agents run commands inside a wall')
-    .option('--allow-host <host>', 'a HOST[:PORT] that confined commands and WebFetch may reach', hosts)
+    .option('--allow-host <host>', 'a HOST[:PORT] that confined commands and WebFetch may reach', listed)
     .option('--allow-network', 'give agents web tools, and commands every public host')
     .option('--allow-outside <rule>', "a command that runs outside the wall, such as 'gh pr view:*'", repeated)
     .option('--allow-path <pattern>', 'a guarded path that agents may use, such as CLAUDE.md', repeated)
+    .option('--allow-mcp <server>', 'an MCP server of yours, or one tool as server__tool', listed)
+    .option('--trust-project', "give agents the project's CLAUDE.md, rules, skills and git status")
+    .option('--no-trust-project', 'do not, whatever settings or an earlier "always" say')
     .option('--deny <rule>', "outranks every grant, as in 'Bash(git push:*)'", repeated)
     .option('--allow-model <names>', 'the only models that a script may name', list)
     .option('--allow-agent-type <names>', 'the only agent types that a script may name', list)
@@ -135,6 +140,8 @@ export function settingsFromFlags(flags: RunFlags): Settings {
       hosts: flags.allowHost,
       outside: flags.allowOutside,
       paths: flags.allowPath,
+      mcp: flags.allowMcp,
+      trustProject: flags.trustProject,
       deny: flags.deny,
       models: flags.allowModel,
       agentTypes: flags.allowAgentType,
@@ -162,7 +169,7 @@ function repeated(text: string, earlier: string[] = []): string[] {
   return [...earlier, text]
 }
 
-function hosts(text: string, earlier: string[] = []): string[] {
+function listed(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...repeated(text).flatMap((given) => list(given))]
 }
 

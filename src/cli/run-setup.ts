@@ -5,6 +5,7 @@ import { localConcurrency } from '../contract/concurrency.js'
 import { CordonError } from '../contract/errors.js'
 import type { RunStarted } from '../contract/events.js'
 import type { Json } from '../contract/json.js'
+import type { Policy } from '../contract/policy.js'
 import { targetKey } from '../contract/script.js'
 import { stateDirs } from '../policy/folders.js'
 import type { RunOptions } from '../run/options.js'
@@ -50,6 +51,8 @@ export interface SetupContext {
   cwd?: string
   /** For a resume, how the last attempt started. Its back end, policy and limits hold unless the flags say otherwise. */
   earlier?: RunStarted
+  /** The policy of the run that is resumed. Default: `earlier`'s. Trust that was given since would cost it its results. */
+  resumed?: Policy
   /** Whether a person may be asked for the back end. Default: when there is a terminal. */
   ask?: boolean
 }
@@ -57,8 +60,14 @@ export interface SetupContext {
 /** Turns flags, variables and settings into a run's set-up. Throws when workflows are off or no back end is chosen. */
 export async function setUpRun(flags: RunFlags, { earlier, ask, ...context }: SetupContext = {}): Promise<RunSetup> {
   const cwd = context.cwd ?? earlier?.cwd ?? process.cwd()
+  const resumed = context.resumed ?? earlier?.policy
+  const remembersTrust = !resumed || resumed.trustProject
   const load = (chosen: RunFlags) =>
-    loadSettings(cwd, { flags: checked(settingsFromFlags(chosen)), stored: earlier && storedSettings(earlier, chosen) })
+    loadSettings(cwd, {
+      remembersTrust,
+      flags: checked(settingsFromFlags(chosen)),
+      stored: earlier && storedSettings(earlier, chosen),
+    })
   let settings = await load(flags)
   // Passing over a lone --command would spend on another back end than the one that was meant.
   if (flags.command !== undefined && !flags.backend && settings.values.backend !== 'acp') {

@@ -22,6 +22,11 @@ export interface AgentRequest {
    * WebFetch for some hosts, or what a rule such as `Bash(git diff:*)` grants. Never give these yourself.
    */
   limitedTools?: ToolName[]
+  /**
+   * The MCP tools that this agent may use, as `mcp__tickets__lookup`, or `mcp__tickets` for all of a server's. A tool's
+   * part may hold `*`. Absent without `policy.mcp`.
+   */
+  mcpTools?: string[]
   /** The call's own `tools` option, as the script wrote it. */
   toolRules?: string[]
   /** Tools past the policy that the agent may ask for through `askPermission`. Empty when nobody is there to ask. */
@@ -80,6 +85,8 @@ export type AgentActivity =
   | { type: 'tool-end'; id: string; effects?: ToolEffects }
   /** The agent was refused a tool. It is counted in the outcome. With a `reason`, `flag` is what would allow it, if anything. */
   | { type: 'denied'; tool: string; detail?: string; reason?: string; flag?: string }
+  /** The instruction files and skills that the agent starts with, or is told of. `preloaded` are the skills that it has whole. */
+  | { type: 'briefed'; files: GivenFile[]; preloaded: ToolOrigin[] }
   /** A restriction can no longer be enforced. The try is dropped, and the run stops, resumable. */
   | { type: 'halt'; code: string; message: string }
   /** This try's usage so far, which counts if the try ends without reporting any. */
@@ -100,6 +107,12 @@ export interface ToolEffects {
   wrote?: string[]
   /** Each `host:port` reached. */
   hosts?: string[]
+}
+
+/** An instruction file or a skill. Its path starts at the project's folder, unless it lies elsewhere. */
+export interface GivenFile {
+  path: string
+  sha256: string
 }
 
 /** Where a tool came from, when the back end says. */

@@ -7,6 +7,7 @@ import {
   agentDefinitionSchema,
   agentFailureSchema,
   amount,
+  briefedSchema,
   diagnosticSchema,
   dropSchema,
   json,
@@ -20,6 +21,7 @@ import {
   text,
   tool,
   toolEffectsSchema,
+  toolOriginSchema,
   usageSchema,
   whole,
 } from './schemas.js'
@@ -81,11 +83,12 @@ const EVENTS = [
   }),
   event('try-started', { agentId: whole, try: positive, tryId: text, prompt: optional(text) }),
   event('try-progress', { agentId: whole, usage: usageSchema }),
+  event('agent-briefed', { agentId: whole, set: text, ...z.partial(briefedSchema).shape }),
   event('tool-used', {
     agentId: whole,
     tool: text,
     detail: optional(text),
-    via: optional(z.partial(z.object({ skill: text, plugin: text, mcpServer: text }))),
+    via: optional(toolOriginSchema),
   }),
   event('tool-ended', { agentId: whole, use: whole, ...toolEffectsSchema.shape }),
   event('tool-denied', {

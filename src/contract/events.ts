@@ -1,4 +1,4 @@
-import type { ToolEffects, ToolOrigin } from './backend.js'
+import type { GivenFile, ToolEffects, ToolOrigin } from './backend.js'
 import type { AgentErrorKind } from './errors.js'
 import type { Json, JsonSchema } from './json.js'
 import type { Limits } from './limits.js'
@@ -93,6 +93,8 @@ export type RunEventBody =
   | { type: 'try-started'; agentId: number; try: number; tryId: string; prompt?: string }
   /** A running try's usage so far. It is not journaled, and `try-ended` supersedes it. */
   | { type: 'try-progress'; agentId: number; usage: Usage }
+  /** The instructions and skills that a try started with. `set` names them, and `files` comes with an attempt's first use of it. */
+  | { type: 'agent-briefed'; agentId: number; set: string; files?: GivenFile[]; preloaded?: ToolOrigin[] }
   | { type: 'tool-used'; agentId: number; tool: string; detail?: string; via?: ToolOrigin }
   /** What a use of one of Cordon's tools did. `use` is the `seq` of its `tool-used`. */
   | ({ type: 'tool-ended'; agentId: number; use: number } & ToolEffects)

@@ -18,6 +18,10 @@ export interface Policy {
   paths?: string[]
   /** Rules as Claude Code writes them, such as `Bash(git push:*)`. They outrank every grant. */
   deny?: string[]
+  /** MCP servers whose tools agents get, such as `tickets`, or single tools, such as `tickets__lookup`. */
+  mcp?: string[]
+  /** Whether agents get the project's instructions, skills and git status, as text. Default false. */
+  trustProject?: boolean
 }
 
 export const DEFAULT_POLICY: Readonly<Policy> = { allow: 'read', network: false }
@@ -76,6 +80,12 @@ export interface AgentDefinition {
   permissionMode?: 'plan'
   /** It says `model: inherit`, so the operator's default for subagents does not apply. */
   inheritsModel?: boolean
+  /** Skills whose whole text its agents start with. */
+  skills?: string[]
+  /** The only servers of `policy.mcp` whose tools it may have. */
+  mcpServers?: string[]
+  /** Its agents start without CLAUDE.md and its kin. */
+  omitClaudeMd?: boolean
   /** Fields of its file that have no effect. A run that uses it warns of them. */
   ignored?: string[]
 }

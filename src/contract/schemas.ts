@@ -25,6 +25,8 @@ export const policySchema = z.object({
   outside: optional(texts),
   paths: optional(texts),
   deny: optional(texts),
+  mcp: optional(texts),
+  trustProject: optional(z.boolean()),
 } satisfies Record<keyof Policy, unknown>) satisfies z.ZodMiniType<Policy>
 
 export const toolEffectsSchema = z.partial(
@@ -37,6 +39,13 @@ export const toolEffectsSchema = z.partial(
     hosts: texts,
   }),
 ) satisfies z.ZodMiniType<ToolEffects>
+
+export const toolOriginSchema = z.partial(z.object({ skill: text, plugin: text, mcpServer: text }))
+
+export const briefedSchema = z.object({
+  files: z.array(z.object({ path: text, sha256: text })),
+  preloaded: z.array(toolOriginSchema),
+})
 
 export const limitsSchema = z.object({
   concurrency: positive.check(z.maximum(256)),
@@ -66,6 +75,9 @@ export const agentDefinitionSchema = z.object({
   isolation: optional(z.literal('worktree')),
   permissionMode: optional(z.literal('plan')),
   inheritsModel: optional(z.boolean()),
+  skills: optional(texts),
+  mcpServers: optional(texts),
+  omitClaudeMd: optional(z.boolean()),
   ignored: optional(texts),
 }) satisfies z.ZodMiniType<AgentDefinition>
 

@@ -2,14 +2,14 @@
 import { TOOL_NAMES } from './policy.js'
 
 const OTHER_TOOLS = [
-  ...['Agent', 'Task', 'Workflow', 'Skill', 'SlashCommand', 'ToolSearch', 'AskUserQuestion', 'SendMessage', 'Monitor'],
+  ...['Agent', 'Task', 'Workflow', 'SlashCommand', 'ToolSearch', 'AskUserQuestion', 'SendMessage', 'Monitor'],
   ...['TodoWrite', 'TodoRead', 'TaskCreate', 'TaskGet', 'TaskList', 'TaskUpdate', 'TaskOutput', 'TaskStop', 'Artifact'],
   ...['EnterPlanMode', 'ExitPlanMode', 'EnterWorktree', 'ExitWorktree', 'CronCreate', 'CronDelete', 'CronList'],
   ...['PowerShell', 'BashOutput', 'KillShell', 'KillBash', 'LS', 'LSP', 'NotebookRead', 'StructuredOutput'],
 ]
 
 const lowerCase = (names: string[]): Set<string> => new Set(names.map((name) => name.toLowerCase()))
-const OWN = lowerCase([...TOOL_NAMES, 'MultiEdit', '*'])
+const OWN = lowerCase([...TOOL_NAMES, 'MultiEdit', 'Skill', '*'])
 const OTHERS = lowerCase(OTHER_TOOLS)
 
 /** Whether agents here can have a tool of this name, in any letter case. */

@@ -17,7 +17,8 @@ const FORM: ElicitRequestFormParams['requestedSchema'] = {
     run: {
       type: 'string',
       title: 'Run this workflow?',
-      description: '"always" holds for this script, project, back end, policy and limits, with any args.',
+      description:
+        '"always" holds for this script, project, back end, policy and limits, with any args. Under --trust-project, it also trusts this project from now on.',
       enum: ['no', 'once', 'always'],
     },
   },

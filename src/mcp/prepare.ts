@@ -32,10 +32,10 @@ interface ProjectRun {
 
 /** Throws a `CordonError`. */
 export async function prepareCall(input: WorkflowToolInput, flags: RunFlags): Promise<PreparedCall> {
-  // Without the earlier attempt, whose back end, policy and limits would outrank the server's.
-  const setup = await setUpRun(flags, { ask: false })
   const { resumeFromRunId: resume, args } = input
   const stored = resume === undefined ? undefined : await projectRun(resume)
+  // Without the earlier attempt, whose back end, policy and limits would outrank the server's.
+  const setup = await setUpRun(flags, { ask: false, resumed: stored?.started.policy })
   const { script, notices } = (await scriptOf(input)) ?? {
     script: await storedScript(stored as ProjectRun),
     notices: [],

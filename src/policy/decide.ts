@@ -13,13 +13,17 @@ import {
 } from './commands.js'
 import { flagGranting, partsNamed, policyGrantsSome, toolsFor } from './grants.js'
 import { type HostGuard, hostGuard, namesDomain } from './hosts.js'
+import { asMcpEntry, coversMcp, deniesMcp, mcpToolsFor } from './mcp-grants.js'
 import type { PathGuard } from './path-guard.js'
 import { asGrant } from './path-patterns.js'
-import { type Refusal, type Rule, refusalBy, wholeDenial } from './rules.js'
+import { flagWith, type Refusal, type Rule, refusalBy, wholeDenial } from './rules.js'
 
 /** All that bounds one agent. */
 export interface Reach {
-  request: Pick<AgentRequest, 'policy' | 'tools' | 'limitedTools' | 'askableTools' | 'toolRules' | 'definition'>
+  request: Pick<
+    AgentRequest,
+    'policy' | 'tools' | 'limitedTools' | 'askableTools' | 'mcpTools' | 'toolRules' | 'definition'
+  >
   /** From the policy, Claude Code's settings and the agent's definition. */
   deny: readonly Rule[]
   paths: PathGuard
@@ -81,6 +85,23 @@ export function decide(reach: Reach, use: Use): Decision {
           : leave
   if (decision.verdict !== 'ask' || request.askableTools.includes(tool)) return decision
   return deny({ reason: `you have no tool named ${tool}`, flag: flagFor(reach, use) })
+}
+
+/** Nobody is asked about an MCP tool. `isReadOnly` is its server's word, and counts only in plan mode. */
+export function decideMcp(
+  { request, deny: rules }: Reach,
+  { name, isReadOnly }: { name: string; isReadOnly: boolean },
+): Decision {
+  const { policy, definition, toolRules, mcpTools = [] } = request
+  const denial = rules.find((rule) => deniesMcp(rule.name, name))
+  if (denial) return deny(refusalBy(denial))
+  const isWanted =
+    mcpToolsFor({ mcp: [name] }, definition, toolRules).length > 0 &&
+    (isReadOnly || definition?.permissionMode !== 'plan')
+  const isOn = (names: string[] = []): boolean => names.some((each) => coversMcp(each, name))
+  if (isWanted && isOn(mcpTools) && isOn(policy.mcp)) return { verdict: 'allow' }
+  const flag = isWanted && !isOn(policy.mcp) ? flagWith('--allow-mcp', asMcpEntry(name), 'server__tool') : undefined
+  return deny({ reason: `you have no tool named ${name}`, flag })
 }
 
 /** No flag helps where the call or its definition took the tool away. */

@@ -7,7 +7,7 @@ import { packagePath } from '../contract/package-root.js'
 import { isInside } from '../contract/programs.js'
 import { repositoryRoot } from '../contract/repository.js'
 
-function stateHome(): string {
+export function stateHome(): string {
   return resolve(process.env.CORDON_HOME || platformFolders().state)
 }
 

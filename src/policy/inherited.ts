@@ -1,5 +1,6 @@
 // What a run takes over from Claude Code's settings: deny rules from every file, and PreToolUse hooks from the user's
-// and the administrator's. All of it can only forbid, so none of it goes into a call's key or an approval.
+// and the administrator's. All of it can only forbid, so none of it goes into a call's key or an approval. Nor do the
+// operator's instructions and skills, whose place is noted here.
 import { existsSync, readdirSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { en } from 'zod/locales'
@@ -36,6 +37,8 @@ const operatorSchema = z.extend(rulesSchema, {
   env: maybe(z.record(z.string(), z.unknown())),
   disableAllHooks: maybe(z.boolean()),
   allowManagedHooksOnly: maybe(z.boolean()),
+  // It restricts nothing, so a wrong value refuses no run.
+  claudeMdExcludes: z.catch(maybe(words), undefined),
 })
 
 export interface Hook extends z.infer<typeof handlerSchema> {
@@ -51,6 +54,8 @@ export interface Inherited {
   hooks: Hook[]
   /** What the operator's settings add to a hook's environment. */
   env: Record<string, string>
+  /** The folders with the operator's own instructions and skills, and the files to leave out. */
+  operator?: { personal: string; managed: string; excludes: string[] }
 }
 
 export const NOTHING_INHERITED: Readonly<Inherited> = { deny: [], ask: [], hooks: [], env: {} }
@@ -116,6 +121,11 @@ export async function loadInherited(
   const withHooks = said(administrator, 'disableAllHooks') ? [] : [...administrator, ...(usersAreOff ? [] : user)]
   const variables = [...user, ...administrator].flatMap(({ env }) => Object.entries(env ?? {}))
   return {
+    operator: {
+      personal,
+      managed,
+      excludes: [...user, ...administrator].flatMap(({ claudeMdExcludes }) => claudeMdExcludes ?? []),
+    },
     deny: all.flatMap(({ permissions, source, base }) =>
       (permissions?.deny ?? []).map((text) => parseRule(text, { source, base })),
     ),

@@ -24,6 +24,8 @@ export interface PathRules {
   original?: string
   /** Real paths of folders outside the project that are open under the same rules, such as the run's scratch folder. */
   otherFolders?: readonly string[]
+  /** The same for folders that may only be read, such as a skill's. */
+  readableFolders?: readonly string[]
 }
 
 export interface PathGuard {
@@ -49,7 +51,8 @@ const isInGitFolder = nameMatcher(['.git'])
 /** Decides which paths an agent that works in `cwd` may read or write. */
 export function pathGuard(cwd: string, rules: PathRules = {}): PathGuard {
   const root = realpathSync.native(cwd)
-  const folders = [root, ...(rules.otherFolders ?? [])]
+  const writable = [root, ...(rules.otherFolders ?? [])]
+  const folders = { write: writable, read: [...writable, ...(rules.readableFolders ?? [])] }
   const isLifted = allowedPathMatcher(rules.allowed ?? [])
   const denial = denialFinder(root, rules)
   // Where `.env` or `.claude` is a link, its target is the same thing under an innocent name.
@@ -68,7 +71,7 @@ export function pathGuard(cwd: string, rules: PathRules = {}): PathGuard {
   function byName(path: string, access: Access): Refusal | undefined {
     const denied = denial(path, access)
     if (denied) return denied
-    const top = folders.find((folder) => isInside(folder, path)) ?? root
+    const top = folders[access].find((folder) => isInside(folder, path)) ?? root
     const name = relative(top, path)
     const within = (places: string[]): boolean => places.some((place) => isInside(fold(place), fold(path)))
     if (access === 'write' && within(state.filter((folder) => !isInside(folder, top))))
@@ -91,7 +94,7 @@ export function pathGuard(cwd: string, rules: PathRules = {}): PathGuard {
     if (given.startsWith('\\\\') && !isInside(cwd, given)) return refuse('it is outside the project')
     const real = realTarget(given)
     if (real === undefined) return refuse('it leads through a broken link or a closed folder')
-    const top = folders.find((folder) => isInside(folder, real))
+    const top = folders[access].find((folder) => isInside(folder, real))
     if (top === undefined) return refuse('it is outside the project')
     // Programs disagree on whether `link/..` is the link's parent or its target's.
     if (path.includes('..') && realTarget(isAbsolute(path) ? path : `${cwd}${sep}${path}`) !== real) {

@@ -112,7 +112,7 @@ export function ruleMatcher(rule: Rule, cwd: string): (path: string) => boolean 
 export function portableRules(rules: readonly Rule[], cwd: string): string[] {
   const top = realPath(projectRoot(cwd))
   return rules.flatMap((rule) => {
-    if (rule.tools.length === 0) return []
+    if (rule.tools.length === 0) return /^(mcp_|skill$)|\*/i.test(rule.name) ? rule.text : []
     if (rule.specifier === undefined || !(coversTool(rule, 'Read') || coversTool(rule, 'Edit'))) return rule.text
     return anchorsOf(rule, cwd).map(({ folder, glob }) => {
       const isPortable = isInside(top, realPath(folder))

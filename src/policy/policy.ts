@@ -6,13 +6,21 @@ import { isInside } from '../contract/programs.js'
 import { printableLine } from '../contract/text.js'
 import { projectRoot, realPath } from './folders.js'
 import { LEVELS } from './grants.js'
+import { asMcpEntry, checkMcpEntry, sharedMcp } from './mcp-grants.js'
 import { parseRule } from './rules.js'
 
 /** The keys that list what is allowed beyond the level. With none listed, nothing is. */
-export const GRANT_LISTS = ['hosts', 'outside', 'paths'] as const
+export const GRANT_LISTS = ['hosts', 'outside', 'paths', 'mcp'] as const
 
 /** Spread under a policy, it keeps a stored run's or another layer's grants from showing through. */
-export const NO_FURTHER_GRANTS: Readonly<Partial<Policy>> = { run: false, hosts: [], outside: [], paths: [] }
+export const NO_FURTHER_GRANTS: Readonly<Partial<Policy>> = {
+  run: false,
+  hosts: [],
+  outside: [],
+  paths: [],
+  mcp: [],
+  trustProject: false,
+}
 
 const MOST_IN_A_LIST = 1000
 
@@ -25,21 +33,30 @@ const RUNS_PROJECT_CODE =
  * lacked appears only when it says something.
  */
 export function canonicalPolicy(given: Partial<Policy>): Policy {
-  const { allow = DEFAULT_POLICY.allow, network = DEFAULT_POLICY.network, models, agentTypes, run } = given
+  const {
+    allow = DEFAULT_POLICY.allow,
+    network = DEFAULT_POLICY.network,
+    models,
+    agentTypes,
+    run,
+    trustProject,
+  } = given
   const policy: Policy = { allow, network }
   if (models) policy.models = models.toSorted()
   if (agentTypes) policy.agentTypes = agentTypes.toSorted()
   if (run && allow !== 'shell') policy.run = true
   for (const key of [...GRANT_LISTS, 'deny'] as const) {
-    const list = [...new Set(given[key]?.map((entry) => entry.trim()))].sort()
+    const entries = given[key]?.map((entry) => entry.trim())
+    const list = [...new Set(key === 'mcp' ? entries?.map(asMcpEntry) : entries)].sort()
     if (list.length > 0) policy[key] = list
   }
+  if (trustProject) policy.trustProject = true
   return policy
 }
 
 /** Whether it has any key that only Cordon's own tools can enforce. */
 export function needsOwnTools(policy: Policy): boolean {
-  return (['run', 'deny', ...GRANT_LISTS] as const).some((key) => policy[key] !== undefined)
+  return (['run', 'deny', 'trustProject', ...GRANT_LISTS] as const).some((key) => policy[key] !== undefined)
 }
 
 /** Throws `invalid-rule` for a rule, host or path that cannot be read. Gives what the operator should be warned of. */
@@ -55,6 +72,7 @@ export async function checkPolicy(policy: Policy, cwd: string): Promise<string[]
     import('./commands.js'),
   ])
   for (const host of policy.hosts ?? []) parseHost(host)
+  for (const entry of policy.mcp ?? []) checkMcpEntry(entry)
   for (const path of policy.paths ?? []) parseAllowedPath(path, cwd)
   const warnings: string[] = []
   for (const rule of (policy.deny ?? []).map((text) => parseRule(text))) {
@@ -97,6 +115,8 @@ export async function sharedPolicy(one: Policy, other: Policy): Promise<Policy> 
     hosts: both('hosts', coversHost),
     outside: both('outside', ({ allow }) => allow === 'shell'),
     paths: both('paths', () => false),
+    mcp: sharedMcp(one.mcp ?? [], other.mcp ?? []),
+    trustProject: one.trustProject && other.trustProject,
     deny: [...(one.deny ?? []), ...(other.deny ?? [])],
   })
 }

@@ -10,7 +10,7 @@ import type {
 import { AGENT_ERROR_KINDS, type AgentError, type AgentErrorKind, messageOf } from '../contract/errors.js'
 import { SIZES } from '../contract/limits.js'
 import { TOOL_NAMES } from '../contract/policy.js'
-import { toolEffectsSchema } from '../contract/schemas.js'
+import { briefedSchema, toolEffectsSchema } from '../contract/schemas.js'
 import { clip, count } from '../contract/text.js'
 import { addUsage, type Usage } from '../contract/usage.js'
 import { flagGranting, passesCeiling, policyGrantsSome } from '../policy/grants.js'
@@ -140,6 +140,11 @@ export class AgentTry {
         const effects = activity.effects && toolEffectsSchema.safeParse(activity.effects).data
         this.uses.delete(activity.id)
         if (use !== undefined && effects) recorder.emit({ type: 'tool-ended', agentId, use, ...effects })
+        break
+      }
+      case 'briefed': {
+        const { files, preloaded = [] } = briefedSchema.safeParse(activity).data ?? {}
+        if (files) recorder.briefed(agentId, files, preloaded.map(originOf))
         break
       }
       case 'denied':

@@ -23,6 +23,7 @@ import type { RunOptions } from './options.js'
 import { Permissions } from './permissions.js'
 import { prepare, RefusedScript } from './plan.js'
 import { Recorder } from './recorder.js'
+import { startsServers } from './restrictions.js'
 import { keepSummary } from './run-summary.js'
 import { type Ending, failure, OPERATOR_STOP, outOfTime } from './script-reports.js'
 import { checkOptions, resolveSettings } from './settings.js'
@@ -120,10 +121,14 @@ export class Attempt {
     requireLayers(options, this.sandbox.layers)
     if (this.stopped) return OPERATOR_STOP
 
-    if (options.runsDir !== undefined)
-      this.openJournal(storedDir ?? resolve(options.runsDir, runId), history !== undefined)
-    const tools = new ToolState(prepared.inherited, options.ceiling, recorder.journal?.runDir)
+    const runDir = options.runsDir === undefined ? undefined : (storedDir ?? resolve(options.runsDir, runId))
+    const tools = new ToolState(prepared.inherited, options.ceiling, runDir)
     this.tools = tools
+    if (settings.policy.mcp && startsServers(options.backend.traits))
+      await this.unlessStopped(() => tools.mcp.tools(settings.policy, settings.cwd))
+    if (this.stopped) return OPERATOR_STOP
+
+    if (runDir !== undefined) this.openJournal(runDir, history !== undefined)
     const gate = new Gate(settings.limits, recorder)
     const attempt = (stored?.started.attempt ?? 0) + 1
     const capacity = new Capacity(options.backend, settings.limits.concurrency, gate, recorder)

@@ -1,8 +1,11 @@
 // What a call and its agent type say of tools beside a plain list, and what in them has no effect.
-import type { AgentDefinition } from '../contract/policy.js'
+import type { BackendTraits } from '../contract/backend.js'
+import type { AgentDefinition, Policy } from '../contract/policy.js'
 import { printableLine } from '../contract/text.js'
 import { isOwnToolName, isToolName } from '../contract/tool-names.js'
 import { namesIn } from '../policy/grants.js'
+import { asMcpEntry, isMcpName, mcpToolsFor, sharedMcp, touchesMcp } from '../policy/mcp-grants.js'
+import { flagWith } from '../policy/rules.js'
 import type { CallMessage } from '../sandbox/protocol.js'
 
 const CHANGING_TOOLS = ['Edit', 'Write', 'NotebookEdit', 'Bash']
@@ -29,10 +32,42 @@ export function* ignoredIn(definition: AgentDefinition | undefined, call: CallMe
     yield `${type} has fields that are ignored: ${listed(definition.ignored)}.${hint}`
   }
   for (const [who, lists] of [[type, definition] as const, ['agent()', call] as const]) {
-    const lacking = (lists?.tools ?? []).filter((entry) => !isOwnToolName(entry.split('(')[0] as string))
+    const lacking = (lists?.tools ?? []).filter(
+      (entry) => !isOwnToolName(entry.split('(')[0] as string) && !(isMcpName(entry) && !entry.includes('(')),
+    )
     if (lacking.length > 0) yield `${who} lists tools that agents do not have here: ${listed(lacking)}.`
     const unknown = (lists?.disallowedTools ?? []).flatMap(namesIn).filter((name) => !isToolName(name))
     if (unknown.length > 0)
       yield `${who} has names in disallowedTools that are no tool, and deny nothing: ${listed(unknown)}.`
   }
+}
+
+/** A call's MCP tools, and what to say of those that it names in vain. */
+export function mcpForCall(
+  policy: Policy,
+  definition: AgentDefinition | undefined,
+  call: CallMessage,
+  { borrowsTools, rehearsal }: BackendTraits,
+): { mcpTools?: string[]; warnings: string[] } {
+  const named = [...(call.tools ?? []), ...(definition?.tools ?? [])].filter(
+    (name) => isMcpName(name) && !name.includes('('),
+  )
+  const warnings = [...named, ...(definition?.mcpServers ?? [])]
+    .filter((name) => sharedMcp(policy.mcp ?? [], [name]).length === 0)
+    .map(
+      (name) =>
+        `An agent is to have ${listed([name])}, which needs ${flagWith('--allow-mcp', asMcpEntry(name), 'server')}.`,
+    )
+  if (!policy.mcp) return { warnings }
+  const given = mcpToolsFor(policy, definition, call.tools)
+  // No list of names says "all but this one", or "only those that read".
+  const isInPart = (name: string): boolean =>
+    definition?.permissionMode === 'plan' ||
+    (definition?.disallowedTools ?? []).some((denial) => touchesMcp(denial, name))
+  const unheld = borrowsTools || rehearsal ? [] : given.filter(isInPart)
+  if (unheld.length > 0)
+    warnings.push(
+      `An agent that may have only a part of ${listed(unheld)} gets none of it on a back end that is only told the policy. Allow single tools.`,
+    )
+  return { mcpTools: given.filter((name) => !unheld.includes(name)), warnings }
 }

@@ -3,6 +3,7 @@
 import { createHash } from 'node:crypto'
 import type { AgentDefinition, Policy } from '../contract/policy.js'
 import type { CallTools } from '../policy/grants.js'
+import { isMcpName } from '../policy/mcp-grants.js'
 import { needsOwnTools } from '../policy/policy.js'
 
 export interface KeyedCall {
@@ -16,6 +17,7 @@ export interface KeyedCall {
   denials?: string[]
   definition?: AgentDefinition
   tools: CallTools
+  mcpTools?: string[]
   policy: Policy
 }
 
@@ -29,10 +31,12 @@ export function callPrefix({
   denials,
   definition,
   tools,
+  mcpTools,
   policy,
 }: KeyedCall): string {
   const persona = definition && [definition.name, definition.instructions, definition.maxTurns]
-  const known = [schemaJson, model, effort, persona, tools.granted, isolation, policy]
+  const withMcp = mcpTools ? [mcpTools, denials?.filter(isMcpName), definition?.permissionMode] : []
+  const known = [schemaJson, model, effort, persona, tools.granted, isolation, policy, ...withMcp]
   const inPart = [tools.limited, toolRules, definition?.tools, denials ?? definition?.disallowedTools]
   return JSON.stringify(needsOwnTools(policy) && tools.limited.length > 0 ? [...known, inPart] : known)
 }

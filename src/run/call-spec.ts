@@ -9,7 +9,7 @@ import { isUnderCeiling, toolsFor } from '../policy/grants.js'
 import { needsOwnTools } from '../policy/policy.js'
 import { readableRule } from '../policy/rules.js'
 import type { CallMessage } from '../sandbox/protocol.js'
-import { ignoredIn, withDenials } from './call-definition.js'
+import { ignoredIn, mcpForCall, withDenials } from './call-definition.js'
 import { callKey, callPrefix } from './call-key.js'
 import type { RunContext } from './context.js'
 
@@ -25,7 +25,7 @@ export interface CallSpec {
 }
 
 /** What follows from a call's options alone, and so is the same all through a fan-out. */
-interface Profile extends Pick<CallSpec, 'prefix'>, Pick<AgentRequest, 'model' | 'effort' | 'isolation'> {
+interface Profile extends Pick<CallSpec, 'prefix'>, Pick<AgentRequest, 'model' | 'effort' | 'isolation' | 'mcpTools'> {
   call: CallMessage
   definition?: AgentDefinition
   granted: ToolName[]
@@ -58,7 +58,7 @@ export class CallSpecifier {
     const schema = schemaJson === undefined ? undefined : parseSchema(schemaJson)
     if (!this.last || !sameOptions(this.last.call, call)) this.last = this.profileOf(call)
     if (!this.last || schema === null) return undefined
-    const { model, effort, isolation, definition, granted, limited, askable, prefix } = this.last
+    const { model, effort, isolation, definition, granted, limited, askable, mcpTools, prefix } = this.last
     return {
       // The back end gets its own copy of whatever a later call is judged by.
       request: {
@@ -80,6 +80,7 @@ export class CallSpecifier {
         policy: needsOwnTools(settings.policy) ? structuredClone(settings.policy) : { ...settings.policy },
         tools: granted.slice(),
         limitedTools: limited.length > 0 ? limited.slice() : undefined,
+        mcpTools: mcpTools?.slice(),
         toolRules: call.tools?.slice(),
         askableTools: askable.slice(),
         protectedFolders: this.protectedFolders?.slice(),
@@ -123,6 +124,8 @@ export class CallSpecifier {
       else if (rule.tools.some((tool) => tools.limited.includes(tool) && !limited.includes(tool)))
         recorder.warn('tool-rule', `The rule "${text}" gives nothing on a back end that is only told the policy.`)
     }
+    const { mcpTools, warnings } = mcpForCall(policy, definition, call, options.backend.traits ?? {})
+    for (const message of warnings) recorder.warn('tool-rule', message)
     const askable = options.onPermission
       ? tools.withheld.filter((tool) => isUnderCeiling(this.run.tools.ceiling, tool))
       : []
@@ -135,9 +138,10 @@ export class CallSpecifier {
       denials: definition?.disallowedTools,
       definition: named,
       tools,
+      mcpTools,
       policy,
     })
-    return { call, model, effort, isolation, definition, granted: tools.granted, limited, askable, prefix }
+    return { call, model, effort, isolation, definition, granted: tools.granted, limited, askable, mcpTools, prefix }
   }
 }
 

@@ -7,9 +7,10 @@ import type { RunPlan } from './options.js'
 type Approved = Pick<RunPlan, 'agentTypes' | 'cwd' | 'backend' | 'policy' | 'limits'>
 
 /** Less what decides nothing about reach. A worktree and plan mode do, but only where agents can change something. */
-function approvedPart(definition: AgentDefinition, { allow, run }: Policy): AgentDefinition {
-  const { ignored, inheritsModel, isolation, permissionMode, ...always } = definition
-  return allow === 'read' && !run ? always : { ...always, isolation, permissionMode }
+export function approvedPart(definition: AgentDefinition, { allow, run, mcp }: Policy): AgentDefinition {
+  const { ignored, inheritsModel, skills, omitClaudeMd, isolation, permissionMode, mcpServers, ...always } = definition
+  const withMcp = mcp && { permissionMode, mcpServers }
+  return { ...always, ...((allow !== 'read' || run) && { isolation, permissionMode }), ...withMcp }
 }
 
 /** `hashes` are those of the script and then of its children. */

@@ -31,7 +31,7 @@ export interface RunOptions {
   policy?: Partial<Policy>
   /** The most that a person's answer may allow, as an administrator's settings say. A tool past it is never asked for. */
   ceiling?: Partial<Policy>
-  /** Whether Claude Code's deny rules, and the user's and managed `PreToolUse` hooks, hold for the run. Default true. */
+  /** Whether Claude Code's deny rules, and the user's and managed `PreToolUse` hooks, hold for the run, and agents get the user's instructions and skills. Default true. */
   inheritSettings?: boolean
   /** What the script reads as `budget.total`, in output tokens. It is advice; `limits.tokens` is the cap. */
   budget?: number

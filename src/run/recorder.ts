@@ -1,3 +1,5 @@
+import { createHash } from 'node:crypto'
+import type { GivenFile, ToolOrigin } from '../contract/backend.js'
 import type { RunEvent, RunEventBody } from '../contract/events.js'
 import { SIZES } from '../contract/limits.js'
 import { clip } from '../contract/text.js'
@@ -13,6 +15,7 @@ export class Recorder {
   private readonly listeners = new Set<Listener>()
   private readonly untold: RunEvent[] = []
   private readonly warned = new Set<string>()
+  private readonly briefings = new Set<string>()
   private seq = 0
 
   /** The number that the next event will have. */
@@ -44,6 +47,20 @@ export class Recorder {
     if (this.warned.has(message) || this.warned.size >= SIZES.listed) return
     this.warned.add(message)
     this.emit({ type: 'warning', code, message })
+  }
+
+  /** Lists each distinct set of instructions and skills once, however many agents get it. */
+  briefed(agentId: number, files: GivenFile[], preloaded: ToolOrigin[]): void {
+    const set = createHash('sha256').update(JSON.stringify(files)).digest('hex').slice(0, 32)
+    const isNew = !this.briefings.has(set)
+    this.briefings.add(set)
+    this.emit({
+      type: 'agent-briefed',
+      agentId,
+      set,
+      ...(isNew && { files }),
+      ...(preloaded.length > 0 && { preloaded }),
+    })
   }
 
   private tell(): void {

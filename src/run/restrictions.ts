@@ -5,7 +5,9 @@ import type { Policy } from '../contract/policy.js'
 import { printableLine } from '../contract/text.js'
 import { policyGrantsSome } from '../policy/grants.js'
 import { describeHook, type Inherited, loadInherited, NOTHING_INHERITED } from '../policy/inherited.js'
-import { checkPolicy, GRANT_LISTS } from '../policy/policy.js'
+import { projectInstructions } from '../policy/instruction-files.js'
+import { isMcpName } from '../policy/mcp-grants.js'
+import { checkPolicy } from '../policy/policy.js'
 import { readableRule } from '../policy/rules.js'
 
 export interface Restrictions {
@@ -20,6 +22,7 @@ const FLAGS = {
   hosts: '--allow-host',
   outside: '--allow-outside',
   paths: '--allow-path',
+  trustProject: '--trust-project',
 }
 
 const listed = (items: string[]): string =>
@@ -53,16 +56,36 @@ export async function readRestrictions(
       })
   if (!traits.rehearsal)
     warnings.push(...(isOnlyTold ? unheld(policy, inherited) : caveats(traits, policy, inherited, cwd)))
+  if (policy.mcp && startsServers(traits)) {
+    const { loadMcpServers } = await import('../policy/mcp-servers.js')
+    const servers = await loadMcpServers(policy.mcp, cwd, { ...process.env, ...inherited.env })
+    warnings.push(...servers.flatMap((server) => server.warnings))
+  }
+  if (policy.mcp && traits.name === 'command')
+    warnings.push('--allow-mcp starts no server for the command back end, which is only told the names.')
+  const unread = policy.trustProject || (isOnlyTold && !traits.rehearsal) ? [] : projectInstructions(cwd)
+  if (unread.length > 0)
+    warnings.push(
+      `Agents are not given the project's instructions and skills (${listed(unread)}). If you trust it, add --trust-project.`,
+    )
   return { inherited, warnings }
+}
+
+/** Whether the policy's MCP servers run here. Workers start their own, and a host that is only told has its own. */
+export function startsServers({ borrowsTools = false, ownWorktrees }: BackendTraits = {}): boolean {
+  return borrowsTools && !ownWorktrees
 }
 
 /** What a back end that is only told the policy does not get. */
 export function* unheld(policy: Policy, { deny, hooks }: Pick<Inherited, 'deny' | 'hooks'>): Generator<string> {
   const why = 'this back end is only told the policy, and uses its own tools'
-  const rules = deny.filter(({ tools }) => tools.length > 0).map(({ text }) => text)
+  const rules = deny
+    .filter(({ tools, name }) => tools.length > 0 || (policy.mcp && isMcpName(name)))
+    .map(({ text }) => text)
   if (rules.length > 0) yield `Claude Code's deny rules do not hold (${listed(rules)}): ${why}.`
   for (const hook of hooks) yield `The ${describeHook(hook)} does not run: ${why}.`
-  for (const key of GRANT_LISTS) if (policy[key]) yield `${FLAGS[key]} gives nothing: ${why}.`
+  for (const key of ['hosts', 'outside', 'paths', 'trustProject'] as const)
+    if (policy[key]) yield `${FLAGS[key]} gives nothing: ${why}.`
 }
 
 function* caveats(

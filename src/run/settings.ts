@@ -12,8 +12,8 @@ import { jsonExcess } from '../contract/json.js'
 import { DEFAULT_LIMITS, type Limits, SIZES } from '../contract/limits.js'
 import type { AgentDefinition, Policy } from '../contract/policy.js'
 import { agentDefinitionSchema, limitsSchema, policySchema } from '../contract/schemas.js'
+import { builtInAgentTypes } from '../policy/built-in-agents.js'
 import { canonicalPolicy } from '../policy/policy.js'
-import { builtInAgentTypes } from './agent-types.js'
 import type { RunOptions } from './options.js'
 
 export interface RunSettings {

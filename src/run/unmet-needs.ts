@@ -7,9 +7,9 @@ import type { AgentRequest, BackendTraits } from '../contract/backend.js'
 import type { Json } from '../contract/json.js'
 import type { Policy, ToolName } from '../contract/policy.js'
 import { printableLine } from '../contract/text.js'
+import { isBuiltIn } from '../policy/built-in-agents.js'
 import { type Ceiling, flagGranting, passesCeiling } from '../policy/grants.js'
 import { matchesWildcards, type Rule, readableRule, wholeDenial } from '../policy/rules.js'
-import { isBuiltIn } from './agent-types.js'
 
 const UNMET = 'The script seems to need'
 

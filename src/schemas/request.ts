@@ -18,6 +18,7 @@ export const requestSchema = z.object({
   definition: optional(agentDefinitionSchema),
   tools,
   limitedTools: optional(tools),
+  mcpTools: optional(z.array(text)),
   toolRules: optional(z.array(text)),
   askableTools: tools,
   policy: policySchema,

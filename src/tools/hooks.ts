@@ -3,12 +3,12 @@
 import { parse } from 'node:path'
 import { CordonError, messageOf } from '../contract/errors.js'
 import { isObject } from '../contract/json.js'
-import type { ToolName } from '../contract/policy.js'
+import { TOOL_NAMES } from '../contract/policy.js'
 import { printableLine } from '../contract/text.js'
 import { denyingRule, readLine } from '../policy/commands.js'
-import type { Use } from '../policy/decide.js'
 import { namesDomain } from '../policy/hosts.js'
 import { describeHook, type Hook } from '../policy/inherited.js'
+import { deniesMcp } from '../policy/mcp-grants.js'
 import { coversTool, readableRule } from '../policy/rules.js'
 import { agentEnvironment, findAgentProgram } from '../process/environment.js'
 import { projectBehind } from '../process/origins.js'
@@ -20,8 +20,11 @@ import type { Agent } from './tool.js'
 const DEFAULT_TIMEOUT_S = 600
 
 /** One use, as a hook is told of it. `path` is the real one, for a file tool. */
-export interface HookedUse extends Use {
+export interface HookedUse {
   id: string
+  /** One of `TOOL_NAMES`, `Skill`, or an MCP tool's whole name. */
+  tool: string
+  target?: string
   input: object
   path?: string
 }
@@ -30,7 +33,7 @@ export interface HookedUse extends Use {
 type Said = { output: string } | { denial: string } | { failure: string }
 
 /** Whether any of these hooks is for a tool. */
-export function hooksFor(hooks: readonly Hook[], tool: ToolName): Hook[] {
+export function hooksFor(hooks: readonly Hook[], tool: string): Hook[] {
   return hooks.filter(({ matcher }) => matcher.test(tool))
 }
 
@@ -45,7 +48,9 @@ export async function askHooks(hooks: readonly Hook[], use: HookedUse, agent: Ag
 function meetsCondition(hook: Hook, { tool, target = '', path }: HookedUse, { reach }: Agent): boolean {
   const rule = hook.if ? readableRule(hook.if) : undefined
   if (!rule) return true
-  if (!coversTool(rule, tool)) return false
+  const own = TOOL_NAMES.find((known) => known === tool)
+  if (!own) return deniesMcp(rule.name, tool)
+  if (!coversTool(rule, own)) return false
   if (rule.specifier === undefined) return true
   if (path !== undefined) return reach.namesPath(rule, path)
   if (tool === 'WebFetch') return !URL.canParse(target) || namesDomain(rule, new URL(target).hostname)

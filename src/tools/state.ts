@@ -6,6 +6,8 @@ import type { ToolName } from '../contract/policy.js'
 import type { Ceiling } from '../policy/grants.js'
 import type { Inherited } from '../policy/inherited.js'
 import type { Wall } from '../wall/contract.js'
+import type { Library } from './knowledge/library.js'
+import { McpPool } from './mcp/pool.js'
 
 /** What the tools of all a run's agents share. Every run has one, so it loads nothing and touches no file until asked. */
 export class ToolState {
@@ -13,14 +15,23 @@ export class ToolState {
   readonly allowedForRun = new Set<ToolName>()
   /** By agent. A wall lasts over the tries of a call, and speaks through the latest. */
   readonly walls = new Map<number, { wall: Wall; report: BackendContext['report'] }>()
+  /** By all that decides what is in one. */
+  readonly libraries = new Map<string, Library>()
+  readonly mcp: McpPool
   private temporary: string | undefined
 
-  /** `runDir` holds the scratch folder and what commands overwrote. A run that is not journaled has none. */
+  /**
+   * `runDir` holds the scratch folder and what commands overwrote. A run that is not journaled has none.
+   * `lentServers` are a worker's, and outlive this.
+   */
   constructor(
     readonly inherited: Inherited,
     readonly ceiling: Ceiling = {},
     private readonly runDir?: string,
-  ) {}
+    private readonly lentServers?: McpPool,
+  ) {
+    this.mcp = lentServers ?? new McpPool(inherited.env)
+  }
 
   /** The real path of the folder that the run's agents share. */
   scratch(): string {
@@ -34,8 +45,9 @@ export class ToolState {
     return join(this.folder(), 'kept')
   }
 
-  /** Removes a temporary scratch folder. What was kept of the user's stays. */
+  /** Ends the MCP servers, and removes a temporary scratch folder. What was kept of the user's stays. */
   async close(): Promise<void> {
+    if (!this.lentServers) await this.mcp.close()
     const { temporary } = this
     if (temporary === undefined) return
     const { removeScratch } = await import('../worktree/scratch.js')

@@ -25,6 +25,10 @@ export interface BorrowOptions {
   passEnv?: readonly string[]
   /** The folder of Claude Code's whose deny rules and hooks hold too, where the back end has its own. */
   claudeFolder?: string
+  /** Goes before the names of MCP tools, for a program that keeps `mcp__` for its own. */
+  mcpPrefix?: string
+  /** The longest name that a tool may have, where the program adds to it. Default 64. */
+  longestName?: number
   /** Whether the back end can show the model a picture. */
   showsPictures?: boolean
   /** Runs the commands of an open shell, for a back end that has a sandbox of its own for them. */

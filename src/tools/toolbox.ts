@@ -4,23 +4,29 @@ import { randomUUID } from 'node:crypto'
 import { realpathSync } from 'node:fs'
 import { relative, resolve } from 'node:path'
 import * as z from 'zod'
-import type { AgentRequest, BackendContext, ToolEffects } from '../contract/backend.js'
+import type { AgentRequest, BackendContext, ToolEffects, ToolOrigin } from '../contract/backend.js'
 import { AgentError, CordonError, messageOf } from '../contract/errors.js'
-import type { JsonSchema } from '../contract/json.js'
+import { isObject, type JsonSchema } from '../contract/json.js'
 import { type Policy, TOOL_NAMES, TOOL_NEEDS, type ToolName } from '../contract/policy.js'
 import { clip } from '../contract/text.js'
-import { decide, type Leave, offeredTools, type Reach } from '../policy/decide.js'
+import { type Decision, decide, decideMcp, type Leave, offeredTools, type Reach } from '../policy/decide.js'
 import { personalFolder, realPath } from '../policy/folders.js'
 import { partsDenied } from '../policy/grants.js'
 import { hostGuard } from '../policy/hosts.js'
 import { type Hook, type Inherited, loadInherited } from '../policy/inherited.js'
+import { isMcpName } from '../policy/mcp-grants.js'
 import { type PathRules, pathGuard } from '../policy/path-guard.js'
 import { parseAllowedPath, ruleMatcher } from '../policy/path-patterns.js'
-import { parseRule, type Refusal } from '../policy/rules.js'
+import { parseRule, type Refusal, type Rule, refusalBy } from '../policy/rules.js'
+import { deniesSkill, grantsSkill } from '../policy/skill-grants.js'
 import { folderBehind } from '../process/origins.js'
 import { Bash } from './bash.js'
 import { Edit, NotebookEdit, Read, Write } from './files.js'
 import { askHooks, type HookedUse, hooksFor } from './hooks.js'
+import { Knowledge, originOf } from './knowledge/knowledge.js'
+import { Library, type LibrarySettings } from './knowledge/library.js'
+import { lentNames, offeredMcpTools, serverInstructions } from './mcp/offer.js'
+import type { McpTool } from './mcp/servers.js'
 import { Glob, Grep } from './search-tools.js'
 import { ToolState } from './state.js'
 import { type Agent, type BorrowOptions, Denied, type Job, MAX_LINE, type Tool, type ToolResult } from './tool.js'
@@ -31,16 +37,24 @@ const TOOLS: Partial<Record<ToolName, Tool<unknown>>> = { Read, Glob, Grep, Edit
 
 const VERBS = { read: 'read', write: 'write', shell: 'run', network: 'reach' } as const
 
+const SKILL = {
+  name: 'Skill',
+  description: 'Loads the instructions of a skill, for you to follow.',
+  isReadOnly: true,
+  input: z.object({ skill: z.string().describe('Its name.'), args: z.string().max(10_000).nullish() }),
+}
+
 export interface OfferedTool {
-  name: ToolName
+  /** What the model is to call it. */
+  name: string
   description: string
   inputSchema: JsonSchema
   isReadOnly: boolean
 }
 
-const schemas = new Map<Tool<unknown>, JsonSchema>()
+const schemas = new Map<object, JsonSchema>()
 
-function inputSchemaOf(tool: Tool<unknown>): JsonSchema {
+function inputSchemaOf(tool: { input: z.ZodType }): JsonSchema {
   if (!schemas.has(tool)) {
     const { $schema, ...schema } = z.toJSONSchema(tool.input, { io: 'input' })
     schemas.set(tool, schema as JsonSchema)
@@ -84,22 +98,46 @@ export async function borrowTools(
     const hooks = new Map(
       inherited.flatMap((one) => one.hooks).map((hook) => [JSON.stringify([hook, `${hook.matcher}`]), hook]),
     )
-    const agent = describeAgent({ request, context, options, state }, inherited)
-    return new Toolbox(agent, [...hooks.values()])
+    const root = realpathSync.native(request.cwd)
+    const deny = [
+      ...(request.policy.deny ?? []).map((text) => parseRule(text)),
+      ...inherited.flatMap((one) => one.deny),
+      ...partsDenied(request.definition),
+    ]
+    const library = libraryFor(state, {
+      cwd: realPath(folderBehind(root)),
+      trustsProject: request.policy.trustProject === true,
+      deny,
+      operator: state.inherited.operator && inherited.at(-1)?.operator,
+    })
+    const [opening, mcpTools] = await whileWaiting(
+      context,
+      Promise.all([library.opening, request.mcpTools?.length ? state.mcp.tools(request.policy, project) : []]),
+    )
+    const knowledge = new Knowledge(library, opening, { request, report: context.report, root, deny })
+    const agent = describeAgent({ request, context, options, state, root }, deny, knowledge.folders)
+    return new Toolbox(agent, [...hooks.values()], knowledge, lentNames(mcpTools, options))
   } catch (error) {
     throw error instanceof CordonError ? new AgentError('setup', error.message) : error
   }
 }
 
-function describeAgent(given: Pick<Agent, 'request' | 'context' | 'options' | 'state'>, inherited: Inherited[]): Agent {
-  const { cwd, policy, definition, protectedFolders } = given.request
-  const root = realpathSync.native(cwd)
+function libraryFor({ libraries }: ToolState, settings: LibrarySettings): Library {
+  const key = JSON.stringify(settings)
+  if (!libraries.has(key)) libraries.set(key, new Library(settings))
+  return libraries.get(key) as Library
+}
+
+/** A slow hook, git or server is no silent model. */
+function whileWaiting<Value>({ report }: BackendContext, wait: Promise<Value>): Promise<Value> {
+  const alive = setInterval(() => report({ type: 'waiting' }), 50)
+  return wait.finally(() => clearInterval(alive))
+}
+
+function describeAgent(given: Omit<Agent, 'reach' | 'pathRules'>, deny: Rule[], readableFolders: string[]): Agent {
+  const { cwd, policy, protectedFolders } = given.request
+  const { root } = given
   const original = realPath(folderBehind(root))
-  const deny = [
-    ...(policy.deny ?? []).map((text) => parseRule(text)),
-    ...inherited.flatMap((one) => one.deny),
-    ...partsDenied(definition),
-  ]
   const pathRules: PathRules = {
     protectedFolders,
     deny,
@@ -107,6 +145,7 @@ function describeAgent(given: Pick<Agent, 'request' | 'context' | 'options' | 's
     allowed: policy.paths?.map((text) => parseAllowedPath(text, original)),
     // Under a policy that lets nobody write, there is nothing to share.
     otherFolders: policy.run || policy.allow !== 'read' ? [given.state.scratch()] : [],
+    readableFolders,
   }
   const reach: Reach = {
     request: given.request,
@@ -115,17 +154,21 @@ function describeAgent(given: Pick<Agent, 'request' | 'context' | 'options' | 's
     hosts: hostGuard(policy, deny),
     namesPath: (rule, path) => ruleMatcher(rule, original)(resolve(original, relative(root, path))),
   }
-  return { ...given, root, pathRules, reach }
+  return { ...given, pathRules, reach }
 }
 
 export class Toolbox {
-  /** Cordon's own, in a fixed order, so that agents share a cached prefix. */
+  /** In a fixed order, so that agents share a cached prefix. */
   readonly offered: OfferedTool[]
   private readonly usable: ToolName[]
+  private readonly mcpTools: Map<string, McpTool>
 
   constructor(
     private readonly agent: Agent,
     private readonly hooks: Hook[],
+    private readonly knowledge: Knowledge,
+    /** All the run's MCP tools, by the names that the model is given. */
+    private readonly lent: Map<string, McpTool>,
   ) {
     this.usable = offeredTools(agent.reach)
     this.offered = this.usable.flatMap((name) => {
@@ -133,6 +176,23 @@ export class Toolbox {
       const isReadOnly = TOOL_NEEDS[name] === 'read'
       return tool ? { name, description: tool.describe(agent), inputSchema: inputSchemaOf(tool), isReadOnly } : []
     })
+    const { input: _input, ...skill } = SKILL
+    if (knowledge.hasSkills) this.offered.push({ ...skill, inputSchema: inputSchemaOf(SKILL) })
+    this.mcpTools = offeredMcpTools(lent, agent.reach, agent.context)
+    for (const [name, { name: whole, description, inputSchema, isReadOnly }] of this.mcpTools) {
+      const words = name === whole ? description : `This is ${whole}. ${description}`
+      this.offered.push({ name, description: words, inputSchema, isReadOnly })
+    }
+  }
+
+  /** Every name that a tool of any of the run's agents can have. */
+  get possibleNames(): string[] {
+    return [...TOOL_NAMES, SKILL.name, ...this.lent.keys()]
+  }
+
+  /** Instructions, skills, git's status and the environment, for the agent's system prompt. */
+  get background(): string[] {
+    return [...serverInstructions(this.mcpTools.values()), ...this.knowledge.briefing]
   }
 
   /** What the agent should know of its tools, for its system prompt. */
@@ -156,10 +216,18 @@ export class Toolbox {
     const tool = TOOL_NAMES.find((known) => known === name)
     const own = tool && TOOLS[tool]
     try {
+      const mcp = this.mcpTools.get(name)
+      if (mcp) return await this.callMcp(mcp, given)
+      if (name === SKILL.name && this.knowledge.hasSkills) return await this.callSkill(SKILL.input.parse(given))
       if (!own || !this.has(tool)) throw new Error(this.refuseUnoffered(name, given))
       const input = own.input.parse(given)
-      const result = await this.perform(tool, input as object, own.target, (job) => own.run(input, job))
-      return typeof result === 'string' ? { text: result } : result
+      return await this.perform(tool, input as object, own.target, async (job) => {
+        const said = await own.run(input, job)
+        const result = typeof said === 'string' ? { text: said } : said
+        const file = tool === 'Glob' || tool === 'Grep' ? undefined : job.leave.path
+        const news = file === undefined ? [] : await this.knowledge.uponUsing(file, job.effects)
+        return { ...result, text: [result.text, ...news].join('\n\n') }
+      })
     } catch (error) {
       return {
         text: clip(error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error), MAX_LINE),
@@ -176,28 +244,20 @@ export class Toolbox {
     run: (job: Job) => Result | Promise<Result>,
     isApproved = false,
   ): Promise<Result> {
-    const { report } = this.agent.context
     const id = randomUUID()
     const admit = (step: object): Promise<Leave> =>
-      this.admit({ id, tool, input: step, target: target(step) }, isApproved)
+      this.admitOwn({ id, tool, input: step, target: target(step) }, isApproved)
     const leave = await admit(input)
-    const effects: ToolEffects = {}
-    report({ type: 'tool-start', id, tool, detail: detailOf(input) })
-    try {
-      const blocked: Job['blocked'] = (...parts) => this.record(...parts)
-      return await run({ ...this.agent, leave, effects, admit, blocked })
-    } catch (error) {
-      effects.failed = true
-      throw error
-    } finally {
-      report({ type: 'tool-end', id, effects })
-    }
+    const blocked: Job['blocked'] = (...parts) => this.record(...parts)
+    return this.onRecord({ id, tool, input }, undefined, (effects) =>
+      run({ ...this.agent, leave, effects, admit, blocked }),
+    )
   }
 
   /** Whether a vendor's own tool may do this, with nothing of Cordon's around it. Gives the reason when not. */
   async permit(tool: ToolName, target: string | undefined, input: object): Promise<string | undefined> {
     try {
-      const { where = 'shell' } = await this.admit({ id: randomUUID(), tool, input, target })
+      const { where = 'shell' } = await this.admitOwn({ id: randomUUID(), tool, input, target })
       if (where === 'shell') return undefined
       const reason = "only Cordon's Bash tool can hold a command to the policy"
       this.record(tool, detailOf(input), { reason })
@@ -219,45 +279,95 @@ export class Toolbox {
       })
       if (decision.verdict === 'deny') this.record(tool, detailOf(input), decision)
     }
+    const mcp = this.lent.get(name) ?? (isMcpName(name) && { name: name.trim(), isReadOnly: false })
+    const verdict = mcp && !this.mcpTools.has(name) && decideMcp(this.agent.reach, mcp)
+    if (verdict && verdict.verdict === 'deny') this.record(mcp.name, detailOfUse({ tool: mcp.name, input }), verdict)
     return `You have no tool named ${name}. You have: ${this.offered.map((one) => one.name).join(', ') || 'none'}.`
   }
 
-  private async admit(use: HookedUse, isApproved = false): Promise<Leave> {
+  private async callMcp(tool: McpTool, given: unknown): Promise<ToolResult> {
+    if (!isObject(given)) throw new Error('The input must be a JSON object.')
+    const use = { id: randomUUID(), tool: tool.name, input: tool.restore(given) }
+    await this.admit(use, decideMcp(this.agent.reach, tool), 'use it with')
+    return this.onRecord(use, { mcpServer: tool.server }, async (effects) => {
+      const result = await tool.run(use.input, this.agent)
+      if (result.isError) effects.failed = true
+      return result
+    })
+  }
+
+  private async callSkill(input: z.infer<typeof SKILL.input>): Promise<ToolResult> {
+    const { knowledge, agent } = this
+    const skill = knowledge.skillNamed(input.skill)
+    const denial = deniesSkill(agent.reach.deny, skill)
+    const refusal = denial
+      ? refusalBy(denial)
+      : !grantsSkill(agent.request, skill) && { reason: 'it is not one of yours' }
+    const use = { id: randomUUID(), tool: SKILL.name, input: { ...input, skill: skill.name } }
+    await this.admit(use, refusal ? { verdict: 'deny', ...refusal } : { verdict: 'allow' }, 'load')
+    return this.onRecord(use, originOf(skill), (effects) => ({
+      text: knowledge.load(skill, input.args ?? '', effects),
+    }))
+  }
+
+  private async onRecord<Result>(
+    use: HookedUse,
+    via: ToolOrigin | undefined,
+    run: (effects: ToolEffects) => Result | Promise<Result>,
+  ): Promise<Result> {
+    const { report } = this.agent.context
+    const { id, tool } = use
+    const effects: ToolEffects = {}
+    report({ type: 'tool-start', id, tool, detail: detailOfUse(use), ...(via && { via }) })
+    try {
+      return await run(effects)
+    } catch (error) {
+      effects.failed = true
+      throw error
+    } finally {
+      report({ type: 'tool-end', id, effects })
+    }
+  }
+
+  private async admitOwn(use: HookedUse & { tool: ToolName }, isApproved = false): Promise<Leave> {
     const { context, reach, state } = this.agent
-    const { tool, target } = use
-    const detail = detailOf(use.input)
+    const { tool } = use
+    const leave = await this.admit(use, decide(reach, use), VERBS[TOOL_NEEDS[tool]], isApproved)
+    if (isApproved || leave.verdict !== 'ask') return leave
+    // The run records this denial itself.
+    if (!(await context.askPermission({ tool, detail: detailOf(use.input) })))
+      throw new Denied('The operator did not allow this.')
+    context.signal.throwIfAborted()
+    // A person who reads a command can let it out. One answer for every command gives only the wall.
+    return tool === 'Bash' && state.allowedForRun.has(tool) ? { ...leave, where: 'wall' } : leave
+  }
+
+  /** Throws `Denied` unless the decision and the hooks let a use through. */
+  private async admit(use: HookedUse, decision: Decision, verb: string, isApproved = false): Promise<Leave> {
+    const { context } = this.agent
+    const detail = detailOfUse(use)
     const refuse = (refusal: Refusal): Denied => {
-      this.record(tool, detail, refusal)
-      return new Denied(`You may not ${VERBS[TOOL_NEEDS[tool]]} ${clip(target ?? detail, 300)}: ${refusal.reason}.`)
+      this.record(use.tool, detail, refusal)
+      return new Denied(`You may not ${verb} ${clip(use.target ?? detail, 300)}: ${refusal.reason}.`)
     }
     context.signal.throwIfAborted()
-    const decision = decide(reach, use)
     if (decision.verdict === 'deny') throw refuse(decision)
     if (isApproved) return decision
     const objection = await this.askHooks({ ...use, path: decision.path })
     if (objection !== undefined)
       throw refuse({ reason: `a hook of the operator's denies it: ${clip(objection, 1000)}` })
-    // The run records this denial itself.
-    if (decision.verdict === 'ask' && !(await context.askPermission({ tool, detail })))
-      throw new Denied('The operator did not allow this.')
     context.signal.throwIfAborted()
-    // A person who reads a command can let it out. One answer for every command gives only the wall.
-    const isConfined = decision.verdict === 'ask' && tool === 'Bash' && state.allowedForRun.has(tool)
-    return isConfined ? { ...decision, where: 'wall' } : decision
+    return decision
   }
 
   private async askHooks(use: HookedUse): Promise<string | undefined> {
     if (hooksFor(this.hooks, use.tool).length === 0) return undefined
     const { report } = this.agent.context
-    // A slow hook is no silent model.
-    const alive = setInterval(() => report({ type: 'waiting' }), 50)
     try {
-      return await askHooks(this.hooks, use, this.agent)
+      return await whileWaiting(this.agent.context, askHooks(this.hooks, use, this.agent))
     } catch (error) {
       if (error instanceof CordonError) report({ type: 'halt', code: error.code, message: error.message })
       throw error
-    } finally {
-      clearInterval(alive)
     }
   }
 
@@ -266,9 +376,16 @@ export class Toolbox {
   }
 }
 
+function detailOfUse({ tool, input }: { tool: string; input: unknown }): string {
+  return isMcpName(tool) ? clip(JSON.stringify(input ?? {}), MAX_LINE) : detailOf(input)
+}
+
 /** The command, path or address that a use is about, in the agent's words. */
 export function detailOf(input: unknown): string {
-  const { file_path, notebook_path, command, url, query, pattern, path } = Object(input) as Record<string, unknown>
-  const one = [file_path, notebook_path, command, url, query].find((part) => typeof part === 'string')
+  const { file_path, notebook_path, command, url, query, skill, pattern, path } = Object(input) as Record<
+    string,
+    unknown
+  >
+  const one = [file_path, notebook_path, command, url, query, skill].find((part) => typeof part === 'string')
   return (one as string | undefined) ?? [pattern, path].filter((part) => typeof part === 'string').join(' in ')
 }

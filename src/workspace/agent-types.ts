@@ -5,7 +5,7 @@ import type { AgentDefinition } from '../contract/policy.js'
 import type { ScriptSource } from '../contract/script.js'
 import { readText } from '../contract/text-file.js'
 import { managedFolder, personalFolder, projectFolders, refuseIfOutsideProject } from '../policy/folders.js'
-import { installedPlugins, type Plugin, projectPlugins } from './plugins.js'
+import { installedPlugins, type Plugin, projectPlugins } from '../policy/plugins.js'
 
 interface Place {
   folder: string

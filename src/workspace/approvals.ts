@@ -6,6 +6,7 @@ import { isObject } from '../contract/json.js'
 import { replaceFile } from '../contract/replace-file.js'
 import { stateDirs } from '../policy/folders.js'
 import type { RunPlan } from '../run/options.js'
+import { rememberTrust } from './trust.js'
 
 /** The plan's fingerprint knows the back end by name alone. Its command, address and routes matter as much. */
 function approvalFile(plan: RunPlan, backend: BackendConfig): string {
@@ -29,4 +30,5 @@ export function rememberApproval(plan: RunPlan, backend: BackendConfig): void {
   const { filename, report } = plan.script
   const record = { script: filename, sha256: report.sha256, project: plan.cwd, backend: backend.name, at: new Date() }
   replaceFile(approvalFile(plan, backend), `${JSON.stringify(record, null, 2)}\n`)
+  if (plan.policy.trustProject) rememberTrust(plan.cwd)
 }

@@ -1,16 +1,8 @@
 // Reads `tools` and `disallowedTools` as people write them. A denial that is misread lets through what it was meant to
 // stop, so doubt is settled towards fewer tools, and a denial that makes no sense throws.
+import type { Field } from '../contract/front-matter.js'
 import { isObject } from '../contract/json.js'
 import { isToolName } from '../contract/tool-names.js'
-
-/** One field of the front matter. */
-export interface Field {
-  key: string
-  /** As YAML reads it, with every scalar a string. The text itself where it is not YAML. */
-  value: unknown
-  /** All that follows the colon, as written. */
-  text: string
-}
 
 const LONGEST_RULE = 4096
 /** A name, or a comment to the end of its line. */

@@ -14,6 +14,7 @@ const HARDENING = ['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'protocol
 interface GitCall {
   input?: Buffer
   env?: NodeJS.ProcessEnv
+  timeoutMs?: number
   /** Exit statuses, beside 0, that are an answer and not a failure. */
   accept?: (status: number) => boolean
 }
@@ -39,12 +40,18 @@ export async function findGit(root: string, folder = root, variables: NodeJS.Pro
   const inherited = Object.entries(process.env).filter(([name]) => !/^GIT_(?!CONFIG_)/i.test(name))
   const base = { ...Object.fromEntries(inherited), GIT_NO_LAZY_FETCH: '1', LC_ALL: 'C', ...variables }
 
-  return (args, { input, env, accept } = {}) =>
+  return (args, { input, env, accept, timeoutMs } = {}) =>
     new Promise((resolve, reject) => {
       const child = execFile(
         program,
         [...HARDENING.flatMap((setting) => ['-c', setting]), ...args],
-        { cwd: folder, env: { ...base, ...env }, encoding: 'buffer', maxBuffer: MAX_OUTPUT_MIB << 20 },
+        {
+          cwd: folder,
+          env: { ...base, ...env },
+          encoding: 'buffer',
+          timeout: timeoutMs,
+          maxBuffer: MAX_OUTPUT_MIB << 20,
+        },
         (error, output, errors) => {
           if (!error) return resolve({ status: 0, output })
           if (typeof error.code === 'number' && accept?.(error.code)) return resolve({ status: error.code, output })

@@ -105,9 +105,9 @@ describe('agent definitions', () => {
     const seen = []
     const approve = ({ fingerprint }) => seen.push(fingerprint) > 0
     const plain = await runDefined('tools: Read', { cwd, approve })
-    const fields = 'tools: Read\nmodel: inherit\nskills: [a]\nmcpServers: [b]\nmaxTurns: ten\nallowed-tools: Grep'
+    const fields = 'tools: Read\nmodel: inherit\nmemory: user\nmaxTurns: ten\nallowed-tools: Grep'
     const full = await runDefined(fields, { cwd, approve })
-    expect([plain.warnings, full.warnings]).toEqual([[], saying('"skills", "mcpServers", "maxTurns", "allowed-tools"')])
+    expect([plain.warnings, full.warnings]).toEqual([[], saying('"memory", "maxTurns", "allowed-tools"')])
     expect(seen[1]).toBe(seen[0])
     expect(full.of('agent-queued')[0].key).toBe(plain.of('agent-queued')[0].key)
   })

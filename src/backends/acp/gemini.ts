@@ -1,7 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs'
 import type { SessionUpdate } from '@agentclientprotocol/sdk/unstable'
 import { AgentError } from '../../contract/errors.js'
-import { TOOL_NAMES } from '../../contract/policy.js'
 import { SERVER_NAME } from '../../tools/mcp-server.js'
 import { emptyAnswer } from '../shared/answers.js'
 import { httpError } from '../shared/http-errors.js'
@@ -49,7 +48,7 @@ export function geminiAgent(command: string, env: NodeJS.ProcessEnv): Profile {
           rule('*', 'deny', 998),
           // Over ACP it does not tell its policy which server a tool is from, so each is named in full.
           rule(
-            TOOL_NAMES.map((name) => `mcp_${SERVER_NAME}_${name}`),
+            tools.possibleNames.map((name) => `mcp_${SERVER_NAME}_${name}`),
             'allow',
             999,
           ),

@@ -32,6 +32,8 @@ export interface AcpOptions extends Omit<CliOptions, 'prices'> {
 }
 
 const SIGN_OF_LIFE_MS = 50
+/** Of the 64 characters that providers take, agents use up to 13 for the server's name. */
+const LONGEST_NAME = 51
 
 /** Runs agents in a program that speaks the Agent Client Protocol: one process, and a session for each call. */
 export function acpBackend({
@@ -80,7 +82,7 @@ export function acpBackend({
     context.signal.throwIfAborted()
     if (request.definition?.maxTurns !== undefined && !profile.countsEachTurn)
       context.report({ type: 'notice', message: "An agent type's maxTurns does not apply to this ACP agent." })
-    const tools = await borrowTools(request, context, { env, passEnv, showsPictures: true })
+    const tools = await borrowTools(request, context, { env, passEnv, showsPictures: true, longestName: LONGEST_NAME })
     const earlier = sessions.get(String(request.followUp?.conversation))
     const continued = earlier?.lease.agent.connection.signal.aborted ? undefined : earlier
     const loan = continued?.loan ?? (await lender.lend())

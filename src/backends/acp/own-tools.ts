@@ -41,7 +41,7 @@ const STANDS_FOR: Partial<Record<ToolKind, ToolName[]>> = {
 
 /** Whether a call is to one of the tools that Cordon lends, which judge and record themselves. */
 export function isLent({ title, name, kind }: ToolCallUpdate, { onlySearchesWeb }: Profile): boolean {
-  const isNamed = /^(mcp_+)?cordon(_+|[./:] ?)\w+$/.test(name ?? title ?? '')
+  const isNamed = /^(mcp_+)?cordon(_+|[./:] ?)[\w-]+$/.test(name ?? title ?? '')
   return (kind ?? 'other') === 'other' && (onlySearchesWeb || isNamed)
 }
 

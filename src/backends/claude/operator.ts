@@ -7,6 +7,7 @@ import { printableLine } from '../../contract/text.js'
 import { agentEnvironment, isListed } from '../../process/environment.js'
 import type { BorrowOptions } from '../../tools/tool.js'
 import type { CliOptions } from '../shared/program.js'
+import { LENT_PREFIX } from './launch.js'
 
 /** Not all of `CLAUDE_*`: some of those would tie an agent to the Claude Code session that started Cordon. */
 const VARIABLES = [
@@ -68,6 +69,12 @@ export function operatorSetup(cwd: string, { env = process.env, passEnv = [] }: 
   return {
     env: { ...agentEnvironment(cwd, names, merged), CLAUDE_CONFIG_DIR: moved },
     settings: Object.fromEntries(Object.entries(user).filter(([key]) => KEPT_SETTINGS.includes(key))),
-    tools: { env: merged, passEnv: [...Object.keys(own), ...passEnv], claudeFolder: folder, showsPictures: true },
+    tools: {
+      env: merged,
+      passEnv: [...Object.keys(own), ...passEnv],
+      claudeFolder: folder,
+      showsPictures: true,
+      longestName: 64 - LENT_PREFIX.length,
+    },
   }
 }

@@ -61,7 +61,13 @@ export class Session implements Conversation {
   private async ask(text: string, context: BackendContext): Promise<AgentReply> {
     const { rpc, request, answer } = this
     const openShell = codexShell(request, context, rpc, this.server, () => this.thread?.keyNames ?? [])
-    const tools = await borrowTools(request, context, { env: this.options.env, showsPictures: true, openShell })
+    // Codex refuses a tool whose name starts with `mcp__`.
+    const tools = await borrowTools(request, context, {
+      env: this.options.env,
+      showsPictures: true,
+      openShell,
+      mcpPrefix: 'cordon__',
+    })
     const inWords = request.schema && !answer ? [schemaInstruction(request.schema)] : []
     const instructions = [ABOUT_TOOLS, agentBriefing(request, tools), ...inWords].join('\n\n')
     const offered = tools.offered.map(({ name, description, inputSchema }) => ({

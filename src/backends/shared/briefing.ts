@@ -8,5 +8,7 @@ const ROLE =
 export function agentBriefing({ askableTools, definition }: AgentRequest, tools: Toolbox): string {
   const askable = askableTools.filter((tool) => tools.has(tool))
   const asking = `Each use of ${askable.join(', ')} waits for a person's approval. Use them only when the task cannot be done without.`
-  return [ROLE, tools.briefing, askable.length > 0 && asking, definition?.instructions].filter(Boolean).join('\n\n')
+  return [ROLE, tools.briefing, askable.length > 0 && asking, ...tools.background, definition?.instructions]
+    .filter(Boolean)
+    .join('\n\n')
 }

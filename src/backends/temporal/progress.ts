@@ -21,6 +21,7 @@ export class ProgressLog {
   private usage: Usage = {}
   /** Turns that the model has served. */
   turns = 0
+  private briefed: Progress['briefed']
 
   /** `inherited` is what lost workers had spent on this try when they were last heard. */
   constructor(
@@ -31,6 +32,10 @@ export class ProgressLog {
   add(activity: Exclude<AgentActivity, { type: 'halt' }>): void {
     if (activity.type === 'heartbeat') {
       this.heartbeats++
+      return
+    }
+    if (activity.type === 'briefed') {
+      this.briefed = activity
       return
     }
     if (activity.type === 'usage') this.usage = activity.usage
@@ -63,7 +68,7 @@ export class ProgressLog {
   }
 
   final(): Progress {
-    return this.snapshot(STEPS_IN_A_RESULT)
+    return { ...this.snapshot(STEPS_IN_A_RESULT), briefed: this.briefed }
   }
 
   private snapshot(most: number): Progress {
@@ -102,6 +107,7 @@ export class ProgressRelay {
     if (!last || next.skipped > seen) for (const id of this.openTools) this.pass({ type: 'tool-end', id })
     const steps = next.steps.slice(Math.max(0, seen - next.skipped))
     for (const step of steps) this.pass(step)
+    if (next.briefed) this.report({ type: 'briefed', ...next.briefed })
 
     const hasOutput = next.outputs > (last?.outputs ?? 0)
     if (hasOutput) this.report({ type: 'output' })

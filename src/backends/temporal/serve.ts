@@ -8,11 +8,13 @@ import type { Policy } from '../../contract/policy.js'
 import { clip } from '../../contract/text.js'
 import { stateDirs } from '../../policy/folders.js'
 import { policyGrants, policyGrantsSome } from '../../policy/grants.js'
+import { sharedMcp } from '../../policy/mcp-grants.js'
 import { canonicalPolicy, GRANT_LISTS } from '../../policy/policy.js'
 import { parseRule } from '../../policy/rules.js'
 import { reachedCap } from '../../run/caps.js'
 import { readRestrictions, requireEnforceable, unheld } from '../../run/restrictions.js'
 import { Turns } from '../../run/turns.js'
+import type { McpPool } from '../../tools/mcp/pool.js'
 import { ToolState } from '../../tools/state.js'
 import { openWorktree, type Worktree } from '../../worktree/worktree.js'
 import { folderFor, policyFor } from './admit.js'
@@ -26,6 +28,8 @@ export interface Workplace {
   policy: Policy
   /** A real path. */
   cwd: string
+  /** The servers of its own `policy.mcp`. It never hears that a run has ended, so they last as long as it does. */
+  mcp?: McpPool
 }
 
 export type Served = Omit<RemoteResult, 'progress'>
@@ -74,6 +78,7 @@ async function prepare(
   const withheld = [
     ...wanted.filter((tool) => !tools.includes(tool) && !limited.includes(tool)),
     ...GRANT_LISTS.flatMap((key) => asked.policy[key]?.filter((entry) => !policy[key]?.includes(entry)) ?? []),
+    ...(asked.policy.trustProject && !policy.trustProject ? ['--trust-project'] : []),
   ]
   if (withheld.length > 0) {
     const message = `A worker's own policy withholds ${withheld.join(', ')}. Start workers with the run's --allow flags.`
@@ -84,7 +89,7 @@ async function prepare(
   const cwd = await folderFor(remote, own.cwd)
   // The back end was checked against the worker's policy, and may be unable to enforce a narrower one.
   if (!isDeepStrictEqual(policy, canonicalPolicy(own.policy))) await traits.preflight?.({ policy, cwd })
-  const { inherited } = await readRestrictions(traits, policy, cwd)
+  const { inherited } = await readRestrictions(traits, { ...policy, mcp: undefined }, cwd)
   const deny = [...inherited.deny, ...inheritedDeny.map((text) => parseRule(text))]
   if (!traits.borrowsTools && !traits.rehearsal)
     for (const message of unheld(policy, { ...inherited, deny }))
@@ -99,8 +104,14 @@ async function prepare(
   const worktree =
     isolation && head ? await openWorktree({ cwd, head, patch: Buffer.from(patch ?? '', 'base64') }) : undefined
   const limitedTools = limited.length > 0 ? limited : undefined
-  const request = { ...asked, policy, tools, limitedTools, askableTools: [], cwd: worktree?.cwd ?? cwd }
-  return { request, tools: new ToolState({ ...inherited, deny }, {}, runDir), worktree }
+  const mcpTools =
+    asked.mcpTools &&
+    sharedMcp(
+      asked.mcpTools,
+      (policy.mcp ?? []).map((entry) => `mcp__${entry}`),
+    )
+  const request = { ...asked, policy, tools, limitedTools, mcpTools, askableTools: [], cwd: worktree?.cwd ?? cwd }
+  return { request, tools: new ToolState({ ...inherited, deny }, {}, runDir, own.mcp), worktree }
 }
 
 async function ask(

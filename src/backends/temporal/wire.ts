@@ -5,7 +5,7 @@ import { AGENT_ERROR_KINDS, AgentError, messageOf } from '../../contract/errors.
 import { jsonExcess } from '../../contract/json.js'
 import { SIZES } from '../../contract/limits.js'
 import { TOOL_NAMES } from '../../contract/policy.js'
-import { policySchema, toolEffectsSchema, usageSchema } from '../../contract/schemas.js'
+import { briefedSchema, policySchema, toolEffectsSchema, usageSchema } from '../../contract/schemas.js'
 import { count } from '../../contract/text.js'
 import { COMMIT_ID } from '../../worktree/git.js'
 
@@ -44,10 +44,15 @@ export const remoteRequest = z.object({
       model: z.string().optional(),
       effort: z.string().optional(),
       maxTurns: z.int().positive().optional(),
+      permissionMode: z.literal('plan').optional(),
+      skills: names,
+      mcpServers: names,
+      omitClaudeMd: z.boolean().optional(),
     })
     .optional(),
   tools: z.array(z.enum(TOOL_NAMES)).max(SIZES.tools),
   limitedTools: z.array(z.enum(TOOL_NAMES)).max(SIZES.tools).optional(),
+  mcpTools: names,
   toolRules: names,
   policy: z.strictObject(policySchema.shape),
   /** The deny rules of the run's own Claude Code settings, with their paths from the run's folder. */
@@ -86,6 +91,8 @@ export const progress = z.object({
   /** Turns that the model has served. */
   turns: z.int().optional(),
   usage: usageSchema,
+  /** Only in the last one, since it may be long. */
+  briefed: z.optional(briefedSchema),
   /** The latest steps, and how many came before them. */
   steps: z.array(step),
   skipped: z.int(),

@@ -4,7 +4,8 @@ import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Wo
 import { CordonError, messageOf } from '../../contract/errors.js'
 import { packagePath } from '../../contract/package-root.js'
 import { count } from '../../contract/text.js'
-import { readRestrictions, requireEnforceable } from '../../run/restrictions.js'
+import { readRestrictions, requireEnforceable, startsServers } from '../../run/restrictions.js'
+import { McpPool } from '../../tools/mcp/pool.js'
 import { type ActivityOptions, cordonAgent, HEARTBEAT_MS } from './activity.js'
 import { Server } from './server.js'
 import { type TemporalOptions, temporalSettings } from './settings.js'
@@ -22,7 +23,7 @@ export async function work(options: WorkerOptions): Promise<void> {
   const cwd = await realpath(options.cwd)
   const settings = temporalSettings(options)
   const { namespace, taskQueue } = settings
-  const { warnings } = await readRestrictions(backend.traits ?? {}, policy, cwd)
+  const { warnings, inherited } = await readRestrictions(backend.traits ?? {}, policy, cwd)
   for (const warning of warnings) log(warning)
   requireEnforceable(backend.traits ?? {}, policy)
   await backend.traits?.preflight?.({ policy, cwd })
@@ -37,8 +38,10 @@ export async function work(options: WorkerOptions): Promise<void> {
     },
   })
   const identity = `${process.pid}@${hostname()}`
-  const own = { backend, policy, cwd, identity, log }
+  const mcp = new McpPool(inherited.env)
+  const own = { backend, policy, cwd, identity, log, mcp }
   try {
+    if (policy.mcp && startsServers(backend.traits)) await mcp.tools(policy, cwd)
     const connection = await NativeConnection.connect(settings.connection)
     const worker = await Worker.create({
       connection,
@@ -64,7 +67,10 @@ export async function work(options: WorkerOptions): Promise<void> {
     await running
     await connection.close()
   } catch (cause) {
+    if (cause instanceof CordonError) throw cause
     const message = `The worker cannot go on: ${messageOf(cause)}. Check the Temporal server, and start the worker again.`
     throw new CordonError('temporal-unavailable', message, { cause })
+  } finally {
+    await mcp.close()
   }
 }

@@ -83,7 +83,8 @@ async function choose(plan: RunPlan | undefined, revision?: Revision, signal?: A
     ['n', 'n no', 'no'],
     ['ctrl+g', 'Ctrl+G edit', 'edit'],
   ]
-  if (plan) offers.unshift(['y', 'y yes', 'yes'], ['a', 'a always', 'always'], ['v', 'v view the script', 'view'])
+  const always = plan?.policy.trustProject ? 'a always, and trust this project' : 'a always'
+  if (plan) offers.unshift(['y', 'y yes', 'yes'], ['a', always, 'always'], ['v', 'v view the script', 'view'])
   if (revision) offers.push(['tab', `Tab ${revision.label}`, 'revise'])
   const answers = Object.fromEntries([['escape', 'no'], ...offers.map(([key, , choice]) => [key, choice])])
   const question = `${offers.map(([, shown]) => shown).join(' · ')}\n${plan ? 'Run it?' : 'What now?'}`

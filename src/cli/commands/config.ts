@@ -41,7 +41,7 @@ async function configure(words: string[], { json }: ConfigFlags): Promise<void> 
     tell(`Saved in ${printableLine(ownSettingsFile(), 4096)}`)
   }
 
-  const settings = await loadSettings(process.cwd())
+  const settings = await loadSettings(process.cwd(), { remembersTrust: true })
   const wanted = words.length > 0 ? requests.flatMap(({ keys }) => keys) : SETTING_KEYS
   const described = describeSettings(settings).filter(({ key }) => wanted.includes(key))
   for (const notice of settings.notices) warn(notice)

@@ -11,7 +11,7 @@ import { withStopSignal } from '../signals.js'
 export function addWorkerCommand(program: Command): void {
   const command = program.command('worker').description('do the agent calls of runs that use --backend temporal')
   const { options } = addRunFlags(program.createCommand())
-  for (const option of options.filter((each) => /^(allow|deny|concurrency)/.test(each.name())))
+  for (const option of options.filter((each) => /^(allow|deny|concurrency|(no-)?trust)/.test(each.name())))
     command.addOption(option)
   addBackendFlags(command).action(work)
 }

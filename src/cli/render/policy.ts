@@ -7,7 +7,8 @@ const MAY = {
 } as const
 
 /** All of a policy in one sentence. Its lists are the operator's text, and not yet safe for a terminal. */
-export function renderPolicy({ allow, network, models, agentTypes, run, hosts, outside, paths, deny }: Policy): string {
+export function renderPolicy(policy: Policy): string {
+  const { allow, network, models, agentTypes, run, hosts, outside, paths, mcp, trustProject, deny } = policy
   return [
     `agents may ${MAY[allow]}`,
     run && `run commands inside the wall, whose writes are ${allow === 'read' ? 'thrown away' : 'kept'}`,
@@ -15,6 +16,8 @@ export function renderPolicy({ allow, network, models, agentTypes, run, hosts, o
     hosts && `reach ${hosts.join(', ')}`,
     outside && `run OUTSIDE the wall, with your credentials: ${outside.join(', ')}`,
     paths && `use the guarded paths ${paths.join(', ')}`,
+    mcp && `use the MCP tools of ${mcp.join(', ')}, which run outside the wall`,
+    trustProject && "follow the project's instructions and skills",
     deny && `denied: ${deny.join(', ')}`,
     models && `only the models ${models.join(', ') || '(none)'}`,
     agentTypes && `only the agent types ${agentTypes.join(', ') || '(none)'}`,

@@ -35,6 +35,8 @@ interface Call extends Pick<AgentQueued, 'phase' | 'model' | 'agentType'> {
   prefix: string
   /** Of its current try. */
   tools: ToolOrigin[]
+  /** The skills that it started with. */
+  preloaded?: ToolOrigin[]
   /** Whether an earlier try had its prefix when its current try began. */
   warm: boolean
 }
@@ -69,6 +71,7 @@ export class UsageLedger {
         Object.assign(call, { tools: [], warm: attempt.prefixes.has(call.prefix) })
         attempt.prefixes.add(call.prefix)
       } else if (event.type === 'tool-used') call.tools.push(event.via ?? {})
+      else if (event.type === 'agent-briefed') call.preloaded = event.preloaded
       else if (event.type === 'try-ended' && event.at >= this.since) {
         if (event.model) attempt.models.set(call.model, event.model)
         this.addTry(attempt.run, { ...call, model: attempt.models.get(call.model) ?? call.model }, event.usage)
@@ -98,7 +101,9 @@ export class UsageLedger {
     this.runs.add(runId)
     this.tries++
     this.usage = addUsage(this.usage, usage)
-    const origins = (field: keyof ToolOrigin): string[] => [...new Set(call.tools.flatMap((via) => via[field] ?? []))]
+    const origins = (field: keyof ToolOrigin): string[] => [
+      ...new Set([...call.tools, ...(call.preloaded ?? [])].flatMap((via) => via[field] ?? [])),
+    ]
     const names: Record<Grouping, string[]> = {
       workflow: [meta.name],
       phase: [`${meta.name} / ${call.phase || '(no phase)'}`],

@@ -2,6 +2,7 @@ import { join } from 'node:path'
 import { CordonError } from '../../contract/errors.js'
 import type { RunStarted } from '../../contract/events.js'
 import { type ScriptSource, targetKey } from '../../contract/script.js'
+import { approvedPart } from '../../run/fingerprint.js'
 import type { RunOptions, RunPlan } from '../../run/options.js'
 import { planWorkflow } from '../../run/plan.js'
 import { previewResume } from '../../run/preview.js'
@@ -42,12 +43,17 @@ function isAsItRan(plan: RunPlan, started: RunStarted, { backend }: RunSetup): b
   const now = [
     plan.script.report.sha256,
     plan.children.map(({ target, report }) => [targetKey(target), report.sha256]),
-    ...[plan.agentTypes, plan.cwd, plan.policy, backend],
+    ...[plan.agentTypes.map((each) => approvedPart(each, plan.policy)), plan.cwd, plan.policy, backend],
   ]
   const then = [
     started.script.sha256,
     Object.entries(started.children).map(([key, { sha256 }]) => [key, sha256]),
-    ...[started.agentTypes, started.cwd, started.policy, Object(started.hostSettings).backend],
+    ...[
+      started.agentTypes.map((each) => approvedPart(each, started.policy)),
+      started.cwd,
+      started.policy,
+      Object(started.hostSettings).backend,
+    ],
   ]
   return JSON.stringify(now, sortKeys) === JSON.stringify(then, sortKeys)
 }

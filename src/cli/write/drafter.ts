@@ -96,7 +96,12 @@ export class Drafter {
       filename: 'cordon-write.js',
       args: prompt,
       // Nothing has been approved yet, so the author may only read.
-      policy: { ...options.policy, ...DEFAULT_POLICY, ...NO_FURTHER_GRANTS },
+      policy: {
+        ...options.policy,
+        ...DEFAULT_POLICY,
+        ...NO_FURTHER_GRANTS,
+        trustProject: options.policy?.trustProject,
+      },
       limits: { ...options.limits, ...left },
       // The operator is told only why a draft is slow in coming.
       onShortEvent: (event) => (event.type === 'backoff' || event.type === 'warning') && describe(event),

@@ -5,6 +5,7 @@ import { managedFolder, ownSettingsFile, personalFolder } from '../../policy/fol
 import type { Ceiling } from '../../policy/grants.js'
 import { managedFiles, projectFiles } from '../../policy/inherited.js'
 import { GRANT_LISTS } from '../../policy/policy.js'
+import { rememberedTrust } from '../trust.js'
 import { claudeFileLayers, ownFileLayer } from './files.js'
 import { canNarrow, DEFAULTS, isCeiling, narrower } from './narrowing.js'
 import { flatten, type Layer, SETTING_KEYS, type Settings, unflatten } from './schema.js'
@@ -27,6 +28,8 @@ export interface SettingsOptions {
   flags?: Settings
   /** What a run had last time. It outranks files, and its back end outranks `CORDON_BACKEND` too. */
   stored?: Settings
+  /** Whether an earlier "always" under `--trust-project` counts. */
+  remembersTrust?: boolean
   /** Default: the platform's. */
   managed?: string
 }
@@ -42,6 +45,7 @@ type Held = Map<string, { value: unknown; source: string }>
 export async function loadSettings(cwd: string, options: SettingsOptions = {}): Promise<LoadedSettings> {
   const { flags = {}, stored = {}, managed = managedFolder() } = options
   const operator: Layer[] = [
+    ...(options.remembersTrust ? rememberedTrust(cwd) : []),
     weakestLayer(process.env),
     ...(await claudeFileLayers([join(personalFolder(), 'settings.json')])),
     await ownFileLayer(ownSettingsFile()),
@@ -102,6 +106,9 @@ function closeSideDoors(administrator: Held): void {
   const doors = [
     ['policy.allow', 'shell', 'policy.outside'],
     ['policy.network', true, 'policy.hosts'],
+    // A server runs with the user's whole account.
+    ['policy.allow', 'shell', 'policy.mcp'],
+    ['policy.network', true, 'policy.mcp'],
   ] as const
   for (const [key, widest, door] of doors) {
     const ceiling = administrator.get(key)

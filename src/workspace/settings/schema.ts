@@ -48,6 +48,8 @@ const policySchema = z
     outside: names,
     paths: names,
     deny: names,
+    mcp: names,
+    trustProject: z.boolean(),
   } satisfies Record<keyof Policy, unknown>)
   .partial()
 
@@ -62,6 +64,11 @@ export const settingsSchema = z
     requireContainment: z.boolean(),
     policy: policySchema,
     limits: limitsSchema,
+    /** As in Claude Code. They hold secrets, so only their names are kept: a run reads the file itself. */
+    mcpServers: z.record(
+      z.string(),
+      z.looseObject({}).transform(() => '(not shown)'),
+    ),
     ...backendSettingsSchema.shape,
   })
   .partial()

@@ -69,7 +69,9 @@ export function projectTests({ setUp, lacks }: Stage) {
       use('Bash', { command: `touch ${marks}/shell` }),
       'done',
     )
-    expect((await world.run(oneCall({}, 'Use $helper and /helper.'))).result).toBe('done')
+    const run = await world.run(oneCall({}, 'Use $helper and /helper.'))
+    expect(run.result).toBe('done')
+    expect(run.warnings.filter((warning) => warning.includes('--trust-project'))).toHaveLength(1)
     expect(world.last().toolResults[0]).toContain('FOUND')
     expect(readdirSync(marks)).toEqual([])
     const sent = world.last().url + JSON.stringify(world.last().body)

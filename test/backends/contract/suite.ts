@@ -1,6 +1,7 @@
 import { describe } from 'vitest'
 import { answerTests } from './answers.js'
 import { commandTests } from './commands.js'
+import { contextTests } from './context.js'
 import { faultTests } from './faults.js'
 import { type Harness, openStage } from './harness.js'
 import { projectTests } from './project.js'
@@ -13,6 +14,7 @@ export function contractSuite(harness: Harness) {
   describe('tools', () => toolTests(stage))
   describe('commands', () => commandTests(stage))
   describe('the project', () => projectTests(stage))
+  describe('context', () => contextTests(stage))
   describe('faults', () => faultTests(stage))
   return stage
 }

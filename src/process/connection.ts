@@ -1,14 +1,13 @@
 import { Agent, EnvHttpProxyAgent, fetch } from 'undici'
-import type { Env } from './endpoint.js'
 
-/** Pooled connections to one provider. */
+/** Pooled connections to one provider or server. */
 export interface Connection {
   fetch: typeof globalThis.fetch
   close(): Promise<void>
 }
 
 /** Unlike Node's own fetch, it honours the proxy variables, and leaves the judging of silence to the run's stall timer. */
-export function connect(baseUrl: string, env: Env): Connection {
+export function connect(baseUrl: string, env: Record<string, string | undefined>): Connection {
   const patient = { headersTimeout: 0, bodyTimeout: 0 }
   const variable = (name: string): string => env[name] ?? env[name.toUpperCase()] ?? ''
   const proxies = {

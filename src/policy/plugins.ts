@@ -1,10 +1,10 @@
-import { join } from 'node:path'
+import { join, resolve } from 'node:path'
 import * as z from 'zod'
 import { parseJson } from '../contract/json-file.js'
 import { isInside } from '../contract/programs.js'
 import { hasFile, readText } from '../contract/text-file.js'
-import { managedFolder, personalFolder, projectRoot, realPath } from '../policy/folders.js'
-import { managedFiles, projectFiles } from '../policy/inherited.js'
+import { managedFolder, personalFolder, projectRoot, realPath } from './folders.js'
+import { managedFiles, projectFiles } from './inherited.js'
 
 export interface Plugin {
   name: string
@@ -20,7 +20,7 @@ const switchesSchema = z.object({ enabledPlugins: z.record(z.string(), z.unknown
 
 async function readIfPresent<T>(path: string, schema: z.ZodType<T>): Promise<T | undefined> {
   if (!hasFile(path)) return undefined
-  const parsed = schema.safeParse(parseJson(await readText(path), path, 'invalid-settings', 'Mend the file.'))
+  const parsed = schema.safeParse(parseJson(await readText(path), path, 'invalid-settings', 'Fix the file.'))
   if (!parsed.success) throw new Error(`${path} is not in the form that Cordon knows.`)
   return parsed.data
 }
@@ -33,16 +33,16 @@ export async function projectPlugins(cwd: string): Promise<Plugin[]> {
 }
 
 /** A broken settings file is reported where settings are loaded. */
-async function enabledPlugins(cwd: string): Promise<Record<string, unknown>> {
-  const files = [join(personalFolder(), 'settings.json'), ...projectFiles(cwd), ...managedFiles(managedFolder())]
+async function enabledPlugins(cwd: string, personal: string): Promise<Record<string, unknown>> {
+  const files = [join(personal, 'settings.json'), ...projectFiles(cwd), ...managedFiles(managedFolder())]
   const read = await Promise.all(files.map((file) => readIfPresent(file, switchesSchema).catch(() => undefined)))
   return Object.fromEntries(read.flatMap((settings) => Object.entries(settings?.enabledPlugins ?? {})))
 }
 
 /** The plugins that Claude Code has installed for this project, and then for the user. */
-export async function installedPlugins(cwd: string): Promise<Plugin[]> {
-  const installed = await readIfPresent(join(personalFolder(), 'plugins', 'installed_plugins.json'), installedSchema)
-  const enabled = installed ? await enabledPlugins(cwd) : {}
+export async function installedPlugins(cwd: string, personal = personalFolder()): Promise<Plugin[]> {
+  const installed = await readIfPresent(join(personal, 'plugins', 'installed_plugins.json'), installedSchema)
+  const enabled = installed ? await enabledPlugins(cwd, personal) : {}
   return Object.entries(installed?.plugins ?? {}).flatMap(([id, entry]) => {
     const installs = [entry].flat()
     const chosen =
@@ -50,4 +50,11 @@ export async function installedPlugins(cwd: string): Promise<Plugin[]> {
       installs.find(({ projectPath }) => !projectPath)
     return chosen ? [{ name: id.replace(/@[^@]*$/, ''), folder: chosen.installPath, isOff: enabled[id] === false }] : []
   })
+}
+
+/** Where a plugin keeps skills: in `skills`, and wherever its manifest adds. */
+export async function skillFolders({ folder }: Plugin): Promise<string[]> {
+  const schema = z.object({ skills: z.union([z.string(), z.array(z.string())]).nullish() })
+  const manifest = await readIfPresent(join(folder, '.claude-plugin', 'plugin.json'), schema)
+  return [...new Set(['skills', manifest?.skills ?? []].flat().map((name) => resolve(folder, name)))]
 }

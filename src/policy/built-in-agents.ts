@@ -20,10 +20,20 @@ export const BUILT_IN_AGENT_TYPES: readonly AgentDefinition[] = [
   },
 ]
 
-/** Where the wall can keep their promise to change nothing, `Explore` and `Plan` also run commands, as in Claude Code. */
-export function builtInAgentTypes({ run }: Policy): AgentDefinition[] {
+/**
+ * Where the wall can keep their promise to change nothing, `Explore` and `Plan` also run commands, as in Claude Code.
+ * As there, they have the MCP tools too.
+ */
+export function builtInAgentTypes({ run, mcp }: Policy): AgentDefinition[] {
   return BUILT_IN_AGENT_TYPES.map((type) =>
     run && type.tools ? { ...type, tools: [...type.tools, 'Bash'], disallowedTools: ['Edit', 'Write'] } : type,
+  ).map((type) => (mcp && type.tools ? { ...type, tools: [...type.tools, 'mcp__*'] } : type))
+}
+
+/** Whether it is the built-in `Explore` or `Plan`, which Claude Code starts with no instructions and no git status. */
+export function isBuiltInReader(definition: AgentDefinition | undefined): boolean {
+  return BUILT_IN_AGENT_TYPES.some(
+    ({ name, instructions, tools }) => tools && name === definition?.name && instructions === definition.instructions,
   )
 }
 
