@@ -34,7 +34,7 @@ export function startHost(
   if (!existsSync(places.scratch)) writeFiles(places.scratch, { '.keep': '' })
   const child = spawn(program, [...args, JSON.stringify({ ...places, ...job })], {
     cwd: '/',
-    env: { PATH, HOME },
+    env: { PATH, HOME, GIT_CONFIG_NOSYSTEM: '1' },
     ...more,
   })
   onTestFinished(() => void child.kill('SIGKILL'))

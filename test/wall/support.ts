@@ -43,7 +43,7 @@ export function wallAt(cwd: string, { deny = [], allowed, hosts, hostGuard: guar
     paths: pathGuard(cwd, { deny: deny.map((rule) => parseRule(rule)), allowed }),
     pathsKey: JSON.stringify([deny, allowed]),
     hosts: guard ?? hostGuard({ allow: 'read', network: false, hosts } as never),
-    env: { PATH, HOME: env?.HOME ?? makeHome(), ...env },
+    env: { PATH, GIT_CONFIG_NOSYSTEM: '1', HOME: env?.HOME ?? makeHome(), ...env },
     scratch: rest.scratch ?? tempDir(),
     keep: join(tempDir(), randomUUID()),
     notice: (message) => notices.push(message),
