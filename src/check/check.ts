@@ -137,7 +137,7 @@ async function compile(
   warnOfPoisonedCalls(tree, findings)
   const { reading, ...review } = reviewScript(tree, findings)
 
-  const code = wrap(tree, child ? [...sugar, 'args'] : sugar)
+  const code = wrap(tree, child ? [...sugar, 'args', 'agent'] : sugar)
   if (!findings.refused) await confirmWithEsbuild(code, findings)
   const report = {
     ok: !findings.refused,

@@ -1,8 +1,7 @@
 import type { AnyNode } from 'acorn'
-import { isObject } from '../contract/json.js'
 import { targetKey, type WorkflowTarget } from '../contract/script.js'
+import { ConstantText } from './constant-text.js'
 import type { Findings, Position } from './findings.js'
-import { readLiteral } from './literal.js'
 import type { Tree } from './tree.js'
 
 /** One place where a script calls `workflow()`. */
@@ -20,6 +19,7 @@ const MOST_CHILDREN = 64
 export function findWorkflowSites(tree: Tree, findings: Findings, isChild: boolean): WorkflowSite[] {
   const sites: WorkflowSite[] = []
   const targets = new Set<string>()
+  const constants = new ConstantText(tree)
   const guarded = new Set<AnyNode | undefined>()
   for (const node of tree.free.has('workflow') ? tree.nodes : []) {
     const parent = tree.parent(node)
@@ -29,12 +29,12 @@ export function findWorkflowSites(tree: Tree, findings: Findings, isChild: boole
   for (const use of tree.free.get('workflow') ?? []) {
     if (tree.isTypeofOperand(use)) continue
     const call = tree.call(use)
-    const target = readTarget(call?.arguments[0])
+    const target = readTarget(call?.arguments[0], constants)
     if (!target) {
       findings.error((call?.arguments[0] ?? use).start, {
         code: 'workflow-target-not-literal',
         message: call
-          ? 'The target of workflow() must be a literal, so that it can be checked and approved before the run.'
+          ? 'The target of workflow() must be a literal or a constant, so that it can be checked and approved before the run.'
           : '`workflow` may only be called directly, so that its target can be checked and approved before the run.',
         mend: "Write workflow('name', args) or workflow({ scriptPath: 'path.js' }, args). To choose, write one call for each.",
       })
@@ -58,11 +58,9 @@ export function findWorkflowSites(tree: Tree, findings: Findings, isChild: boole
   return sites
 }
 
-function readTarget(argument: AnyNode | undefined): WorkflowTarget | undefined {
-  const literal = argument && readLiteral(argument)
-  if (!literal || 'offender' in literal) return undefined
-  const { value } = literal
-  if (typeof value === 'string') return value === '' ? undefined : { name: value }
-  const scriptPath = isObject(value) ? value.scriptPath : undefined
-  return typeof scriptPath === 'string' && scriptPath !== '' ? { scriptPath } : undefined
+function readTarget(argument: AnyNode | undefined, constants: ConstantText): WorkflowTarget | undefined {
+  const name = constants.of(argument)
+  if (name) return { name }
+  const scriptPath = constants.of(constants.field(argument, 'scriptPath'))
+  return scriptPath ? { scriptPath } : undefined
 }

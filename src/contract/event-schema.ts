@@ -48,6 +48,7 @@ const EVENTS = [
     meta,
     script: storedScript,
     children: z.record(text, storedScript),
+    ownPhases: optional(z.boolean()),
     agentTypes: z.array(agentDefinitionSchema),
     diagnostics: z.array(diagnosticSchema),
     args: optional(json),

@@ -27,6 +27,8 @@ export interface RunStarted {
   script: { filename: string; sha256: string }
   /** By `name:<name>` or `path:<scriptPath>`. */
   children: Record<string, { filename: string; sha256: string }>
+  /** Each child keeps its own phase. Absent with no children, and in runs of 0.1.0, whose scripts shared one. */
+  ownPhases?: boolean
   agentTypes: AgentDefinition[]
   diagnostics: Diagnostic[]
   args?: Json

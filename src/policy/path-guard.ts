@@ -4,7 +4,7 @@ import { existsSync, lstatSync, readdirSync, realpathSync } from 'node:fs'
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path'
 import { isInside } from '../contract/programs.js'
 import { realPath, stateFolders } from './folders.js'
-import { PROTECTED_PATTERNS, SECRET_PATTERNS } from './guarded-names.js'
+import { isSecret, PROTECTED_PATTERNS } from './guarded-names.js'
 import { type AnchoredGlob, allowedPathMatcher, anchorsOf, fold, nameMatcher, ruleMatcher } from './path-patterns.js'
 import { coversTool, flagWith, type Refusal, type Rule, refusalBy } from './rules.js'
 
@@ -44,7 +44,6 @@ export interface PathGuard {
   deniedPlaces: AnchoredGlob[]
 }
 
-const isSecret = nameMatcher(SECRET_PATTERNS)
 const isProtected = nameMatcher(PROTECTED_PATTERNS)
 const isInGitFolder = nameMatcher(['.git'])
 

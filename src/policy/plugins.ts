@@ -18,7 +18,7 @@ const installedSchema = z.object({ plugins: z.record(z.string(), z.union([z.arra
 
 const switchesSchema = z.object({ enabledPlugins: z.record(z.string(), z.unknown()) })
 
-async function readIfPresent<T>(path: string, schema: z.ZodType<T>): Promise<T | undefined> {
+export async function readIfPresent<T>(path: string, schema: z.ZodType<T>): Promise<T | undefined> {
   if (!hasFile(path)) return undefined
   const parsed = schema.safeParse(parseJson(await readText(path), path, 'invalid-settings', 'Fix the file.'))
   if (!parsed.success) throw new Error(`${path} is not in the form that Cordon knows.`)

@@ -24,6 +24,7 @@ export function recordOpening(
     format: EVENT_FORMAT,
     ...{ runId, attempt, meta: script.report.meta, script: stored(script) },
     children: Object.fromEntries(children.map((child) => [targetKey(child.target), stored(child)])),
+    ...(children.length > 0 && { ownPhases: true }),
     ...{ agentTypes, diagnostics, args, cwd, head, backend, rehearsal, containment },
     ...structuredClone({ policy, limits }),
     budget: settings.budget,

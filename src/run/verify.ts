@@ -71,7 +71,7 @@ async function replay(
     if (event.type !== 'agent-queued') return
     const was = callDigests[event.agentId]
     // An attempt that was cut short had not recorded the calls that its last results led to.
-    if (was === undefined ? toTheEnd : was !== callDigest(event)) {
+    if (was === undefined ? toTheEnd : was !== callDigest(event, started)) {
       const fault = was === undefined ? 'is not in the journal' : 'differs from the one in the journal'
       mismatch ??= `The script's call #${event.agentId} ${fault}. Its prompt begins: ${clip(event.prompt, 200)}`
     }

@@ -2,9 +2,8 @@
 // for what only a command can make.
 import { dirname, resolve } from 'node:path'
 import { realPath } from '../policy/folders.js'
-import { PROTECTED_PATTERNS, SECRET_PATTERNS } from '../policy/guarded-names.js'
+import { isSecret, PROTECTED_PATTERNS, SECRET_PATTERNS } from '../policy/guarded-names.js'
 import type { Access, PathGuard } from '../policy/path-guard.js'
-import { nameMatcher } from '../policy/path-patterns.js'
 import type { Refusal } from '../policy/rules.js'
 import type { WallOptions } from './contract.js'
 import { holds, lstatOf } from './files.js'
@@ -16,8 +15,6 @@ const PACKAGED_CERTIFICATE = /\/(node_modules|site-packages|dist-packages|gems)\
 
 /** `workflows` and its kin are guarded only below a certain folder, which a link could stand in for. */
 const SECOND_PARTS = [...SECRET_PATTERNS, ...PROTECTED_PATTERNS].flatMap((pattern) => pattern.split('/')[1] ?? [])
-
-export const isSecret = nameMatcher(SECRET_PATTERNS)
 
 export interface WallRules {
   hides(path: string): boolean

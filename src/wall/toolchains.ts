@@ -4,10 +4,10 @@
 import { readlinkSync } from 'node:fs'
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path'
 import { realPath } from '../policy/folders.js'
+import { isSecret } from '../policy/guarded-names.js'
 import { entriesOf, holds, isFolder, lstatOf, stampOf, textOf } from './files.js'
 import { withoutLogins } from './git-config.js'
 import type { Layout } from './layout.js'
-import { isSecret } from './rules.js'
 import { SYSTEM_FOLDERS } from './system.js'
 
 export interface Toolchains {

@@ -6,17 +6,18 @@ import { isInside } from '../contract/programs.js'
 import type { ScriptSource, WorkflowTarget } from '../contract/script.js'
 import { hasFile, readScriptFile } from '../contract/text-file.js'
 import { projectRoot, realPath } from '../policy/folders.js'
+import { installedPlugins } from '../policy/plugins.js'
 import { findSavedWorkflow, workflowFolders } from './workflows.js'
 
-/** The script that a `workflow()` call names. With symlinks resolved, it lies in the project or in a workflow folder. */
+/** The script that a `workflow()` call names. With symlinks resolved, it lies in the project, a workflow folder or a plugin. */
 export async function findChild(target: WorkflowTarget, cwd: string, parentFile?: string): Promise<ScriptSource> {
   if ('name' in target) {
     const { script } = await findSavedWorkflow(target.name.replace(/^\//, ''), cwd)
-    refuseIfOutOfReach(script.filename, cwd)
+    await refuseIfOutOfReach(script.filename, cwd)
     return script
   }
   const path = resolveScriptPath(target.scriptPath, cwd, parentFile)
-  refuseIfOutOfReach(path, cwd)
+  await refuseIfOutOfReach(path, cwd)
   hasFile(path)
   return readScriptFile(path)
 }
@@ -28,8 +29,10 @@ function resolveScriptPath(scriptPath: string, cwd: string, parentFile = '.'): s
   return [fromCwd, resolve(cwd, dirname(parentFile), scriptPath)].find((path) => existsSync(path)) ?? fromCwd
 }
 
-function refuseIfOutOfReach(path: string, cwd: string): void {
+async function refuseIfOutOfReach(path: string, cwd: string): Promise<void> {
   const operators = workflowFolders(cwd).flatMap(({ folder, scope }) => (scope === 'project' ? [] : [folder]))
-  if ([projectRoot(cwd), ...operators].some((folder) => isInside(realPath(folder), realPath(path)))) return
+  const holdsIt = (folder: string): boolean => isInside(realPath(folder), realPath(path))
+  if ([projectRoot(cwd), ...operators].some(holdsIt)) return
+  if ((await installedPlugins(cwd).catch(() => [])).some(({ folder, isOff }) => !isOff && holdsIt(folder))) return
   throw new CordonError('outside-project', `${path} lies outside the project and the workflow folders. Copy it in.`)
 }

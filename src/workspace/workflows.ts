@@ -6,11 +6,13 @@ import { packagePath } from '../contract/package-root.js'
 import type { ScriptSource } from '../contract/script.js'
 import { hasFile, readScriptFile } from '../contract/text-file.js'
 import { personalFolder, projectFolders, refuseIfOutsideProject } from '../policy/folders.js'
+import { installedPlugins, type Plugin, projectPlugins } from '../policy/plugins.js'
+import { workflowPlaces } from './plugin-workflows.js'
 
-export type WorkflowScope = 'project' | 'personal' | 'example'
+export type WorkflowScope = 'project' | 'personal' | 'plugin' | 'example'
 
 export interface SavedWorkflow {
-  /** Its `meta.name`, or its file's name. */
+  /** Its `meta.name`, or its file's name. A plugin's has `plugin:` before it. */
   name: string
   description?: string
   scope: WorkflowScope
@@ -27,6 +29,8 @@ export interface FoundScript {
   notices: string[]
 }
 
+const SCRIPT = /^[^.].*\.m?js$/i
+
 /** Where saved workflows are, nearest first. */
 export function workflowFolders(cwd: string): { folder: string; scope: WorkflowScope }[] {
   return [
@@ -38,13 +42,7 @@ export function workflowFolders(cwd: string): { folder: string; scope: WorkflowS
 
 /** Every saved workflow, nearest first. A broken one is listed with its problem, and hides no other. */
 export async function listWorkflows(cwd: string): Promise<SavedWorkflow[]> {
-  const all: SavedWorkflow[] = []
-  for (const { folder, scope } of workflowFolders(cwd)) {
-    const here: SavedWorkflow[] = []
-    for (const file of scriptsIn(folder)) here.push(await describe(file, scope, cwd))
-    // Of two with one name, as after copying a file, the one whose file has that name wins.
-    all.push(...here.sort((left, right) => Number(isEponymous(right)) - Number(isEponymous(left))))
-  }
+  const all = [...(await inFolders(cwd)), ...(await ofPlugins(cwd)).workflows]
   for (const workflow of all) {
     const winner = all.find(({ name, problem }) => name === workflow.name && !problem)
     if (winner && winner !== workflow) workflow.hiddenBy = winner.file
@@ -52,29 +50,65 @@ export async function listWorkflows(cwd: string): Promise<SavedWorkflow[]> {
   return all
 }
 
+async function inFolders(cwd: string): Promise<SavedWorkflow[]> {
+  const all: SavedWorkflow[] = []
+  for (const { folder, scope } of workflowFolders(cwd)) all.push(...(await describeAll(scriptsIn(folder), scope, cwd)))
+  return all
+}
+
+/** The workflows of every plugin or of one, and why some plugins have none to give. */
+async function ofPlugins(cwd: string, only?: string): Promise<{ workflows: SavedWorkflow[]; problems: string[] }> {
+  const workflows: SavedWorkflow[] = []
+  const problems: string[] = []
+  const passOver = (error: unknown): never[] => {
+    problems.push(messageOf(error))
+    return []
+  }
+  const add = async (plugins: Promise<Plugin[]>, scope: WorkflowScope): Promise<void> => {
+    for (const plugin of await plugins.catch(passOver)) {
+      if (only !== undefined && plugin.name !== only) continue
+      if (plugin.isOff) problems.push(`enabledPlugins in Claude Code's settings turns off the plugin ${plugin.name}.`)
+      const places = plugin.isOff ? [] : await workflowPlaces(plugin).catch(passOver)
+      const files = new Set(places.flatMap((place) => (SCRIPT.test(basename(place)) ? place : scriptsIn(place))))
+      for (const workflow of await describeAll([...files], scope, cwd))
+        workflows.push({ ...workflow, name: `${plugin.name}:${workflow.name}` })
+    }
+  }
+  await add(projectPlugins(cwd), 'project')
+  await add(installedPlugins(cwd), 'plugin')
+  return { workflows, problems }
+}
+
 /** What `cordon run` means by its first word: a file, or a saved workflow as `name` or `/name`. */
 export async function findWorkflow(fileOrName: string, cwd: string): Promise<FoundScript> {
   const asFile = async (): Promise<FoundScript> => ({ script: await readScriptFile(fileOrName), notices: [] })
   const name = fileOrName.replace(/^\//, '')
   if (/[\\/]|\.[cm]?[jt]s$/i.test(name) && existsSync(fileOrName)) return asFile()
-  const saved = await listWorkflows(cwd)
-  const found = await pick(name, saved, cwd)
+  const found = await pick(name, cwd)
   if (found) return found
   if (existsSync(fileOrName) || /[\\/.]/.test(name)) return asFile()
-  throw unknownWorkflow(name, saved)
+  throw await unknownWorkflow(name, cwd)
 }
 
 /** A saved workflow by its name alone. */
 export async function findSavedWorkflow(name: string, cwd: string): Promise<FoundScript> {
-  const saved = await listWorkflows(cwd)
-  const found = await pick(name, saved, cwd)
-  if (!found) throw unknownWorkflow(name, saved)
+  const found = await pick(name, cwd)
+  if (!found) throw await unknownWorkflow(name, cwd)
   return found
 }
 
-async function pick(name: string, saved: SavedWorkflow[], cwd: string): Promise<FoundScript | undefined> {
-  const named = saved.filter((workflow) => workflow.name === name)
-  const matches = named.length > 0 ? named : saved.filter(({ file }) => parse(file).name === name)
+const pluginOf = (name: string): string | undefined => /^([^:]+):/.exec(name)?.[1]
+
+async function pick(name: string, cwd: string): Promise<FoundScript | undefined> {
+  const plugin = pluginOf(name)
+  const saved = await inFolders(cwd)
+  const plugins = plugin === undefined ? [] : (await ofPlugins(cwd, plugin)).workflows
+  const named = [...saved, ...plugins].filter((workflow) => workflow.name === name)
+  const byFile = [
+    ...saved.filter(({ file }) => parse(file).name === name),
+    ...plugins.filter(({ file }) => `${plugin}:${parse(file).name}` === name),
+  ]
+  const matches = named.length > 0 ? named : byFile
   // When all are broken, the nearest goes on to the check, which shows its faults in full.
   const chosen = matches.find(({ problem }) => !problem) ?? matches[0]
   if (!chosen) return undefined
@@ -86,12 +120,14 @@ async function pick(name: string, saved: SavedWorkflow[], cwd: string): Promise<
   return { script: await readSaved(chosen.file, chosen.scope, cwd), notices }
 }
 
-function unknownWorkflow(name: string, saved: SavedWorkflow[]): CordonError {
-  const names = [...new Set(saved.map((workflow) => workflow.name))].sort()
+async function unknownWorkflow(name: string, cwd: string): Promise<CordonError> {
+  const plugin = pluginOf(name)
+  const problems = plugin === undefined ? [] : (await ofPlugins(cwd, plugin)).problems
+  const names = [...new Set((await listWorkflows(cwd)).map((workflow) => workflow.name))].sort()
   const known = names.slice(0, 20).join(', ') + (names.length > 20 ? ' and more' : '')
   return new CordonError(
     'unknown-workflow',
-    `No file or saved workflow is named "${name}". \`cordon list\` has: ${known}.`,
+    [`No file or saved workflow is named "${name}".`, ...problems, `\`cordon list\` has: ${known}.`].join(' '),
   )
 }
 
@@ -99,6 +135,13 @@ async function readSaved(file: string, scope: WorkflowScope, cwd: string): Promi
   if (scope === 'project') refuseIfOutsideProject(file, cwd)
   hasFile(file)
   return readScriptFile(file)
+}
+
+async function describeAll(files: string[], scope: WorkflowScope, cwd: string): Promise<SavedWorkflow[]> {
+  const all: SavedWorkflow[] = []
+  for (const file of files) all.push(await describe(file, scope, cwd))
+  // Of two with one name, as after copying a file, the one whose file has that name wins.
+  return all.sort((left, right) => Number(isEponymous(right)) - Number(isEponymous(left)))
 }
 
 async function describe(file: string, scope: WorkflowScope, cwd: string): Promise<SavedWorkflow> {
@@ -115,7 +158,7 @@ async function describe(file: string, scope: WorkflowScope, cwd: string): Promis
 
 function scriptsIn(folder: string): string[] {
   try {
-    const names = readdirSync(folder).filter((name) => /^[^.].*\.m?js$/i.test(name))
+    const names = readdirSync(folder).filter((name) => SCRIPT.test(name))
     return names.sort().map((name) => join(folder, name))
   } catch {
     return []

@@ -61,3 +61,14 @@ it("confirms a script's own failure, and writes nothing", async () => {
   expect(await verifyRun(runDir)).toMatchObject([{ calls: 1, endingChecked: true, mismatch: undefined }])
   expect(text()).toBe(before)
 })
+
+it("holds a child's calls to their phases, except in a run whose children shared one", async () => {
+  const findWorkflow = () => ({ filename: 'kid.js', source: "phase(args); await agent('1'); await agent('2')" })
+  const source = "await parallel(['A', 'B'].map((name) => () => workflow('kid', name)))"
+  const { runDir, rewrite, resume } = await storedRun(source, { findWorkflow })
+  rewrite((text) => text.replace(/("prompt":"2".*"phase":)"A"/, '$1"B"'))
+  expect(await verifyRun(runDir)).toMatchObject([{ mismatch: expect.stringContaining('differs') }])
+  rewrite((text) => text.replace('"ownPhases":true,', ''))
+  expect((await resume()).prompts).toEqual([])
+  expect(await verifyRun(runDir)).toMatchObject([{ mismatch: undefined }, { mismatch: undefined }])
+})

@@ -94,3 +94,19 @@ it("keeps writes out of Cordon's state, but not out of a worktree that lies in i
   expect(pathGuard(join(root, 'src/deep'))('a.js', 'write').allowed).toBe(true)
   expect(pathGuard(root, { protectedFolders: [join(root, 'kept')] })('kept/x', 'write').allowed).toBe(false)
 })
+
+it.each([
+  ...['.env.example', 'a/.env.sample', '.ENV.Template', 'example.env', '.env.local.example', '.env-sample'],
+  ...['.envrc.example', 'db.sample.env', '.env.dist', 'example.tfvars'],
+])('opens the template %s', (path) => expect(project().may(path)).toBe('read,write'))
+
+it.each([
+  ...['.env.example.local', '.env.example.key', '.env.examples', 'counterexample.env', 'example.com.env'],
+  ...['.env.example/prod.txt', '.env.example/.env.example', '.ssh/.env.example', '.env.example:prod', '.env:.example'],
+])('takes %s for no template', (path) => expect(project().may(path)).toBe(''))
+
+it('closes a template that leads to a secret, or that a secret leads to', () => {
+  const { root } = project({ '.env.example': 'server.pem', '.env': '.env.sample' })
+  writeFiles(root, { '.env.sample': '' })
+  expect(['.env.example', '.env.sample'].filter((path) => pathGuard(root)(path, 'read').allowed)).toEqual([])
+})

@@ -1,6 +1,6 @@
 // Plain JavaScript that a script gets lexically. None of it is on `globalThis`, and it only leaves notes for the host.
 import { SIZES } from '../../contract/limits.js'
-import { bareList, bareRecord, Error, freeze, keys } from '../../sandbox/guards/intrinsics.js'
+import { apply, bareList, bareRecord, Error, freeze, keys } from '../../sandbox/guards/intrinsics.js'
 import { copyArgs } from './args.js'
 import { note, warn, warnOfExtra } from './outbox.js'
 import { state } from './state.js'
@@ -12,10 +12,33 @@ export type Wrapper = (scope: object) => () => Promise<unknown>
 /** The run's script, and then its children. */
 export const wrappers = bareList<Wrapper>()
 
-function phase(title: unknown, ...extra: unknown[]): void {
-  warnOfExtra('phase', 'a title', extra)
-  state.phase = title === undefined || title === null ? undefined : cut(describe(title), SIZES.name)
-  if (state.phase !== undefined) note({ type: 'phase', title: state.phase })
+/** Where one run of a script keeps its current phase. */
+interface Current {
+  phase: string | undefined
+}
+
+const globals = globalThis as { agent?: unknown }
+
+function phaseSetter(current: Current): unknown {
+  return function phase(title: unknown, ...extra: unknown[]): void {
+    warnOfExtra('phase', 'a title', extra)
+    current.phase = title === undefined || title === null ? undefined : cut(describe(title), SIZES.name)
+    if (current.phase !== undefined) note({ type: 'phase', title: current.phase })
+  }
+}
+
+/** `agent` as a child has it. A call reads its phase before it returns, so no other script's call comes between. */
+function agentWithin(current: Current): unknown {
+  const shared = globals.agent as (...given: unknown[]) => unknown
+  return function agent(...given: unknown[]): unknown {
+    const outerPhase = state.phase
+    state.phase = current.phase
+    try {
+      return apply(shared, undefined, given)
+    } finally {
+      state.phase = outerPhase
+    }
+  }
 }
 
 function log(...parts: unknown[]): void {
@@ -55,19 +78,16 @@ async function workflow(target: unknown, args?: unknown, ...extra: unknown[]): P
     typeof target === 'string' ? `name:${target}` : `path:${(target as { scriptPath?: unknown } | null)?.scriptPath}`
   const place = state.setting.children[key]
   if (place === undefined) throw new Error(`workflow(): ${describe(target)} was not found when the run started.`)
-  const outerPhase = state.phase
-  try {
-    return await runScript(place, nestedWorkflow, copyArgs(args))
-  } finally {
-    state.phase = outerPhase
-  }
+  return await runScript(place, { phase: state.phase }, nestedWorkflow, copyArgs(args))
 }
 
-function runScript(place: number, runChild: unknown, args: unknown): Promise<unknown> {
+function runScript(place: number, current: Current, runChild: unknown, args: unknown): Promise<unknown> {
   const wrapper = wrappers[place] as Wrapper
-  return wrapper({ phase, log, console, budget: budget(), workflow: runChild, args })()
+  const phase = phaseSetter(current)
+  const agent = agentWithin(current)
+  return wrapper({ phase, agent, log, console, budget: budget(), workflow: runChild, args })()
 }
 
 export function runMainScript(args: unknown): Promise<unknown> {
-  return runScript(0, workflow, args)
+  return runScript(0, state, workflow, args)
 }
