@@ -10,7 +10,9 @@ export const CLAUDE = fileURLToPath(new URL('../test/tools/node_modules/.bin/cla
 /** With `workflow`, the first request of the main conversation gets a call of the Workflow tool with that script. */
 export async function withModel(work, workflow) {
   let launch = workflow && { type: 'tool_use', name: 'Workflow', input: { script: workflow } }
+  let last
   const server = await serve(({ agentId, body, response }) => {
+    last = body
     const isMain = workflow && agentId === undefined
     const text = isMain ? 'Done.' : answerTo(/Task \d+/.exec(JSON.stringify(body.messages))?.[0])
     respond(response, body, (isMain && launch) || { type: 'text', text })
@@ -27,7 +29,7 @@ export async function withModel(work, workflow) {
     DISABLE_AUTOUPDATER: '1',
   })
   try {
-    return await work({ folder: scratch().folder, env })
+    return await work({ folder: scratch().folder, env, lastRequest: () => last })
   } finally {
     server.close()
     server.closeAllConnections()
