@@ -31,6 +31,14 @@ const builds = await Promise.all([
     entryPoints: { program: 'src/cli/program.ts', 'conformance-adapter': 'src/conformance/cordon-adapter.ts' },
   }),
   build({ ...host, ...ONE_FILE, entryPoints: { cordon: 'src/cli/main.ts' }, external: ['./program.js'] }),
+  build({
+    ...host,
+    entryPoints: { 'mcp-sdk': 'src/tools/mcp/sdk.ts' },
+    alias: { '@modelcontextprotocol/client/_shims': './src/tools/mcp/sdk-shims.ts' },
+    external: ['zod'],
+    minifyWhitespace: true,
+    lineLimit: 200,
+  }),
   // The sandbox may read only its own folder, so each of its three programs is one self-contained file.
   build({
     ...common,

@@ -4,7 +4,7 @@ import type { AgentDefinition, Policy } from '../contract/policy.js'
 import { printableLine } from '../contract/text.js'
 import { isOwnToolName, isToolName } from '../contract/tool-names.js'
 import { namesIn } from '../policy/grants.js'
-import { asMcpEntry, isMcpName, mcpToolsFor, sharedMcp, touchesMcp } from '../policy/mcp-grants.js'
+import { isMcpName, mcpToolsFor, sharedMcp, touchesMcp } from '../policy/mcp-grants.js'
 import { flagWith } from '../policy/rules.js'
 import type { CallMessage } from '../sandbox/protocol.js'
 
@@ -49,14 +49,11 @@ export function mcpForCall(
   call: CallMessage,
   { borrowsTools, rehearsal }: BackendTraits,
 ): { mcpTools?: string[]; warnings: string[] } {
-  const named = [...(call.tools ?? []), ...(definition?.tools ?? [])].filter(
-    (name) => isMcpName(name) && !name.includes('('),
-  )
-  const warnings = [...named, ...(definition?.mcpServers ?? [])]
+  const warnings = (definition?.mcpServers ?? [])
     .filter((name) => sharedMcp(policy.mcp ?? [], [name]).length === 0)
     .map(
       (name) =>
-        `An agent is to have ${listed([name])}, which needs ${flagWith('--allow-mcp', asMcpEntry(name), 'server')}.`,
+        `An agent type names the MCP server ${listed([name])}, which needs ${flagWith('--allow-mcp', name, 'server')}.`,
     )
   if (!policy.mcp) return { warnings }
   const given = mcpToolsFor(policy, definition, call.tools)

@@ -9,6 +9,7 @@ import type { Policy, ToolName } from '../contract/policy.js'
 import { printableLine } from '../contract/text.js'
 import { isBuiltIn } from '../policy/built-in-agents.js'
 import { type Ceiling, flagGranting, passesCeiling } from '../policy/grants.js'
+import { sharedMcp } from '../policy/mcp-grants.js'
 import { matchesWildcards, type Rule, readableRule, wholeDenial } from '../policy/rules.js'
 
 const UNMET = 'The script seems to need'
@@ -60,7 +61,7 @@ function overlaps(pattern: string, path: string): boolean {
   return matchesWildcards(glob, path) || matchesWildcards(`${glob}/*`, path) || glob.startsWith(`${path}/`)
 }
 
-function isMet({ need, value = '' }: Want, policy: Policy & { mcp?: string[] }): boolean {
+function isMet({ need, value = '' }: Want, policy: Policy): boolean {
   const { allow, network, run, hosts = [], outside = [], paths = [], mcp = [] } = policy
   const isShell = allow === 'shell'
   const command = value.replace(/:\*$/, '')
@@ -94,7 +95,7 @@ function isMet({ need, value = '' }: Want, policy: Policy & { mcp?: string[] }):
     case 'path':
       return isShell || paths.some((pattern) => overlaps(pattern, value))
     case 'mcp':
-      return mcp.some((entry) => `${value}__`.startsWith(`${entry}__`) || entry.startsWith(`${value}__`))
+      return sharedMcp(mcp, [value]).length > 0
     case 'skill':
       return true
   }
@@ -196,9 +197,7 @@ export class UnmetNeeds {
     const rules = [...inherited, ...(policy.deny ?? []).flatMap((text) => readableRule(text) ?? [])]
     const denial = tool && wholeDenial(rules, tool)
     const isPastCeiling =
-      want.need === 'outside'
-        ? (ceiling.allow ?? 'shell') !== 'shell'
-        : want.need !== 'mcp' && passesCeiling(ceiling, flag)
+      want.need === 'outside' ? (ceiling.allow ?? 'shell') !== 'shell' : passesCeiling(ceiling, flag)
     const fix = denial
       ? `The rule ${denial.text} denies it`
       : isPastCeiling

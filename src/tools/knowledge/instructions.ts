@@ -81,7 +81,7 @@ function pathMatcher(page: Page, base: string): Instruction['isFor'] {
   const globs = [field?.value ?? []]
     .flat()
     .flatMap((value) => (typeof value === 'string' ? value.trim().replace(/^\[(.*)\]$/s, '$1') : []))
-    .flatMap((text) => text.split(/\n|,(?![^{]*\})/))
+    .flatMap((text) => text.slice(0, 20_000).split(/\n|,(?![^{]*\})/))
     .map((glob) =>
       glob
         .trim()
@@ -95,7 +95,7 @@ function pathMatcher(page: Page, base: string): Instruction['isFor'] {
       .map((glob) => glob.replace(/\/$/, ''))
       .map((glob) => (glob.includes('/') ? glob.replace(/^\.?\//, '') : `**/${glob}`).slice(0, 4096))
     return picomatch(
-      whole.flatMap((glob) => [glob, `${glob}/**`]),
+      whole.filter(Boolean).flatMap((glob) => [glob, `${glob}/**`]),
       { dot: true, nonegate: true, noextglob: true },
     )
   }

@@ -5,7 +5,7 @@ import { CordonError, messageOf } from '../../contract/errors.js'
 import { printableLine } from '../../contract/text.js'
 import { describeServer, type McpServerConfig } from '../../policy/mcp-servers.js'
 import { type Hiders, hidersFor } from './secrets.js'
-import { type Link, openLink } from './transports.js'
+import { type Link, loadSdk, openLink } from './transports.js'
 
 const START_MS = 30_000
 const USE_MS = 300_000
@@ -112,7 +112,7 @@ export class McpClient {
       const opening = openLink(this.config, this.cwd, this.env)
       this.links.add(opening)
       link = await opening
-      const { Client } = await import('@modelcontextprotocol/client')
+      const { Client } = await loadSdk()
       const client = new Client({ name: 'cordon', version: '1' })
       late = AbortSignal.timeout(timeout)
       const options = { signal: AbortSignal.any([late, this.closed.signal]), timeout }

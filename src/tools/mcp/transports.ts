@@ -2,7 +2,9 @@
 // PATH, and under Cordon's supervisor, which the SDK's own stdio transport would go round. Both kinds are bounded.
 import { parse } from 'node:path'
 import { createInterface } from 'node:readline'
+import { pathToFileURL } from 'node:url'
 import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client'
+import { packagePath } from '../../contract/package-root.js'
 import type { McpServerConfig } from '../../policy/mcp-servers.js'
 import { agentEnvironment, isListed } from '../../process/environment.js'
 import { startProcess } from '../../process/start.js'
@@ -24,6 +26,10 @@ export interface Link {
   fault?: string
   /** Ends it and all that it started. It never rejects. */
   end(): Promise<void>
+}
+
+export function loadSdk(): Promise<typeof import('./sdk.js')> {
+  return import(pathToFileURL(packagePath('dist', 'mcp-sdk.js')).href)
 }
 
 export function openLink(server: McpServerConfig, cwd: string, env: NodeJS.ProcessEnv): Link | Promise<Link> {
@@ -83,10 +89,7 @@ function messageIn(line: string): JSONRPCMessage | undefined {
 }
 
 async function overHttp({ url = '', isSse, headers }: McpServerConfig, env: NodeJS.ProcessEnv): Promise<Link> {
-  const [sdk, { connect }] = await Promise.all([
-    import('@modelcontextprotocol/client'),
-    import('../../process/connection.js'),
-  ])
+  const [sdk, { connect }] = await Promise.all([loadSdk(), import('../../process/connection.js')])
   const connection = connect(url, env)
   const bounded = async (address: string | URL, init?: RequestInit): Promise<Response> => {
     const response = await connection.fetch(address, init)

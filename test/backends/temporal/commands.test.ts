@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from 'vitest'
-import { writeFiles } from '../../support/cli.js'
+import { tempDir, writeFiles } from '../../support/cli.js'
+import { ticketServer } from '../../support/context.js'
 import { byTurn, type FakeModel, startFakeModel } from '../../support/fake-model/index.js'
 import { freshQueue, openStage, type Stage } from './stage.js'
 
@@ -35,6 +36,31 @@ test("a worker runs commands in a wall of its own, under its own denials and the
   )
   expect(toolResults.join()).not.toMatch(/HIDDEN|dummy-key/)
   expect(operator.journal().match(/"ran":"\w+"/g)).toEqual(['"ran":"wall"', '"ran":"wall"'])
+})
+
+test("a worker gives its own instructions and MCP tools, as far as both its flags and the run's allow", async () => {
+  const queue = freshQueue()
+  const tickets = ticketServer()
+  const CLAUDE_CONFIG_DIR = tempDir()
+  writeFiles(CLAUDE_CONFIG_DIR, { '.claude.json': JSON.stringify({ mcpServers: { tickets: tickets.config } }) })
+  const variables = { ...queue, CLAUDE_CONFIG_DIR, ANTHROPIC_BASE_URL: model.url, ANTHROPIC_API_KEY: 'dummy-key' }
+  const flags = ['--trust-project', '--allow-mcp', 'tickets__lookup,tickets__close']
+  const worker = await stage.addWorker(flags, variables, ['--backend', 'api'])
+  writeFiles(worker.cwd, { 'CLAUDE.md': 'PROJECT-WORDS' })
+  writeFiles(stage.project, { '.claude/settings.json': '{ "permissions": { "deny": ["mcp__tickets__close"] } }' })
+  model.script = byTurn({ toolCalls: [{ name: 'mcp__tickets__lookup', input: { id: 7 } }] }, 'done')
+  const operator = stage.operator("await agent('One.'); return agent('Two.')", queue)
+  await operator.run('--trust-project', '--allow-mcp', 'tickets').done
+  expect(model.requests.at(-1)).toMatchObject({
+    tools: ['Read', 'Glob', 'Grep', 'mcp__tickets__lookup'],
+    system: expect.stringContaining('PROJECT-WORDS'),
+    toolResults: ['TICKET-7'],
+  })
+  expect(operator.journal().match(/"mcpServer":"tickets"|"path":"CLAUDE.md"/g)).toHaveLength(3)
+  expect(tickets.starts()).toHaveLength(1)
+
+  await stage.operator("return agent('Three.')", queue).run().done
+  expect(JSON.stringify(model.requests.at(-1).body.system)).not.toMatch(/PROJECT-WORDS|SERVER-WORDS/)
 })
 
 test('a worker whose back end is only told the policy refuses a denial', async () => {
