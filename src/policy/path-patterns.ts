@@ -37,11 +37,15 @@ function plainParts(path: string): string[] {
     )
 }
 
+/** The parts, joined. The wall asks this of every file in a project, and most names are plain already. */
+const plainPath = (path: string): string =>
+  /[^\w./@+-]|\.(\/|$)/.test(path) ? plainParts(path).join('/') : path.toLowerCase()
+
 /** Whether any part of a relative path, or any two parts in a row, is one of these names. */
 export function nameMatcher(patterns: readonly string[]): (path: string) => boolean {
   const sources = patterns.map((pattern) => pattern.toLowerCase().replaceAll('.', '\\.').replaceAll('*', '[^/]*'))
   const expression = new RegExp(`(?:^|/)(?:${sources.join('|')})(?:/|$)`)
-  return (path) => expression.test(plainParts(path).join('/'))
+  return (path) => expression.test(plainPath(path))
 }
 
 /** Matches what a glob names, and all below it. Round brackets are a folder's name, as in `app/(auth)`. */
@@ -86,7 +90,7 @@ let lastSpelt = { path: '/', spelt: '/' }
 
 /** Every rule is asked about one path before the next path comes, so the last answer is kept. */
 function spell(path: string): string {
-  if (path !== lastSpelt.path) lastSpelt = { path, spelt: plainParts(path).join('/').replace(/\/?$/, '/') }
+  if (path !== lastSpelt.path) lastSpelt = { path, spelt: plainPath(path).replace(/\/?$/, '/') }
   return lastSpelt.spelt
 }
 
