@@ -26,6 +26,10 @@ const SIGNS: [RegExp, string][] = [
     /value too large for defined data type|\bEOVERFLOW\b/i,
     'Commands cannot change a file that belongs to another user or group.',
   ],
+  [
+    /no space left on device|\bENOSPC\b/i,
+    "All agents' views and temporary folders share one file system, which may be full.",
+  ],
   [/no new privileges|sudo: .*(setuid|owned by uid)/i, 'Commands cannot gain privileges.'],
 ]
 

@@ -60,7 +60,7 @@ export function configText(settings: Setting[]): string {
 async function list(root: string, args: string[], env: NodeJS.ProcessEnv): Promise<Setting[]> {
   // Without git, or with a file that it cannot read, a command sees no settings.
   const listed = await findGit(root, '/', env)
-    .then((git) => git(['config', ...args, '--list', '-z']))
+    .then((git) => git(['config', ...args, '--list', '-z'], { timeoutMs: 30_000 }))
     .catch(() => undefined)
   const entries = listed?.output.toString().split('\0').slice(0, -1) ?? []
   return entries.map((entry) => {

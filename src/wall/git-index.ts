@@ -7,6 +7,7 @@ import type { Git } from '../worktree/git.js'
 import { type GitPath, joinFields, splitFields } from '../worktree/git-paths.js'
 import { entriesOf } from './files.js'
 import { projectSettings } from './git-config.js'
+import { bounded } from './git-view.js'
 import type { Repository } from './layout.js'
 
 /** For each path, one line for each stage: `H 100644 <id> 0`. The first letter is `S` outside a sparse checkout. */
@@ -22,7 +23,7 @@ export async function plainGit(repository: Repository, folder: string): Promise<
   await borrowRepository(project, folder, zero, '[core]\nsplitIndex = false\n')
   for (const { name } of entriesOf(gitDir))
     if (name.startsWith('sharedindex.')) copyFileSync(join(gitDir, name), join(folder, name))
-  return { git: await borrowedGit(project, folder, root), zero }
+  return { git: bounded(await borrowedGit(project, folder, root)), zero }
 }
 
 /** Git trusts the time of an index, to know which files may have changed unseen. */

@@ -18,9 +18,20 @@ export const REAL_OBJECTS = '/run/cordon-objects'
 
 const MAX_COMMITTED_BYTES = 100 << 20
 
+/** A few small objects can unfold without end, and the host's git reads those that a command made. */
+export const bounded =
+  (git: Git): Git =>
+  (args, call) =>
+    git(args, { ...call, env: { ...call?.env, GIT_ALLOC_LIMIT: '1g' }, timeoutMs: 180_000 })
+
 /** The host's git in the real repository. It reads the project's configuration, so it must touch no file's content. */
 export const realGit = ({ root, gitDir }: Repository): Promise<Git> =>
-  findGit(root, root, { GIT_DIR: gitDir, GIT_WORK_TREE: root, GIT_NO_REPLACE_OBJECTS: '1', GIT_OPTIONAL_LOCKS: '0' })
+  findGit(root, root, {
+    GIT_DIR: gitDir,
+    GIT_WORK_TREE: root,
+    GIT_NO_REPLACE_OBJECTS: '1',
+    GIT_OPTIONAL_LOCKS: '0',
+  }).then(bounded)
 
 export interface TreeEntry {
   path: string
