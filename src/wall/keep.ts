@@ -11,10 +11,10 @@ import { blobId } from './work-files.js'
 
 const runStarts = new Map<string, number>()
 
-/** When the run that keeps its files in `keep` began, as far as can be known. */
+/** When the run that keeps its files in `keep` began. The folder above it is the run's own, and a resume keeps that. */
 export function runStart(keep: string): number {
   if (!runStarts.has(keep))
-    runStarts.set(keep, Math.min(Date.now() + 1, lstatOf(keep)?.birthtimeMs || Number.POSITIVE_INFINITY))
+    runStarts.set(keep, Math.min(Date.now() + 1, lstatOf(dirname(keep))?.birthtimeMs || Number.POSITIVE_INFINITY))
   return runStarts.get(keep) as number
 }
 

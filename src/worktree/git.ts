@@ -17,7 +17,6 @@ interface GitCall {
   timeoutMs?: number
   /** Exit statuses, beside 0, that are an answer and not a failure. */
   accept?: (status: number) => boolean
-  timeoutMs?: number
 }
 
 interface GitResult {
@@ -52,7 +51,6 @@ export async function findGit(root: string, folder = root, variables: NodeJS.Pro
           encoding: 'buffer',
           timeout: timeoutMs,
           maxBuffer: MAX_OUTPUT_MIB << 20,
-          timeout: timeoutMs,
         },
         (error, output, errors) => {
           if (!error) return resolve({ status: 0, output })
@@ -60,9 +58,7 @@ export async function findGit(root: string, folder = root, variables: NodeJS.Pro
           const cause =
             error.code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER'
               ? `its output is over ${MAX_OUTPUT_MIB} MiB. Add generated files to .gitignore.`
-              : error.killed
-                ? 'it took too long.'
-                : errors.toString().trim().slice(0, 2000) || error.message
+              : errors.toString().trim().slice(0, 2000) || error.message
           reject(new CordonError('git-failed', `git ${args[0]} failed: ${cause}`))
         },
       )
