@@ -13,13 +13,22 @@ import { TooComplex } from './parser.js'
 /** acorn builds chains such as `a.b.c` without recursion, but whatever walks them recurses. */
 const DEEPEST = 1500
 
+/** A symbol, so that whatever walks a node's keys does not see it. A map of every node would be far slower. */
+const PARENT = Symbol('parent')
+type Placed = AnyNode & { [PARENT]?: AnyNode }
+
+function adopt(parent: AnyNode, child: Placed | null, children: AnyNode[]): void {
+  if (typeof child?.type !== 'string') return
+  child[PARENT] = parent
+  children.push(child)
+}
+
 /** A parsed script, with each node's parent and each name's declaration. */
 export class Tree {
   /** Parents come before their children. */
   readonly nodes: AnyNode[] = []
   /** Each use of a name that the script does not declare. */
   readonly free = new Map<string, Identifier[]>()
-  readonly #parents = new Map<AnyNode, AnyNode>()
   readonly #variables = new Map<object, Variable>()
 
   constructor(
@@ -31,7 +40,7 @@ export class Tree {
   }
 
   parent(node: AnyNode): AnyNode | undefined {
-    return this.#parents.get(node)
+    return (node as Placed)[PARENT]
   }
 
   source(node: AnyNode): string {
@@ -74,12 +83,11 @@ export class Tree {
       const next: AnyNode[] = []
       for (const node of level) {
         this.nodes.push(node)
-        for (const value of Object.values(node)) {
-          for (const child of Array.isArray(value) ? value : [value]) {
-            if (typeof child?.type !== 'string') continue
-            this.#parents.set(child, node)
-            next.push(child)
-          }
+        for (const key in node) {
+          const value: unknown = node[key as keyof AnyNode]
+          if (typeof value !== 'object') continue
+          if (Array.isArray(value)) for (const child of value) adopt(node, child, next)
+          else adopt(node, value as Placed | null, next)
         }
       }
       level = next

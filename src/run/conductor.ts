@@ -60,6 +60,7 @@ export class Conductor {
     const { settle } = this
     if (!settle) return
     this.settle = undefined
+    for (const warning of this.prepared.unmet.ofWaiting()) this.run.recorder.warn('unmet-need', warning)
     this.session.close()
     const abandoned = this.pool.abandon()
     this.run.gate.wake()

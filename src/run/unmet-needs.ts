@@ -1,16 +1,16 @@
 // Says so when the policy gives less than a script seems to need. An agent that is told to run `git diff`, and has no
 // Bash, finds nothing and reports that, and the run would end as a success.
 import { type Claim, couldUse, definitionClaims, toolWants } from '../check/needs/claims.js'
-import { flagFor, isLoopback } from '../check/needs/flags.js'
-import { findSigns, type Want } from '../check/needs/signs.js'
+import { flagFor } from '../check/needs/flags.js'
+import { isMet } from '../check/needs/met.js'
+import { findSigns, type Sign, type Want } from '../check/needs/signs.js'
 import type { AgentRequest, BackendTraits } from '../contract/backend.js'
 import type { Json } from '../contract/json.js'
 import type { Policy, ToolName } from '../contract/policy.js'
 import { printableLine } from '../contract/text.js'
 import { isBuiltIn } from '../policy/built-in-agents.js'
 import { type Ceiling, flagGranting, passesCeiling } from '../policy/grants.js'
-import { sharedMcp } from '../policy/mcp-grants.js'
-import { matchesWildcards, type Rule, readableRule, wholeDenial } from '../policy/rules.js'
+import { type Rule, readableRule, wholeDenial } from '../policy/rules.js'
 
 const UNMET = 'The script seems to need'
 
@@ -30,7 +30,7 @@ export interface Setting {
 const WHAT: Record<Want['need'], (value?: string) => string> = {
   run: () => 'to run commands',
   write: () => 'to change files',
-  web: (value) => (value ? 'to install packages' : 'the web'),
+  web: (value) => (value === 'packages' ? 'to install packages' : 'the web'),
   host: (value) => `the host ${value}`,
   outside: (value = '') => `to run ${value.replace(/:\*$/, '')} with your credentials`,
   path: (value) => `the guarded path ${value}`,
@@ -48,6 +48,7 @@ const TOOL_OF: Partial<Record<Want['need'], ToolName>> = {
 const MOST_OF_ONE_NEED = 5
 /** Of a prompt's start, and of its end. The middle of a long one is mostly data. */
 const PROMPT_ENDS = 2000
+const BATCH = 32
 const OPENING = 16
 const MOST_OF_ARGS = 50_000
 /** Characters of new text that are read: so many at first, and a few more for each call. */
@@ -55,56 +56,19 @@ const ALLOWANCE = { first: 100_000, perCall: 100 }
 /** Lines of JSON or of a diff. */
 const QUOTED_DATA = /^(?:[ \t]*["{[].*|[+-]\S.*|\+.*)$|[{[]".*/gm
 
-/** Roughly whether a pattern of `--allow-path` names a path, a folder above it or something below it. */
-function overlaps(pattern: string, path: string): boolean {
-  const glob = pattern.replace(/^\.\/|\/$/g, '').replaceAll('**/', '*')
-  return matchesWildcards(glob, path) || matchesWildcards(`${glob}/*`, path) || glob.startsWith(`${path}/`)
+function endsOf(prompt: string): string {
+  return prompt.length > 2 * PROMPT_ENDS ? `${prompt.slice(0, PROMPT_ENDS)}\n\n${prompt.slice(-PROMPT_ENDS)}` : prompt
 }
 
-function isMet({ need, value = '' }: Want, policy: Policy): boolean {
-  const { allow, network, run, hosts = [], outside = [], paths = [], mcp = [] } = policy
-  const isShell = allow === 'shell'
-  const command = value.replace(/:\*$/, '')
-  const runsOutside = (): boolean =>
-    outside.some((rule) => {
-      const stem = rule
-        .replace(/^bash\(|\)$/gi, '')
-        .replace(/[: ]\*$/, '')
-        .replace(/^\S*\//, '')
-      return command === '' || `${stem} `.startsWith(`${command} `) || `${command} `.startsWith(`${stem} `)
-    })
-  switch (need) {
-    case 'run':
-      return isShell || run === true || runsOutside()
-    case 'outside':
-      return isShell || runsOutside()
-    case 'write':
-      return allow !== 'read'
-    case 'web':
-      // Whoever lists hosts has chosen which of the web it gets.
-      return network || hosts.length > 0 || (isShell && value !== '')
-    case 'host': {
-      const name = (host: string): string => host.toLowerCase().replace('localhost', '127.0.0.1').replace(/:\d+$/, '')
-      // Commands have a loopback of their own, where they may start the server.
-      return (
-        isShell ||
-        (isLoopback(value) ? run === true : network) ||
-        hosts.some((host) => matchesWildcards(name(host), name(value)))
-      )
-    }
-    case 'path':
-      return isShell || paths.some((pattern) => overlaps(pattern, value))
-    case 'mcp':
-      return sharedMcp(mcp, [value]).length > 0
-    case 'skill':
-      return true
-  }
+function nameOf({ agentId, label }: AgentRequest): string {
+  return `agent ${agentId}${label ? `, "${printableLine(label, 60)}"` : ''}`
 }
 
 /** One run's warnings. Each flag is named once, whether the script's text, its args or a prompt showed the need. */
 export class UnmetNeeds {
   private readonly told = new Map<Want['need'], Set<string>>()
   private readonly read = new Set<string>()
+  private readonly waiting: { request: AgentRequest; fresh: string }[] = []
   private allowance = ALLOWANCE.first
 
   constructor(private readonly setting: Setting) {}
@@ -112,8 +76,8 @@ export class UnmetNeeds {
   ofClaims(claims: readonly Claim[]): string[] {
     // One that names its command says most.
     const ranked = claims.toSorted((a, b) => Number(b.value !== undefined) - Number(a.value !== undefined))
-    return ranked.flatMap(
-      (claim) => this.warning(claim, () => `${printableLine(claim.file, 300)}:${claim.line}`, claim.excerpt) ?? [],
+    return ranked.flatMap((claim) =>
+      this.warning(claim, `${printableLine(claim.file, 300)}:${claim.line}`, claim.excerpt),
     )
   }
 
@@ -126,39 +90,44 @@ export class UnmetNeeds {
       if (typeof value === 'string') text += `${value.slice(0, MOST_OF_ARGS)}\n\n`
       else if (value && typeof value === 'object') values.push(...Object.values(value).slice(0, 1000))
     }
-    return this.ofText(
-      text,
-      () => 'its args',
-      ({ need }) => need !== 'write',
-    )
+    return this.ofText(text, 'its args', ({ need }) => need !== 'write')
   }
 
-  /** A fan-out's prompts share most of their sentences, and each is read once. */
+  /** A fan-out's prompts share most of their sentences. Each is read once, and past the first calls many at a time. */
   ofCall(request: AgentRequest): string[] {
-    const { prompt, definition, toolRules, agentId, label, agentType } = request
-    const who = (): string => `agent ${agentId}${label ? `, "${printableLine(label, 60)}"` : ''}`
+    const { prompt, definition, toolRules, agentId, agentType } = request
     const warnings: string[] = []
-    if (definition && this.isNew(`\0${agentType}`) && !isBuiltIn(definition))
-      warnings.push(
-        ...this.ofClaims(definitionClaims(definition).filter(({ need }) => couldUse(undefined, toolRules)(need))),
-      )
+    if (definition && this.isNew(`\0${agentType}`) && !isBuiltIn(definition)) {
+      const could = couldUse(undefined, toolRules)
+      warnings.push(...this.ofClaims(definitionClaims(definition).filter(({ need }) => could(need))))
+    }
     for (const entry of toolRules?.filter((each) => this.isNew(`\0\0${each}`)) ?? [])
-      warnings.push(
-        ...toolWants(entry).flatMap((want) => this.warning(want, () => `the tools of ${who()}`, entry) ?? []),
-      )
+      for (const want of toolWants(entry))
+        warnings.push(...this.warning(want, `the tools of ${nameOf(request)}`, entry))
 
     this.allowance += ALLOWANCE.perCall
-    const text =
-      prompt.length > 2 * PROMPT_ENDS ? `${prompt.slice(0, PROMPT_ENDS)}\n\n${prompt.slice(-PROMPT_ENDS)}` : prompt
-    const fresh = text.split(/\n|\. /).filter((sentence) => this.isNew(sentence))
-    if (!findSigns(fresh.join('\n\n')).some((sign) => sign.direct && this.flagLacking(sign))) return warnings
-    // Only the whole shows whether those words were quoted or forbidden.
-    this.allowance -= text.length
-    const could = couldUse(definition, toolRules)
-    // A finding that one agent passes to the next is full of "fix this".
-    const counts = ({ need, start }: Want & { start: number }): boolean =>
-      could(need) && (need !== 'write' || start < OPENING)
-    return [...warnings, ...this.ofText(text, () => `the prompt of ${who()}`, counts)]
+    const sentences = endsOf(prompt).split(/\n|\. /)
+    const fresh = sentences.filter((sentence) => this.isNew(sentence)).join('\n\n')
+    if (fresh !== '') this.waiting.push({ request, fresh })
+    return agentId < BATCH || this.waiting.length === BATCH ? [...warnings, ...this.ofWaiting()] : warnings
+  }
+
+  /** Of the prompts that have not been read yet. The end of a run asks for it. */
+  ofWaiting(): string[] {
+    const waiting = this.waiting.splice(0)
+    const asksMore = (text: string): boolean =>
+      text !== '' && findSigns(text).some((sign) => sign.direct && this.flagLacking(sign))
+    if (!asksMore(waiting.map(({ fresh }) => fresh).join('\n\n'))) return []
+    return waiting.flatMap(({ request, fresh }) => {
+      if (this.allowance < 0 || !asksMore(fresh)) return []
+      // Only the whole shows whether those words were quoted or forbidden.
+      const text = endsOf(request.prompt)
+      this.allowance -= text.length
+      const could = couldUse(request.definition, request.toolRules)
+      // A finding that one agent passes to the next is full of "fix this".
+      const counts = ({ need, start }: Sign): boolean => could(need) && (need !== 'write' || start < OPENING)
+      return this.ofText(text, `the prompt of ${nameOf(request)}`, counts)
+    })
   }
 
   private isNew(text: string): boolean {
@@ -168,17 +137,18 @@ export class UnmetNeeds {
     return true
   }
 
-  private ofText(given: string, where: () => string, counts: (sign: Want & { start: number }) => boolean): string[] {
+  private ofText(given: string, where: string, counts: (sign: Sign) => boolean): string[] {
     const text = given.replace(QUOTED_DATA, '')
     return (text === '' ? [] : findSigns(text))
       .filter((sign) => sign.direct && counts(sign))
-      .flatMap((sign) => this.warning(sign, where, text.slice(Math.max(0, sign.start - 20), sign.end + 40)) ?? [])
+      .flatMap((sign) => this.warning(sign, where, text.slice(Math.max(0, sign.start - 20), sign.end + 40)))
   }
 
   /** The flag for a need that the policy does not meet, unless it has been named. */
   private flagLacking(want: Want): string | undefined {
     const { policy, traits } = this.setting
-    if (isMet(want, policy)) return undefined
+    const isForNamedHost = want.need === 'web' && !want.value && this.told.has('host')
+    if (isForNamedHost || isMet(want, policy)) return undefined
     const tool = TOOL_OF[want.need]
     // A back end that is only told the policy has just its three levels and the web.
     const isOnlyTold = !traits.borrowsTools && !traits.rehearsal && want.need !== 'mcp'
@@ -188,9 +158,9 @@ export class UnmetNeeds {
     return isTold || told?.size === MOST_OF_ONE_NEED ? undefined : flag
   }
 
-  private warning(want: Want, where: () => string, words: string): string | undefined {
+  private warning(want: Want, where: string, words: string): string[] {
     const flag = this.flagLacking(want)
-    if (flag === undefined) return undefined
+    if (flag === undefined) return []
     this.told.set(want.need, (this.told.get(want.need) ?? new Set<string>()).add(flag))
     const { policy, ceiling, inherited } = this.setting
     const tool = TOOL_OF[want.need]
@@ -203,6 +173,8 @@ export class UnmetNeeds {
       : isPastCeiling
         ? 'The managed settings rule it out'
         : `${flag} would allow it`
-    return `${UNMET} ${WHAT[want.need](want.value)}, which the policy does not allow (an estimate, from ${where()}: "${printableLine(words, 100)}"). ${fix}.`
+    return [
+      `${UNMET} ${WHAT[want.need](want.value)}, which the policy does not allow (an estimate, from ${where}: "${printableLine(words, 100)}"). ${fix}.`,
+    ]
   }
 }

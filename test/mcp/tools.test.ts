@@ -7,7 +7,10 @@ import { agentFlags, connect, requestsOf } from './support.js'
 const GREET = "export const meta = { name: 'greet', description: 'Greets' }\nreturn `hello ${args}`"
 
 test('the server is named cordon, and its tools check, list and explain', async () => {
-  const world = cliWorld({ '.claude/workflows/g.js': GREET })
+  const world = cliWorld({
+    '.claude/workflows/g.js': GREET,
+    '.claude/agents/t.md': '---\nname: tester\n---\nRun the tests.',
+  })
   const { client, call, raw } = await connect(world, ['--backend', 'rehearsal'])
   expect(client.getServerVersion()?.name).toBe('cordon')
   const { tools } = await client.listTools()
@@ -21,6 +24,8 @@ test('the server is named cordon, and its tools check, list and explain', async 
   const bad = await call('check_workflow', { script: "\nawait import('fs')" })
   expect(bad).toMatchObject({ ok: false, isError: true })
   expect(bad.diagnostics[0]).toMatchObject({ code: 'import-forbidden', line: 2 })
+  const typed = await call('check_workflow', { script: "await agent('a', { agentType: 'tester' })" })
+  expect(typed.needs).toMatchObject({ run: true, evidence: [{ file: '.claude/agents/t.md', line: 4 }] })
   expect((await call('check_workflow')).error.code).toBe('invalid-input')
 
   const { workflows, runs } = await call('list_workflows')

@@ -26,6 +26,8 @@ test.each([
   ['Update docs/CLAUDE.md', { allow: 'write', paths: ['**/CLAUDE.md'] }, []],
   ['Fetch https://a.example.com/x', {}, ['--allow-host a.example.com']],
   ['Fetch https://a.example.com/x', { hosts: ['*.example.com'] }, []],
+  ['Search the web', { hosts: ['a.example'] }, ['--allow-network']],
+  ['Call mcp__tickets__lookup', {}, ['--allow-mcp tickets__lookup']],
   ['Do not run the tests. Write a summary.', {}, []],
 ])('%s, under %j', async (prompt, policy, expected) => {
   expect(await fixes(`await agent(${JSON.stringify(prompt)})`, { policy })).toEqual(expected)
@@ -35,6 +37,14 @@ test('the flag is one that the back end and the ceiling would take', async () =>
   const body = "await agent('Run the tests')"
   expect(await fixes(body, { backend: () => ({ text: '' }) })).toEqual(['--allow shell'])
   expect(await fixes(body, { ceiling: { run: false } })).toEqual(['The managed settings rule it out.'])
+})
+
+test('a grant of a server meets the need for one of its tools, and a named host the need for WebFetch', async () => {
+  const told = { backend: () => ({ text: '' }), policy: { mcp: ['Tickets'] } }
+  expect(await fixes("await agent('Call mcp__tickets__lookup')", told)).toEqual([])
+  expect(await fixes("await agent('Read https://a.example', { tools: ['WebFetch'] })")).toEqual([
+    '--allow-host a.example',
+  ])
 })
 
 test('an order in the args is known at approval, and is told once', async () => {

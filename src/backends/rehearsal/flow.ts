@@ -3,7 +3,7 @@
 // shown its words, so the operator is warned when a mark reaches an agent that can act on them.
 import { createHash } from 'node:crypto'
 import type { AgentRequest } from '../../contract/backend.js'
-import { canWrite } from '../../contract/policy.js'
+import { canWrite, DEFAULT_POLICY } from '../../contract/policy.js'
 import { printableLine } from '../../contract/text.js'
 
 /** Letters and digits alone, so that it outlasts quoting, slugs and changes of case. */
@@ -21,10 +21,8 @@ interface Step {
   from?: Step
 }
 
-type Request = AgentRequest & { mcpTools?: string[] }
-
-function abilities(request: Request): { reads: string[]; acts: string[] } {
-  const { tools, limitedTools = [], mcpTools = [], policy, definition } = request
+function abilities(request: AgentRequest): { reads: string[]; acts: string[] } {
+  const { tools = [], limitedTools = [], mcpTools = [], policy = DEFAULT_POLICY, definition } = request
   const has = (tool: string): boolean => [...tools, ...limitedTools].some((each) => each === tool)
   const reaches = has('WebFetch') || (has('Bash') && (policy.network || policy.hosts !== undefined))
   const hasMcp = mcpTools.length > 0
@@ -38,7 +36,7 @@ function abilities(request: Request): { reads: string[]; acts: string[] } {
   }
 }
 
-function nameOf({ label, phase, agentId }: Request): string {
+function nameOf({ label, phase, agentId }: AgentRequest): string {
   const quoted = (text: string): string => `"${printableLine(text.replace(/-?zq[\da-z]{5}-?/gi, ''), 60)}"`
   return `${label ? quoted(label) : `agent ${agentId}`}${phase ? ` in ${quoted(phase)}` : ''}`
 }
@@ -56,7 +54,7 @@ export class Flow {
   readonly #warned = new Set<string>()
 
   /** The mark for this call's answer, if it needs one, and a warning for each new way into it. */
-  follow(request: Request, question: string): { mark?: string; warnings: string[] } {
+  follow(request: AgentRequest, question: string): { mark?: string; warnings: string[] } {
     const { prompt, schema, label = '', phase, tools, limitedTools, mcpTools } = request
     const { reads, acts } = abilities(request)
     const found = this.#steps.size === 0 ? [] : (`${prompt} ${JSON.stringify(schema ?? '')}`.match(MARK) ?? [])

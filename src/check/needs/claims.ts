@@ -56,7 +56,7 @@ export function toolWants(entry: string): Want[] {
   }
   if (TOOL_NEEDS[tool] !== 'network') return TOOL_NEEDS[tool] === 'write' ? [{ need: 'write' }] : []
   const hosts = findSigns(part.replace(/^domain:\s*/, 'fetch https://')).filter(({ need }) => need === 'host')
-  return hosts.length > 0 ? hosts : [{ need: 'web' }]
+  return hosts.length > 0 ? hosts : findSigns(tool)
 }
 
 export function claimAt(

@@ -62,7 +62,11 @@ export function joinNeeds(all: readonly EstimatedNeeds[]): EstimatedNeeds {
 
 function summarise(claims: Claim[], definitions: string[]): EstimatedNeeds {
   const distinct = new Map(claims.map((claim) => [`${claim.need} ${claim.value} ${claim.line} ${claim.file}`, claim]))
-  const evidence = [...distinct.values()].filter(firstFew())
+  // Where hosts are named, WebFetch is taken to be for those.
+  const namesHosts = claims.some(({ need }) => need === 'host')
+  const evidence = [...distinct.values()]
+    .filter(({ need, value }) => need !== 'web' || value || !namesHosts)
+    .filter(firstFew())
   const has = (wanted: Need): boolean => evidence.some(({ need }) => need === wanted)
   const values = (wanted: Need): string[] =>
     [...new Set(evidence.flatMap(({ need, value }) => (need === wanted && value) || []))].sort()

@@ -19,16 +19,31 @@ const ORDER = `(?:${START}(?:${RUN}|use|using|via|call|invoke)${END}|${RUN_JOINE
 const ORDERING = new RegExp(ORDER)
 const ORDERING_AFTER = new RegExp(RUN_LAST)
 /** As in "do not guess, run the tests", and unlike "do not edit, run tests or commit". */
-const NEW_ORDER = new RegExp(`[,:)，] ?(?:and |always |only )?${ORDER}(?!.*\\bn?or\\b)`, 'g')
+const NEW_ORDER = new RegExp(
+  `(?:[,:()，]| -) ?(?:and |always |only )?(?:you (?:may|can|should|must) )?${ORDER}(?!.*\\bn?or\\b)`,
+  'g',
+)
 const SPOKEN_OF = new RegExp(
   `\\b(?:${anyOf(
     'how_to (?:commands?|steps|instructions|ways?|need(?:ed|s))_to whether_to that which who they we i would',
-    '(?:ci|users?|humans?|operator|caller|developers?|orchestrator)(?:_(?:will|can|should|must|may|to))?',
+    '(?:ci|users?|humans?|operator|caller|developers?|orchestrator)(?:_(?:will|can|should|must|may|to|runs?))? mentally',
     'mentions? says? documents? recommends? suggests? (?:here_is|here.s|below_is|given)_the(?:_output_of)?',
   )}) (?:run )?[\`'"]?$`,
 )
+/** What an audit is to search for. */
+const SOUGHT = /\b(?:(?:look|search|scan|grep|watch) for|^ ?flag|detect)\b(?!.*\b(?:run|us(?:e|ing)|with|via|in)\b)/
+/** "Never commit without running the tests" asks for them. */
+const FORBIDS_OMITTING = /.\b(?:without|skip|forget|before)\b/
 /** "This run", and "the following git diff". */
-const AS_NOUN = /\b(?:a|an|this|each|per|every|dry|test|following) (?:run|git) $/
+const AS_NOUN = /\b(?:a|an|this|each|per|every|dry|long|test|following)[ -](?:run|git) $/
+
+const CLAUSE_START = new RegExp(
+  `(?:^|\\(|[.:;!?,)*-] |\\*\\*|${START}${anyOf('and then please now (?:is|tools?)_to must y e et puis und и')} ) {0,8}$`,
+)
+
+export function opensClause(lineBefore: string): boolean {
+  return CLAUSE_START.test(lineBefore.slice(-24))
+}
 
 function clauseBefore(text: string, start: number): string {
   return (
@@ -47,10 +62,11 @@ export function isMeant(text: string, start: number, end: number): boolean {
   const [before, after] = [clauseBefore(text, start), clauseAfter(text, end)]
   const found = text.slice(start, end)
   if (SPOKEN_OF.test(before.slice(-AFTER)) || FORBIDDING_AFTER.test(after)) return false
-  if (AS_NOUN.test(before.slice(-AFTER) + found.slice(0, 4))) return false
+  if (SOUGHT.test(before) || AS_NOUN.test(before.slice(-AFTER) + found.slice(0, 4))) return false
   if (/ (?:no|keine?n?|nicht|geen|ikke|inte|pas|aucune?|nothing) /.test(found)) return false
   const forbidding = FORBIDDING.exec(before)
   if (forbidding) {
+    if (FORBIDS_OMITTING.test(before.slice(forbidding.index))) return true
     NEW_ORDER.lastIndex = forbidding.index
     return (NEW_ORDER.exec(before + found + after)?.index ?? before.length) < before.length
   }

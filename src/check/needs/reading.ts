@@ -7,6 +7,7 @@ import { StringReader } from '../review/needs.js'
 import { type Claim, claimAt, firstFew, toolWants } from './claims.js'
 import { Prose } from './prose.js'
 import { findSigns, type Want } from './signs.js'
+import { Unsent } from './unsent.js'
 
 /** What some calls say of their agents' tools. What is computed or absent narrows nothing. */
 export interface Narrowing {
@@ -56,7 +57,10 @@ export function readNeeds(calls: AgentCall[], constants: Constants, findings: Fi
   if (worktree) claim(worktree.start, { need: 'write', option: true }, open)
 
   const prose = new Prose(tree)
-  const placed = findSigns(prose.text).map((sign) => ({ sign, offset: prose.origin(sign.start) }))
+  const unsent = new Unsent(tree)
+  const placed = findSigns(prose.text)
+    .filter(({ start }) => !unsent.has(prose.passage(start)))
+    .map((sign) => ({ sign, offset: prose.origin(sign.start) }))
   // Calls start in order, so those that have begun and not ended are a stack.
   const around: typeof sites = []
   let next = 0

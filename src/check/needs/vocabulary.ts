@@ -49,6 +49,13 @@ export const SUBCOMMANDS: Record<string, string> = {
   aws: 's3 ec2 iam sts lambda logs ecs cloudformation',
   gcloud: 'run compute auth logging projects storage',
   playwright: 'test',
+  make: 'test tests check build lint ci all',
+  just: 'test check build lint ci',
+  rake: 'test spec',
+  sbt: 'test compile',
+  zig: 'build test',
+  nix: 'build develop flake',
+  php: 'artisan',
 }
 
 /** Programs that are only taken for a command with a flag or a path after them, or a word such as "run" before. */
@@ -71,7 +78,7 @@ export const INSTALLING_COMMANDS = /^(?:npm|pnpm|yarn|bun|pip|poetry|bundle|comp
 
 /** "Run", in the languages that put it before its object. */
 export const RUN = anyOf(
-  'run re-run rerun execute ejecut[ae]r? ejecutá corr[ée]r? execut[ae]r? rod[ae]r? exécute[rz]? (?:re)?lance[rz]?',
+  'run re-run rerun execute running(?<=(?:by|after|try|before|skip|without)_running) ejecut[ae]r? ejecutá corr[ée]r? execut[ae]r? rod[ae]r? exécute[rz]? lance[rz]? relance[rz]?',
   'esegui(?:re|te)? lancia führen? starte voer draai kør kjør kör uruchom wykonaj spusť(?:te)? rulează futtasd suorita',
   'запусти(?:те|ть)? запускай выполни(?:те|ть)? прогони(?:те)? прогнать виконай(?:те)? запустіть εκτέλεσε τρέξε',
   'jalankan chạy',
@@ -86,7 +93,7 @@ export const RUN_LAST = anyOf(
 /** What is run. */
 export const RUNNABLE = anyOf(
   'tests? testsuite suites? specs build linters? lint type-?check(?:er|s)? formatter compiler benchmarks? commands?',
-  'scripts? migrations? binary cli server app pruebas comandos? testes commandes? comand[oi] befehle? kommando(?:er|en|n|t)?',
+  'scripts? migrations? gates? binary cli server app pruebas comandos? testes commandes? comand[oi] befehle? kommando(?:er|en|n|t)?',
   'tester(?:ne|na)? testen testene testy testele testit teszteket komend[ęy] polecen(?:ie|ia) příkazy?',
   'тест(?:ы|ов|и)? команд[ыуи] сборку линтер скрипт τεστ δοκιμές pengujian tes perintah kiểm_thử lệnh',
 )

@@ -15,8 +15,13 @@ const HIDDEN = new RegExp(
   'gu',
 )
 
+/** All but some common blocks that hold nothing hidden. Most scripts have none, and are spared the slow search. */
+const UNUSUAL =
+  /[^\t\n -~\xa0-\xac\xae-\u02ff\u0400-\u0482\u2010-\u2027\u2190-\u2bff\u3000-\u3029\u3041-\u3096\u30a0-\u30ff\u4e00-\u9fff\uac00-\ud7a3\uff01-\uff9f]/
+
 /** Warns of characters that make the text that a reviewer sees differ from the code that runs, or the prompt that a model gets. */
 export function warnOfHiddenCharacters(findings: Findings): void {
+  if (!UNUSUAL.test(findings.text)) return
   for (const { 1: run, index } of findings.text.matchAll(HIDDEN)) {
     if (run === undefined) continue
     const [first = '', ...others] = run

@@ -65,6 +65,13 @@ test.each([
   expect(await flows(body, policy)).toEqual([])
 })
 
+test('an MCP server is a source, and a way to send', async () => {
+  const body = "await edit(await agent('a', { label: 'ticket' }), ['mcp__tickets__comment'])"
+  expect(await flows(body, { mcp: ['tickets'] })).toEqual([
+    'untrusted-flow: text from an MCP server reaches an agent that can send: "ticket" → "edit"',
+  ])
+})
+
 test('marked items still repeat, so a search for new ones runs dry', async () => {
   const body = `const seen = new Set()
     for (let round = 0, size = -1; seen.size > size; round++) {
