@@ -20,7 +20,7 @@ it('names only tests that exist', () => {
 it('gives the true size of the trusted base', () => {
   const rows = [...section('The trusted base', 'Check it').matchAll(/^\|.*\|(.*`.*)\| ([\d,]+) \|$/gm)]
   const counted = rows.map(([, where]) => quoted(where).reduce((sum, path) => sum + linesIn(path), 0))
-  expect(rows).toHaveLength(4)
+  expect(rows).toHaveLength(5)
   expect(rows.map(([, , lines]) => Number(lines.replace(',', '')))).toEqual(
     counted.map((lines) => Math.ceil(lines / 100) * 100),
   )
