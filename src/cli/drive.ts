@@ -40,7 +40,7 @@ export async function driveRun(
     try {
       await ensureRuntime(setup.options.cwd, signal, script)
       if (approve) return await start(await approve(options))
-      if (flags.yes || options.backend.traits?.rehearsal) return await start({ script })
+      if (flags.yes || options.locked || options.backend.traits?.rehearsal) return await start({ script })
       const { approveRun } = await import('./approval/approve.js')
       return await start(await approveRun(script, options, setup, revision))
     } catch (error) {
@@ -52,6 +52,10 @@ export async function driveRun(
   })
   if (!outcome) return
   await concludeRun(outcome, flags)
+  const wantsMore =
+    outcome.denials.some(({ flag }) => flag) || /^(agent|token|cost)-limit$/.test(outcome.error?.code ?? '')
+  if (wantsMore && (setup.options.locked || setup.earlier?.lock))
+    tell('No flag widens a lock. To allow more, change the lock, and name it with --locked.')
   // A resume that is given no args has the stored ones.
   const hasArgs = setup.options.args !== undefined || setup.options.resume !== undefined
   if (!hasArgs && failedOnArgs(script, outcome))

@@ -10,6 +10,7 @@ import { addConfigCommand } from './commands/config.js'
 import { addConformanceCommand } from './commands/conformance.js'
 import { addDiffCommand } from './commands/diff.js'
 import { addListCommand } from './commands/list.js'
+import { addLockCommand } from './commands/lock.js'
 import { addMcpCommand } from './commands/mcp.js'
 import { addPruneCommand } from './commands/prune.js'
 import { addResumeCommand } from './commands/resume.js'
@@ -32,7 +33,7 @@ const PRINTS_AN_OUTCOME = new Set(['run', 'resume', 'write', 'wait'])
 
 /** As help lists them. Each imports what is heavy only inside its action. */
 const COMMANDS = {
-  'Write and run:': [addRunCommand, addCheckCommand, addWriteCommand, addListCommand, addSaveCommand],
+  'Write and run:': [addRunCommand, addCheckCommand, addLockCommand, addWriteCommand, addListCommand, addSaveCommand],
   'Steer a live run:': [addWatchCommands, addSteerCommands],
   'Use stored runs:': [
     addResumeCommand,

@@ -49,12 +49,14 @@ export interface RunFlags extends BackendFlags {
   strict?: boolean
   requireContainment?: boolean
   expectSha256?: string[]
+  locked?: string
 }
 
 export interface DriveFlags {
   yes?: boolean
   json?: boolean
   failOnNull?: boolean
+  failOnDenied?: boolean
   background?: boolean
   events?: boolean
 }
@@ -113,6 +115,14 @@ export function addRunFlags(command: Command): Command {
     .option('--limit <name=number>', `one of ${Object.keys(DEFAULT_LIMITS).join(', ')}`, limit)
     .option('--budget <tokens>', 'what the script reads as budget.total', amount({ least: 0 }))
     .optionsGroup('Options:')
+}
+
+export function addLockedFlag(command: Command): Command {
+  return command.option(
+    '--locked <file>',
+    'hold the script, the policy and the limits to this lock',
+    (path) => repeated(path)[0],
+  )
 }
 
 /** How a run is approved, and how its end is told. */

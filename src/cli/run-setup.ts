@@ -61,12 +61,16 @@ export interface SetupContext {
 export async function setUpRun(flags: RunFlags, { earlier, ask, ...context }: SetupContext = {}): Promise<RunSetup> {
   const cwd = context.cwd ?? earlier?.cwd ?? process.cwd()
   const resumed = context.resumed ?? earlier?.policy
-  const remembersTrust = !resumed || resumed.trustProject
+  const isLocked = flags.locked !== undefined || earlier?.lock !== undefined
+  const lock = isLocked ? await (await import('./lock/named.js')).findLock(flags.locked, cwd, earlier) : undefined
+  const remembersTrust = !lock && (!resumed || resumed.trustProject)
+  const givesWay = lock?.isNew && { policy: { deny: earlier?.policy.deny }, limits: undefined }
   const load = (chosen: RunFlags) =>
     loadSettings(cwd, {
       remembersTrust,
       flags: checked(settingsFromFlags(chosen)),
-      stored: earlier && storedSettings(earlier, chosen),
+      lock: lock && { policy: lock.terms.policy, limits: lock.terms.limits },
+      stored: earlier && { ...storedSettings(earlier, chosen), ...givesWay },
     })
   let settings = await load(flags)
   // Passing over a lone --command would spend on another back end than the one that was meant.
@@ -92,6 +96,7 @@ export async function setUpRun(flags: RunFlags, { earlier, ask, ...context }: Se
     budget: flags.budget ?? earlier?.budget,
     strict: flags.strict,
     expectSha256: flags.expectSha256,
+    locked: lock?.source,
     agentTypes,
     promptCache: { staggerMs: values.prefixStaggerMs, ttl: values.subagentPromptCacheTtl },
     sandbox,

@@ -2,6 +2,7 @@ import type { GivenFile, ToolEffects, ToolOrigin } from './backend.js'
 import type { AgentErrorKind } from './errors.js'
 import type { Json, JsonSchema } from './json.js'
 import type { Limits } from './limits.js'
+import type { StoredLock } from './lock.js'
 import type { ContainmentLayer, Drop, FailureCause, Patch, RunError, RunStatus } from './outcome.js'
 import type { AgentDefinition, Policy, ToolName } from './policy.js'
 import type { Diagnostic, WorkflowMeta } from './script.js'
@@ -38,6 +39,8 @@ export interface RunStarted {
   rehearsal: boolean
   policy: Policy
   limits: Limits
+  /** The lock that it is held to, and every resume of it. */
+  lock?: StoredLock
   budget?: number
   reuse?: ReuseRule
   containment: ContainmentLayer[]

@@ -3,6 +3,7 @@ import * as z from 'zod/mini'
 import type { ToolEffects } from './backend.js'
 import type { Json } from './json.js'
 import type { Limits } from './limits.js'
+import type { LockTerms } from './lock.js'
 import { type AgentDefinition, type Policy, TOOL_NAMES } from './policy.js'
 
 const optional = z.optional
@@ -62,6 +63,18 @@ export const limitsSchema = z.object({
   timeoutMs: optional(positive.check(z.maximum(2 ** 31 - 1))),
   quotaWaitMs: optional(whole.check(z.maximum(2 ** 31 - 1))),
 }) satisfies z.ZodMiniType<Limits>
+
+const sha256 = text.check(z.regex(/^[0-9a-f]{64}$/, 'expected a SHA-256, as 64 hexadecimal digits in lower case'))
+const partOfPolicy = z.partial(z.strictObject(policySchema.shape))
+
+export const lockTermsSchema = z.object({
+  policy: optional(partOfPolicy),
+  phases: optional(z.record(text, partOfPolicy)),
+  limits: optional(z.partial(z.strictObject(limitsSchema.shape))),
+  script: sha256,
+  children: optional(z.record(text, sha256)),
+  definitions: optional(z.record(text, sha256)),
+}) satisfies z.ZodMiniType<LockTerms>
 
 export const agentDefinitionSchema = z.object({
   name: text,

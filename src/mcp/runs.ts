@@ -113,7 +113,9 @@ export class ServerRuns {
         runsDir: setup.options.runsDir,
         signal,
         approve: (plan) =>
-          this.flags.yes || askApproval(this.server, plan, call, signal, () => onLive(hosted.runId, state)),
+          this.flags.yes ||
+          options.locked !== undefined ||
+          askApproval(this.server, plan, call, signal, () => onLive(hosted.runId, state)),
         onEvent(event) {
           state.apply(event)
           if (event.type !== 'run-started') return

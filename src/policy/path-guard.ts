@@ -1,9 +1,9 @@
 // Which paths an agent may read and write, with a file tool or with a command. It guards against an agent that takes
 // the user's secrets, or leaves behind a file that git, an editor or the next agent would run or obey.
-import { existsSync, lstatSync, readdirSync, realpathSync } from 'node:fs'
+import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync } from 'node:fs'
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path'
 import { isInside } from '../contract/programs.js'
-import { realPath, stateFolders } from './folders.js'
+import { projectRoot, realPath, stateFolders } from './folders.js'
 import { isSecret, PROTECTED_PATTERNS } from './guarded-names.js'
 import { type AnchoredGlob, allowedPathMatcher, anchorsOf, fold, nameMatcher, ruleMatcher } from './path-patterns.js'
 import { coversTool, flagWith, type Refusal, type Rule, refusalBy } from './rules.js'
@@ -15,7 +15,7 @@ type Verdict = { allowed: true; path: string } | ({ allowed: false } & Refusal)
 
 /** What the operator has said of paths, as plain JSON. */
 export interface PathRules {
-  /** More folders of the host's, which no agent may write. */
+  /** More folders and files of the host's, such as a lock. No agent may write one, or a link that leads to one. */
   protectedFolders?: readonly string[]
   /** Patterns for which the rule of guarded names is lifted. */
   allowed?: readonly string[]
@@ -42,6 +42,8 @@ export interface PathGuard {
   mayHide(path: string): boolean
   /** Where the rules that deny reading start. */
   deniedPlaces: AnchoredGlob[]
+  /** The host's own folders and files, and the links on the way to them. */
+  protectedPlaces: string[]
 }
 
 const isProtected = nameMatcher(PROTECTED_PATTERNS)
@@ -63,9 +65,11 @@ export function pathGuard(cwd: string, rules: PathRules = {}): PathGuard {
   const secretTargets = targets(isSecret)
   const protectedTargets = targets(isProtected)
   // A worktree or the scratch folder may itself lie in one of these folders.
-  const state = [...stateFolders(), ...(rules.protectedFolders ?? [])].flatMap(
-    (folder) => realTarget(resolve(folder)) ?? [],
-  )
+  const realOnes = (paths: readonly string[]): string[] => paths.flatMap((path) => realTarget(resolve(path)) ?? [])
+  const withCopies = (places: string[]): string[] => [...places, ...copiesIn(root, rules.original, places)]
+  const hostsOwn = withCopies(realOnes(rules.protectedFolders ?? []))
+  const state = [...realOnes(stateFolders()), ...hostsOwn]
+  const waysThere = withCopies((rules.protectedFolders ?? []).flatMap((path) => linksOnTheWay(resolve(path))))
 
   function byName(path: string, access: Access): Refusal | undefined {
     const denied = denial(path, access)
@@ -73,7 +77,8 @@ export function pathGuard(cwd: string, rules: PathRules = {}): PathGuard {
     const top = folders[access].find((folder) => isInside(folder, path)) ?? root
     const name = relative(top, path)
     const within = (places: string[]): boolean => places.some((place) => isInside(fold(place), fold(path)))
-    if (access === 'write' && within(state.filter((folder) => !isInside(folder, top))))
+    const isOnTheWay = waysThere.some((link) => fold(link) === fold(path))
+    if (access === 'write' && (isOnTheWay || within(state.filter((folder) => !isInside(folder, top)))))
       return { reason: "it is part of Cordon's own files" }
     const reason =
       isSecret(name) || within(secretTargets)
@@ -114,7 +119,25 @@ export function pathGuard(cwd: string, rules: PathRules = {}): PathGuard {
     .filter((rule) => coversTool(rule, 'Read'))
     .flatMap((rule) => anchorsOf(rule, realPath(rules.original ?? root)))
 
-  return Object.assign(judge, { byName, denial, mayHide, deniedPlaces })
+  return Object.assign(judge, { byName, denial, mayHide, deniedPlaces, protectedPlaces: [...hostsOwn, ...waysThere] })
+}
+
+/** Where places of the `original` checkout lie in another, such as a worktree. */
+function copiesIn(root: string, original: string | undefined, places: string[]): string[] {
+  if (original === undefined || original === root || places.length === 0) return []
+  const top = projectRoot(original)
+  return places.filter((place) => isInside(top, place)).map((place) => resolve(root, relative(original, place)))
+}
+
+/** Each link that is followed to open a path, by its own real path. Whoever replaces one decides what the path means. */
+function linksOnTheWay(path: string, found = new Set<string>()): string[] {
+  for (let at = path; dirname(at) !== at; at = dirname(at)) {
+    const link = join(realPath(dirname(at)), basename(at))
+    if (found.has(link) || !existsSync(link) || !lstatSync(link).isSymbolicLink()) continue
+    const target = readlinkSync(link)
+    linksOnTheWay(isAbsolute(target) ? target : `${dirname(link)}${sep}${target}`, found.add(link))
+  }
+  return [...found]
 }
 
 /** What may not be read may not be written either. */

@@ -10,7 +10,7 @@ const ALL_LAYERS: ContainmentLayer[] = ['isolate', 'process', 'memory-cap', 'bub
 /** Throws if the back end cannot do what the plan needs. */
 export async function preflight(
   { backend }: Pick<RunOptions, 'backend'>,
-  { limits, policy, cwd }: RunPlan,
+  { limits, policy, phases = {}, cwd }: RunPlan,
 ): Promise<void> {
   const { tokens, cost } = backend.traits?.measures ?? {}
   const unit =
@@ -23,9 +23,11 @@ export async function preflight(
     const { code, message } = unmeasurableCap(unit)
     throw new CordonError(code, message)
   }
-  requireEnforceable(backend.traits ?? {}, policy)
+  // A phase's denial, or its wall in place of an open shell, asks more of a back end than the run's policy does.
+  const policies = new Map([policy, ...Object.values(phases)].map((each) => [JSON.stringify(each), each]))
+  for (const each of policies.values()) requireEnforceable(backend.traits ?? {}, each)
   try {
-    await backend.traits?.preflight?.({ policy, cwd })
+    for (const each of policies.values()) await backend.traits?.preflight?.({ policy: each, cwd })
   } catch (cause) {
     throw cause instanceof CordonError ? cause : new CordonError('backend-setup', messageOf(cause), { cause })
   }

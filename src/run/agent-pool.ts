@@ -1,4 +1,4 @@
-import { deniedByRule } from '../policy/agent-rules.js'
+import { deniedByRule, startRules as rulesOfStarts } from '../policy/agent-rules.js'
 import { blockedBy } from '../policy/grants.js'
 import type { SandboxSession } from '../sandbox/session.js'
 import { AgentCall, type CallResult, STOPPED } from './agent-call.js'
@@ -37,7 +37,7 @@ export class AgentPool {
       if (gate.paused || gate.closed || this.active.size >= (this.run.capacity?.slots ?? settings.limits.concurrency))
         return
       this.queue.delete(agentId)
-      const failure = blockedBy(settings.policy, spec.request) ?? deniedByRule(this.run.startRules ?? [], spec.request)
+      const failure = this.refusalOf(spec)
       if (failure) this.finished(agentId, { value: null, failure, usage: {} })
       else
         this.start(
@@ -63,6 +63,15 @@ export class AgentPool {
     const active = [...this.active.values()]
     for (const { call } of active) call.command('abandon')
     await Promise.all(active.map(({ done }) => done))
+  }
+
+  private refusalOf({ request }: CallSpec): CallResult['failure'] {
+    const { settings, startRules = [] } = this.run
+    const { agentType = '', policy } = request
+    if (settings.lock?.unpinned.has(agentType))
+      return { cause: 'blocked', message: `The lock does not pin the definition of the agent type "${agentType}".` }
+    const phaseRules = policy.deny?.length === settings.policy.deny?.length ? [] : rulesOfStarts(policy, [])
+    return blockedBy(policy, request) ?? deniedByRule([...startRules, ...phaseRules], request)
   }
 
   // The back end is first called once the slot is taken, so that it can use the controls on its own call.

@@ -176,8 +176,8 @@ export class AgentTry {
 
   /** A back end that gives no reason does not know the flags either. */
   private deny(tool: string, detail: string | undefined, reason?: string, given?: string): void {
-    const { settings, options, tools, recorder } = this.run
-    const known = TOOL_NAMES.find((name) => name === tool && !policyGrantsSome(settings.policy, name))
+    const { options, tools, recorder } = this.run
+    const known = TOOL_NAMES.find((name) => name === tool && !policyGrantsSome(this.request.policy, name))
     const named =
       reason === undefined ? known && flagGranting(known, options.backend.traits?.borrowsTools ?? false) : given
     const flag = named && !passesCeiling(tools.ceiling, named) ? named : undefined

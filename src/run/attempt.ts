@@ -103,15 +103,18 @@ export class Attempt {
     if (storedDir) this.lock(storedDir)
     const history = storedDir ? await readHistory(storedDir, options.backend.traits?.rehearsal ?? false) : undefined
     const stored = storedDir && history ? { runDir: storedDir, started: history.latest.started } : undefined
-    const settings = resolveSettings(options, stored?.started)
-    const needs = { node: options.sandbox?.node, cwd: settings.cwd, memoryMb: settings.limits.memoryMb }
+    const given = resolveSettings(options, stored?.started)
+    const needs = { node: options.sandbox?.node, cwd: given.cwd, memoryMb: given.limits.memoryMb }
     // It starts while the script is checked. If the run is refused, the next one takes it.
-    prestartSandbox(needs)
+    prestartSandbox({ ...needs })
     const checked = await this.unlessStopped(() =>
-      Promise.all([prepare(this.source, options, settings, stored), gitHead(settings.cwd)]),
+      Promise.all([prepare(this.source, options, given, stored), gitHead(given.cwd)]),
     )
     if (!checked) return OPERATOR_STOP
     const [prepared, head] = checked
+    // A lock may have narrowed them.
+    const { settings } = prepared
+    needs.memoryMb = settings.limits.memoryMb
     await this.unlessStopped(() => preflight(options, prepared.plan))
     await this.unlessStopped(() => seekApproval(options, prepared.plan))
     if (this.stopped) return OPERATOR_STOP

@@ -4,7 +4,7 @@ import { resolve } from 'node:path'
 import type { AgentRequest } from '../contract/backend.js'
 import { type JsonSchema, jsonExcess } from '../contract/json.js'
 import { SIZES } from '../contract/limits.js'
-import type { AgentDefinition, ToolName } from '../contract/policy.js'
+import type { AgentDefinition, Policy, ToolName } from '../contract/policy.js'
 import { isUnderCeiling, toolsFor } from '../policy/grants.js'
 import { needsOwnTools } from '../policy/policy.js'
 import { readableRule } from '../policy/rules.js'
@@ -27,6 +27,7 @@ export interface CallSpec {
 /** What follows from a call's options alone, and so is the same all through a fan-out. */
 interface Profile extends Pick<CallSpec, 'prefix'>, Pick<AgentRequest, 'model' | 'effort' | 'isolation' | 'mcpTools'> {
   call: CallMessage
+  policy: Policy
   definition?: AgentDefinition
   granted: ToolName[]
   limited: ToolName[]
@@ -48,7 +49,8 @@ export class CallSpecifier {
 
   constructor(private readonly run: RunContext) {
     const { runsDir } = run.options
-    this.protectedFolders = runsDir === undefined ? undefined : [resolve(runsDir)]
+    const paths = [runsDir, run.settings.lock?.file].flatMap((path) => (path === undefined ? [] : resolve(path)))
+    this.protectedFolders = paths.length > 0 ? paths : undefined
   }
 
   /** `undefined` for a call that the bindings would never have sent. */
@@ -56,7 +58,9 @@ export class CallSpecifier {
     const { prompt, schemaJson, label, phase, agentType } = call
     const { options, settings, runId, head } = this.run
     const schema = schemaJson === undefined ? undefined : parseSchema(schemaJson)
-    if (!this.last || !sameOptions(this.last.call, call)) this.last = this.profileOf(call)
+    const { lock } = settings
+    const policy = lock ? (lock.phases.get(phase ?? '') ?? lock.elsewhere) : settings.policy
+    if (this.last?.policy !== policy || !sameOptions(this.last.call, call)) this.last = this.profileOf(call, policy)
     if (!this.last || schema === null) return undefined
     const { model, effort, isolation, definition, granted, limited, askable, mcpTools, prefix } = this.last
     return {
@@ -77,7 +81,7 @@ export class CallSpecifier {
         agentId,
         try: 0,
         tryId: '',
-        policy: needsOwnTools(settings.policy) ? structuredClone(settings.policy) : { ...settings.policy },
+        policy: needsOwnTools(policy) ? structuredClone(policy) : { ...policy },
         tools: granted.slice(),
         limitedTools: limited.length > 0 ? limited.slice() : undefined,
         mcpTools: mcpTools?.slice(),
@@ -93,7 +97,7 @@ export class CallSpecifier {
     }
   }
 
-  private profileOf(call: CallMessage): Profile | undefined {
+  private profileOf(call: CallMessage, policy: Policy): Profile | undefined {
     const { schemaJson, agentType } = call
     const { options, settings, recorder, head } = this.run
     const named = settings.agentTypes.find(({ name }) => name === agentType)
@@ -114,7 +118,6 @@ export class CallSpecifier {
 
     const model = call.model ?? definition?.model
     const effort = call.effort ?? definition?.effort
-    const { policy } = settings
     const tools = toolsFor(policy, definition, call.tools)
     const { borrowsTools, rehearsal } = options.backend.traits ?? {}
     const limited = borrowsTools || rehearsal ? tools.limited : []
@@ -126,9 +129,10 @@ export class CallSpecifier {
     }
     const { mcpTools, warnings } = mcpForCall(policy, definition, call, options.backend.traits ?? {})
     for (const message of warnings) recorder.warn('tool-rule', message)
-    const askable = options.onPermission
-      ? tools.withheld.filter((tool) => isUnderCeiling(this.run.tools.ceiling, tool))
-      : []
+    const askable =
+      options.onPermission && !settings.lock
+        ? tools.withheld.filter((tool) => isUnderCeiling(this.run.tools.ceiling, tool))
+        : []
     const prefix = callPrefix({
       schemaJson,
       model,
@@ -141,7 +145,19 @@ export class CallSpecifier {
       mcpTools,
       policy,
     })
-    return { call, model, effort, isolation, definition, granted: tools.granted, limited, askable, mcpTools, prefix }
+    return {
+      call,
+      policy,
+      model,
+      effort,
+      isolation,
+      definition,
+      granted: tools.granted,
+      limited,
+      askable,
+      mcpTools,
+      prefix,
+    }
   }
 }
 

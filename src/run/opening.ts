@@ -27,6 +27,7 @@ export function recordOpening(
     ...(children.length > 0 && { ownPhases: true }),
     ...{ agentTypes, diagnostics, args, cwd, head, backend, rehearsal, containment },
     ...structuredClone({ policy, limits }),
+    lock: structuredClone(settings.lock?.stored),
     budget: settings.budget,
     reuse: history && (options.reuse ?? 'prefix'),
     hostSettings: options.hostSettings ?? history?.latest.started.hostSettings,

@@ -39,6 +39,11 @@ export interface RunOptions {
   strict?: boolean
   /** Refuses a script whose SHA-256 is another. For one with children, a list: its own hash, and then theirs in any order. */
   expectSha256?: string | string[]
+  /**
+   * A lock, by its path or as text. Any other script is refused, `policy` and `limits` can only narrow it, and
+   * `onPermission` is never asked. No agent may change its `file`. On resume, the stored one unless given.
+   */
+  locked?: string | { text: string; file?: string }
   /** Agent types beside `general-purpose`, `Explore` and `Plan`. The first of a name wins. On resume, the stored ones unless given. */
   agentTypes?: AgentDefinition[]
   /** Finds a script that `workflow()` names. `undefined` or a throw refuses the run. By default only a `scriptPath` inside `cwd` is found, and a resume takes the stored children. */
@@ -60,6 +65,16 @@ export interface RunOptions {
   sandbox?: SandboxOptions
   /** Stored with the run, for the host to read back before a resume. Put no key in it. */
   hostSettings?: Json
+}
+
+/** What goes into a lock. */
+export interface LockOptions
+  extends Pick<
+    RunOptions,
+    'cwd' | 'filename' | 'policy' | 'limits' | 'agentTypes' | 'findWorkflow' | 'strict' | 'expectSha256'
+  > {
+  /** By title. Each narrows `policy` for the calls of that phase. */
+  phases?: Record<string, Partial<Policy>>
 }
 
 /** How the sandbox process is started. */
@@ -91,6 +106,8 @@ export interface RunPlan {
   backend?: string
   rehearsal: boolean
   policy: Policy
+  /** Under a lock with phases, the narrower policy of each. */
+  phases?: Record<string, Policy>
   limits: Limits
   /** What the policy leaves open, or the back end cannot hold. Show them to whoever approves. */
   warnings?: string[]

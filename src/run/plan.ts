@@ -2,6 +2,7 @@
 import { type CheckReport, compileWorkflow } from '../check/check.js'
 import { CordonError } from '../contract/errors.js'
 import type { CompiledScript, Diagnostic, ScriptSource } from '../contract/script.js'
+import { printableLine } from '../contract/text.js'
 import { refuseDeniedWorkflows, startRules, startRuleWarnings } from '../policy/agent-rules.js'
 import { isBuiltIn } from '../policy/built-in-agents.js'
 import type { Inherited } from '../policy/inherited.js'
@@ -46,9 +47,11 @@ export async function planWorkflow(source: string, options: RunOptions, stored?:
 export async function prepare(
   source: string,
   options: RunOptions,
-  settings: RunSettings,
+  given: RunSettings,
   stored?: StoredRun,
 ): Promise<Prepared> {
+  const isLocked = options.locked !== undefined || stored?.started.lock !== undefined
+  const settings = isLocked ? await (await import('./lock/hold.js')).holdToLock(options, given, stored?.started) : given
   const compiled: CompiledScript[] = []
   const diagnostics: Diagnostic[] = []
   const definitions = settings.agentTypes.filter((definition) => !isBuiltIn(definition))
@@ -81,7 +84,8 @@ export async function prepare(
     if (child) children.push({ target, ...(await check(child, true)) })
   }
 
-  const { cwd, policy, limits, agentTypes, argsJson } = settings
+  const { cwd, policy, limits, agentTypes, argsJson, lock } = settings
+  if (lock) (await import('./lock/pins.js')).refuseDifferences(lock.stored, { script, children, agentTypes })
   const { name: backend, rehearsal = false } = options.backend.traits ?? {}
   const hashes = [sha256, ...children.map(({ report }) => report.sha256)]
   const fingerprint = fingerprintOf(hashes, { agentTypes, cwd, backend, policy, limits })
@@ -91,7 +95,8 @@ export async function prepare(
     cwd,
     options.inheritSettings,
   )
-  if (options.policy?.run && !policy.run)
+  if (lock) warnings.push(...lock.warnings, ...unknownPhases(lock.phases.keys(), [script, ...children]))
+  if (options.policy?.run && policy.allow === 'shell')
     warnings.push('--allow-run has no effect beside --allow shell, whose commands have your whole account.')
   const rules = startRules(policy, inherited.deny)
   refuseDeniedWorkflows(
@@ -107,7 +112,17 @@ export async function prepare(
     ...unmet.ofArgs(args),
   )
   const plan = { script, children, agentTypes, args, cwd, backend, rehearsal, policy, limits, warnings, fingerprint }
-  return { plan, settings, compiled, diagnostics, inherited, unmet, startRules: rules }
+  if (lock?.phases.size) Object.assign(plan, { phases: Object.fromEntries(lock.phases) })
+  const held = lock ? { ...inherited, deny: [...inherited.deny, ...lock.rules] } : inherited
+  return { plan, settings, compiled, diagnostics, inherited: held, unmet, startRules: rules }
+}
+
+/** A misspelt title would leave its phase with only what all the others allow. */
+function unknownPhases(titles: Iterable<string>, scripts: RunPlan['script'][]): string[] {
+  const named = scripts.flatMap(({ report }) => [...report.phases, ...report.meta.phases.map(({ title }) => title)])
+  return [...titles]
+    .filter((title) => !named.includes(title))
+    .map((title) => `The lock has a phase "${printableLine(title)}", which the script's text does not name.`)
 }
 
 /** The script's own hash comes first, so that a child which was reviewed only as a child cannot take its place. */

@@ -14,6 +14,7 @@ import type { AgentDefinition, Policy } from '../contract/policy.js'
 import { agentDefinitionSchema, limitsSchema, policySchema } from '../contract/schemas.js'
 import { builtInAgentTypes } from '../policy/built-in-agents.js'
 import { canonicalPolicy } from '../policy/policy.js'
+import type { HeldLock } from './lock/hold.js'
 import type { RunOptions } from './options.js'
 
 export interface RunSettings {
@@ -23,6 +24,8 @@ export interface RunSettings {
   limits: Limits
   budget?: number
   agentTypes: AgentDefinition[]
+  /** Only in the settings that `prepare` gives. */
+  lock?: HeldLock
 }
 
 const optional = z.optional
@@ -43,6 +46,7 @@ const optionsSchema = z.object({
   inheritSettings: optional(z.boolean()),
   budget: optional(z.number().check(z.nonnegative())),
   expectSha256: optional(z.union([z.string(), z.array(z.string()).check(z.minLength(1))])),
+  locked: optional(z.union([z.string(), z.strictObject({ text: z.string(), file: optional(z.string()) })])),
   agentTypes: optional(z.array(agentDefinitionSchema)),
   findWorkflow: optional(hook),
   approve: optional(hook),
@@ -109,7 +113,7 @@ export function resolveSettings(options: RunOptions, stored?: RunStarted): RunSe
   }
 }
 
-function resolveLimits({ limits, backend }: RunOptions, stored: Limits | undefined): Limits {
+export function resolveLimits({ limits, backend }: RunOptions, stored: Limits | undefined): Limits {
   const concurrency = backend.traits?.localProcess ? localConcurrency() : DEFAULT_LIMITS.concurrency
   const schemaTries = limits?.schemaTries ?? triesFromEnvironment()
   return { ...DEFAULT_LIMITS, concurrency, ...stored, ...defined({ ...limits, schemaTries }) }
@@ -138,6 +142,6 @@ function argsToJson(args: unknown): string | undefined {
   return json
 }
 
-function defined<Fields extends object>(fields: Fields | undefined): Partial<Fields> {
+export function defined<Fields extends object>(fields: Fields | undefined): Partial<Fields> {
   return Object.fromEntries(Object.entries(fields ?? {}).filter(([, value]) => value !== undefined)) as Partial<Fields>
 }

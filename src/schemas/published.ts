@@ -3,6 +3,7 @@ import * as z from 'zod/mini'
 import { controlSchema } from '../cli/remote/protocol.js'
 import { runEventSchema } from '../contract/event-schema.js'
 import { EVENT_FORMAT } from '../contract/events.js'
+import { lockSchema } from '../run/lock/format.js'
 import { outcomeSchema } from './outcome.js'
 import { requestSchema } from './request.js'
 
@@ -27,5 +28,6 @@ export const PUBLISHED_SCHEMAS = {
   ),
   control: publish(controlSchema, 'Control', 'One line that `cordon run --events` reads.'),
   outcome: publish(outcomeSchema, 'Outcome', 'How a run ended, as `cordon run --json` prints it.'),
+  lock: publish(lockSchema, 'Lock', 'The file that `cordon lock` writes and `--locked` reads.'),
   'command-request': publish(requestSchema, 'AgentRequest', 'What the program of the `command` back end reads.'),
 }

@@ -48,7 +48,7 @@ export function wallRules(
     hides: (path) => paths.mayHide(path) && byName(path, 'read') !== undefined,
     refusal,
     linkRefusal(path) {
-      const above = [...obeyed(), ...state, ...paths.deniedPlaces.map(({ folder }) => folder)]
+      const above = [...obeyed(), ...state, ...paths.protectedPlaces, ...paths.deniedPlaces.map(({ folder }) => folder)]
       if (above.some((place) => holds(path, place))) return { reason: 'a guarded path would lead through this link' }
       return SECOND_PARTS.map((name) => refusal(`${path}/${name}`)).find(Boolean)
     },

@@ -23,7 +23,7 @@ const flagsIn = (text: string) => text.match(/(?<=[\s`[])(--[a-z][\w-]*|-[a-z]\b
 const flagsOf = (command: Command) => command.options.flatMap(({ short, long }) => (short ? [short, long] : [long]))
 
 /** These refer to the section of `run` for the flags that they share with it. */
-const LIKE_RUN = ['resume', 'write', 'mcp', 'worker']
+const LIKE_RUN = ['resume', 'write', 'mcp', 'worker', 'lock']
 
 test('docs/cli.md has a section for each command, and for nothing else', () => {
   expect(sections.flatMap(({ names }) => names).sort()).toEqual(commands.map((command) => command.name()).sort())

@@ -6,7 +6,7 @@ import { packagePath } from '../../src/contract/package-root.js'
 const ajv = new Ajv()
 
 /** Holds values to a published schema with its objects closed, so that a field which it lacks is found too. */
-export function expectToFit(name: 'event' | 'control' | 'outcome' | 'command-request', values: unknown[]) {
+export function expectToFit(name: 'event' | 'control' | 'outcome' | 'command-request' | 'lock', values: unknown[]) {
   const close = (_key, part) =>
     part?.type === 'object' && part.properties ? { ...part, additionalProperties: false } : part
   const fits = ajv.compile(JSON.parse(readFileSync(packagePath('schemas', `${name}.json`), 'utf8'), close))

@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander'
 import type { FileReport } from '../../check/sarif.js'
+import { CordonError } from '../../contract/errors.js'
 import { count, printableLine } from '../../contract/text.js'
 import { EXIT } from '../exit.js'
 import { print, printJson } from '../output.js'
@@ -8,6 +9,7 @@ interface CheckFlags {
   json?: boolean
   sarif?: boolean
   strict?: boolean
+  locked?: string
 }
 
 export function addCheckCommand(program: Command): void {
@@ -18,15 +20,24 @@ export function addCheckCommand(program: Command): void {
     .option('--json', 'print the reports as JSON')
     .addOption(new Option('--sarif', 'print the reports as SARIF 2.1.0').conflicts('json'))
     .option('--strict', 'refuse a script that uses phase, log, console, budget or workflow')
+    .option('--locked <file>', 'refuse unless the script is what this lock pins, and show what has changed')
     .action(async (names: string[], flags: CheckFlags) => {
+      if (flags.locked !== undefined && names.length > 1)
+        throw new CordonError('usage', 'A lock is of one script. Name only that one: its children are found.')
       const { checkFiles } = await import('../check-files.js')
       const reports = await checkFiles(names, process.cwd(), flags.strict === true)
+      const locking = flags.locked === undefined ? undefined : await import('../lock/compare.js')
+      const [name, report] = [names[0] as string, reports[0] as FileReport]
+      const lock = await locking?.checkLocked(name, flags.locked as string, report, process.cwd())
       const ok = reports.every((report) => report.ok)
       if (flags.sarif) {
         const { toSarif } = await import('../../check/sarif.js')
         printJson(toSarif(reports, process.cwd(), program.version() ?? ''))
-      } else if (flags.json) printJson({ ok, files: reports })
-      else await printForPeople(reports)
+      } else if (flags.json) printJson({ ok, files: reports, lock })
+      else if (locking && lock) {
+        const verdict = `${report.file}: ${ok ? 'ok, as locked in' : 'refused, as it is not what was locked in'} ${flags.locked}`
+        print([printableLine(verdict, 9000), ...locking.renderComparison(lock)].join('\n'))
+      } else await printForPeople(reports)
       process.exitCode = ok ? EXIT.completed : EXIT.refused
     })
 }

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander'
-import { addArgsFlags, addDriveFlags, addRunFlags } from '../run-flags.js'
+import { addArgsFlags, addDriveFlags, addLockedFlag, addRunFlags } from '../run-flags.js'
 import type { ResumeFlags } from '../stored/resume.js'
 
 export function addResumeCommand(program: Command): void {
@@ -15,7 +15,7 @@ export function addResumeCommand(program: Command): void {
       new Option('--dry-run', 'list what would be reused and what would run, and run nothing').conflicts('events'),
     )
     .option('--here', 'work on this folder, not the one that the run had')
-  addRunFlags(addDriveFlags(addArgsFlags(command))).action(async (run: string, flags: ResumeFlags) =>
+  addRunFlags(addDriveFlags(addLockedFlag(addArgsFlags(command)))).action(async (run: string, flags: ResumeFlags) =>
     (await import('../stored/resume.js')).resumeRun(run, flags),
   )
 }

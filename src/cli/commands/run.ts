@@ -4,6 +4,7 @@ import {
   type ArgsFlags,
   addArgsFlags,
   addDriveFlags,
+  addLockedFlag,
   addRunFlags,
   type DriveFlags,
   type RunFlags,
@@ -15,7 +16,7 @@ export function addRunCommand(program: Command): void {
     .description('run a workflow script')
     .argument('<file|name>', 'a script, or a saved workflow as name or /name')
     .argument('[text...]', 'free text, which the script gets as args')
-  addRunFlags(addDriveFlags(addArgsFlags(command))).action(runByName)
+  addRunFlags(addDriveFlags(addLockedFlag(addArgsFlags(command)))).action(runByName)
 }
 
 /** Runs a file or a saved workflow to its end. */

@@ -1,6 +1,6 @@
 // A patch is an agent's work, so it may write only what the run's policy let that agent write.
 import { existsSync } from 'node:fs'
-import { join, relative, sep } from 'node:path'
+import { join, relative, resolve, sep } from 'node:path'
 import type { RunStarted } from '../../contract/events.js'
 import { projectRoot, realPath } from '../../policy/folders.js'
 import { pathGuard } from '../../policy/path-guard.js'
@@ -9,7 +9,7 @@ import { parseRule } from '../../policy/rules.js'
 import type { Refusal } from '../../worktree/unpack.js'
 
 /** For the checkout that holds the folder `into`, which must exist. */
-export function refusalFor({ cwd, policy }: RunStarted, into: string): Refusal {
+export function refusalFor({ cwd, policy, lock }: RunStarted, into: string): Refusal {
   // The policy's patterns start in the run's folder, and a patch's paths at the root. Where that folder is gone, `into` stands for it.
   const folder = existsSync(cwd) ? realPath(cwd) : into
   const top = projectRoot(folder)
@@ -17,7 +17,8 @@ export function refusalFor({ cwd, policy }: RunStarted, into: string): Refusal {
   const escaped = way.map((name) => `${name.replace(/[*?[\]{}\\]/g, '\\$&')}/`).join('')
   const allowed = policy.paths?.map((pattern) => escaped + parseAllowedPath(pattern, cwd))
   const root = projectRoot(into)
-  const guard = pathGuard(root, { allowed })
+  const protectedFolders = lock?.file === undefined ? [] : [resolve(folder, lock.file)]
+  const guard = pathGuard(root, { allowed, protectedFolders, original: top })
   const { denial } = pathGuard(folder, { deny: policy.deny?.map((rule) => parseRule(rule)) })
   return (path) => {
     const denied = denial(join(top, path), 'write') ?? denial(join(root, path), 'write')

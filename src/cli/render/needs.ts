@@ -1,11 +1,11 @@
-import type { CheckReport } from '../../check/check.js'
 import type { Claim } from '../../check/needs/claims.js'
+import type { EstimatedNeeds } from '../../check/needs/estimate.js'
 import { printableLine } from '../../contract/text.js'
 
 const LINES_FOR_RUNNING = 5
 
 /** The estimate in one line. */
-export function renderEstimate({ run, write, web, hosts, outside, paths, mcp, skills }: CheckReport['needs']): string {
+export function renderEstimate({ run, write, web, hosts, outside, paths, mcp, skills }: EstimatedNeeds): string {
   const listed = (what: string, items: string[]): string | false => items.length > 0 && `${what} ${items.join(', ')}`
   const parts = [
     run && 'run commands',

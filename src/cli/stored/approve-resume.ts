@@ -27,7 +27,7 @@ export async function approveResume(
   const options = { ...given, filename: script.filename, runsDir, resume }
   const preview = await previewResume(script.source, options)
   for (const line of renderPreview(preview, 'brief')) tell(line)
-  if (yes) return { script }
+  if (yes || given.locked) return { script }
   // The run gives these too, but by then it is too late to say no.
   if (hasTerminal()) for (const warning of preview.warnings) warn(warning)
 

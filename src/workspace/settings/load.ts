@@ -28,6 +28,8 @@ export interface SettingsOptions {
   flags?: Settings
   /** What a run had last time. It outranks files, and its back end outranks `CORDON_BACKEND` too. */
   stored?: Settings
+  /** A lock's policy and limits. They stand in for the defaults, so that ceilings are held against them. */
+  lock?: Settings
   /** Whether an earlier "always" under `--trust-project` counts. */
   remembersTrust?: boolean
   /** Default: the platform's. */
@@ -45,6 +47,7 @@ type Held = Map<string, { value: unknown; source: string }>
 export async function loadSettings(cwd: string, options: SettingsOptions = {}): Promise<LoadedSettings> {
   const { flags = {}, stored = {}, managed = managedFolder() } = options
   const operator: Layer[] = [
+    { source: 'the lock', settings: options.lock ?? {} },
     ...(options.remembersTrust ? rememberedTrust(cwd) : []),
     weakestLayer(process.env),
     ...(await claudeFileLayers([join(personalFolder(), 'settings.json')])),
