@@ -35,7 +35,7 @@ export interface AgentRequest {
   /** The agent's folder: the project, or this call's worktree. */
   cwd: string
   isolation?: 'worktree'
-  /** The commit at which the run started, in a git repository. */
+  /** In a git repository: the commit at which the run started, or the one that the call's worktree starts from. */
   head?: string
   /** Where the run is journaled. No agent may write there, even inside the project. */
   protectedFolders?: string[]

@@ -3,7 +3,7 @@ import type { AgentErrorKind } from './errors.js'
 import type { Json, JsonSchema } from './json.js'
 import type { Limits } from './limits.js'
 import type { StoredLock } from './lock.js'
-import type { ContainmentLayer, Drop, FailureCause, Patch, RunError, RunStatus } from './outcome.js'
+import type { Branch, ContainmentLayer, Drop, FailureCause, Patch, RunError, RunStatus } from './outcome.js'
 import type { AgentDefinition, Policy, ToolName } from './policy.js'
 import type { Diagnostic, WorkflowMeta } from './script.js'
 import type { Usage } from './usage.js'
@@ -88,6 +88,8 @@ export interface AgentFinished {
   /** Set for a saved result: the call that last delivered it. */
   reused?: { attempt: number; agentId: number }
   patch?: Patch
+  /** The new branches of its worktree that the project was given. */
+  branches?: Branch[]
 }
 
 /** An event, before the run numbers and times it. */

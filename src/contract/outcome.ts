@@ -51,6 +51,14 @@ export interface Patch {
   path?: string
   /** The patch itself, when the run has no folder. */
   base64?: string
+  /** The commit that its worktree started from, when that is not the one at which its attempt started. */
+  base?: string
+}
+
+/** A branch that a worktree agent made, as the project has it. */
+export interface Branch {
+  name: string
+  commit: string
 }
 
 /** The layers around the script, from the inside out. */
@@ -75,6 +83,8 @@ export interface Outcome {
   /** Calls by phase, in order of first use. Calls outside any phase have the title `''`. */
   phases: { title: string; agents: number }[]
   patches: (Patch & { agentId: number; label?: string })[]
+  /** Absent when no agent left one. */
+  branches?: (Branch & { agentId: number; label?: string })[]
   warnings: string[]
   /** What the static check found in the script and its children. */
   diagnostics: Diagnostic[]

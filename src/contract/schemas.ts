@@ -126,7 +126,9 @@ export const patchSchema = z.object({
   files: texts,
   path: optional(text.check(z.regex(/^patches\/[\w-]+\.patch$/))),
   base64: optional(text),
+  base: optional(text),
 })
+export const branchSchema = z.object({ name: text, commit: text })
 export const agentFailureSchema = z.object({
   cause: z.enum(['stopped', 'blocked', 'refusal', 'turn-limit', 'server-error', 'failed', 'invalid-output', 'stalled']),
   message: text,

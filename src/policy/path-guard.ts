@@ -26,6 +26,8 @@ export interface PathRules {
   otherFolders?: readonly string[]
   /** The same for folders that may only be read, such as a skill's. */
   readableFolders?: readonly string[]
+  /** The project's installed dependencies, to which links at `at` in the agent's worktree lead. They may only be read. */
+  dependencies?: readonly { at: string; from: string }[]
 }
 
 export interface PathGuard {
@@ -53,7 +55,10 @@ const isInGitFolder = nameMatcher(['.git'])
 export function pathGuard(cwd: string, rules: PathRules = {}): PathGuard {
   const root = realpathSync.native(cwd)
   const writable = [root, ...(rules.otherFolders ?? [])]
-  const folders = { write: writable, read: [...writable, ...(rules.readableFolders ?? [])] }
+  const { readableFolders = [], dependencies = [] } = rules
+  const folders = { write: writable, read: [...writable, ...readableFolders, ...dependencies.map(({ from }) => from)] }
+  const isLent = (path: string): boolean =>
+    dependencies.some(({ at, from }) => isInside(at, path) || isInside(from, path))
   const isLifted = allowedPathMatcher(rules.allowed ?? [])
   const denial = denialFinder(root, rules)
   // Where `.env` or `.claude` is a link, its target is the same thing under an innocent name.
@@ -98,6 +103,7 @@ export function pathGuard(cwd: string, rules: PathRules = {}): PathGuard {
     if (given.startsWith('\\\\') && !isInside(cwd, given)) return refuse('it is outside the project')
     const real = realTarget(given)
     if (real === undefined) return refuse('it leads through a broken link or a closed folder')
+    if (access === 'write' && isLent(real)) return refuse("it is one of the project's installed dependencies")
     const top = folders[access].find((folder) => isInside(folder, real))
     if (top === undefined) return refuse('it is outside the project')
     // Programs disagree on whether `link/..` is the link's parent or its target's.

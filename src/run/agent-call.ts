@@ -20,7 +20,7 @@ const STOPS_THE_RUN = {
 } as const
 
 type Answer = Pick<AgentFinished, 'value' | 'failure'>
-export type CallResult = Pick<AgentFinished, 'value' | 'failure' | 'usage' | 'patch'>
+export type CallResult = Pick<AgentFinished, 'value' | 'failure' | 'usage' | 'patch' | 'branches'>
 
 /** What the operator, or the end of the run, has asked of a call. */
 type Order = 'stop' | 'restart' | 'abandon'
@@ -69,10 +69,10 @@ export class AgentCall {
     this.answered = true
     this.run.stagger?.release(this.spec.prefix)
     try {
-      const patch = await this.conversation.end(answer !== undefined)
+      const { patch, branches } = await this.conversation.end(answer && (answer.failure ? 'patch' : 'all'))
       const { lostEdits } = this.conversation
       const result = lostEdits && !answer?.failure ? failed('failed', lostEdits) : answer
-      return result && { value: result.value, failure: result.failure, usage: this.usage, patch }
+      return result && { value: result.value, failure: result.failure, usage: this.usage, patch, branches }
     } catch (error) {
       const message = `The agent's changes could not be taken from ${this.conversation.cwd}: ${messageOf(error)}`
       return { ...failed('failed', message), usage: this.usage }
@@ -114,7 +114,7 @@ export class AgentCall {
     const { agentId } = request
     const { round } = gate.backoff
     const { allowance } = gate
-    const id = { try: ++this.tries, tryId: this.conversation.nextTryId(), cwd: this.conversation.cwd }
+    const id = { try: ++this.tries, tryId: this.conversation.nextTryId(), ...this.conversation.place }
     const prompt = this.retry?.followUp?.message ?? this.retry?.prompt
     recorder.emit({ type: 'try-started', agentId, try: id.try, tryId: id.tryId, prompt })
     const hooks = {
@@ -249,7 +249,7 @@ export class AgentCall {
 
   private async startAfresh(): Promise<void> {
     this.turns.now = 0
-    await this.conversation.end(false)
+    await this.conversation.end()
     const { runId, attempt } = this.run
     const { request } = this.spec
     this.conversation = new Conversation(this.run, request, `${runId}-${attempt}-${request.agentId}.${this.tries}`)

@@ -123,11 +123,11 @@ export class Conductor {
   }
 
   /** A result that comes as the run ends is still recorded, for a resume. */
-  private deliver(agentId: number, { value, failure, usage, patch }: CallResult, reuse?: Reuse): void {
+  private deliver(agentId: number, { value, failure, usage, patch, branches }: CallResult, reuse?: Reuse): void {
     const throws = failure?.cause === 'invalid-output' || failure?.cause === 'stalled'
     const json = JSON.stringify(throws ? `agent(): ${failure.message}` : value)
     const reused = reuse && { attempt: reuse.saved.attempt, agentId: reuse.saved.agentId }
-    this.run.recorder.emit({ type: 'agent-finished', agentId, value, failure, usage, patch, reused })
+    this.run.recorder.emit({ type: 'agent-finished', agentId, value, failure, usage, patch, branches, reused })
     this.session.post({ type: 'settle', id: agentId, json, throws, outputTokens: usage.outputTokens ?? 0 })
     this.given.push(reuse)
   }

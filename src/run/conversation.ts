@@ -1,5 +1,8 @@
+import type { AgentRequest } from '../contract/backend.js'
 import { messageOf } from '../contract/errors.js'
+import type { AgentFinished } from '../contract/events.js'
 import type { Patch } from '../contract/outcome.js'
+import { gitHead } from '../worktree/git.js'
 import type { Worktree } from '../worktree/worktree.js'
 import type { CallSpec } from './call-spec.js'
 import type { RunContext } from './context.js'
@@ -10,6 +13,9 @@ export const CARRY_ON =
 
 const CLEAN_UP_MS = 15_000
 
+/** The attempts that have had their one notice of uncommitted work. */
+const toldOfUncommitted = new WeakSet<RunContext>()
+
 /** What lasts over a call's schema retries and ends with a restart: the back end's process, and the worktree. */
 export class Conversation {
   /** From a back end that makes its own worktrees, in base64. */
@@ -17,6 +23,8 @@ export class Conversation {
   /** Once it has ended: why its patch lacks some of the agent's edits, if it does. */
   lostEdits: string | undefined
   private worktree: Worktree | undefined
+  /** The commit that its worktree starts from, once that is settled. */
+  private base: string | undefined
   private readonly cleanUps: (() => void | Promise<void>)[] = []
   private over = false
   private tries = 0
@@ -36,14 +44,35 @@ export class Conversation {
     return this.worktree?.cwd ?? this.request.cwd
   }
 
-  get needsWorktree(): boolean {
-    const { rehearsal, ownWorktrees } = this.run.options.backend.traits ?? {}
-    return this.request.isolation !== undefined && !this.worktree && !rehearsal && !ownWorktrees
+  /** Where its tries run. */
+  get place(): Pick<AgentRequest, 'cwd' | 'head'> {
+    return { cwd: this.cwd, head: this.base ?? this.request.head }
   }
 
+  get needsWorktree(): boolean {
+    return this.request.isolation !== undefined && !this.base && !this.run.options.backend.traits?.rehearsal
+  }
+
+  /** A back end that makes its own is only told the commit. */
   async openWorktree(): Promise<void> {
-    const { openWorktree } = await import('../worktree/worktree.js')
-    this.worktree = await openWorktree({ cwd: this.request.cwd, head: this.run.head as string })
+    const { run, request } = this
+    const { cwd } = request
+    const head = (await gitHead(cwd)) ?? (run.head as string)
+    if (!run.options.backend.traits?.ownWorktrees) {
+      const [{ openWorktree }, { projectGuard }] = await Promise.all([
+        import('../worktree/worktree.js'),
+        import('../policy/call-rules.js'),
+      ])
+      const paths = projectGuard(request, run.tools.inherited.deny, cwd)
+      this.worktree = await openWorktree({ cwd, head, paths, findsUncommitted: !toldOfUncommitted.has(run) })
+      const { notices, uncommitted } = this.worktree
+      for (const notice of notices) run.recorder.warn('not-in-worktree', notice)
+      if (uncommitted && !toldOfUncommitted.has(run)) {
+        toldOfUncommitted.add(run)
+        run.recorder.warn('not-in-worktree', uncommitted)
+      }
+    }
+    this.base = head
   }
 
   /** A back end that was slow to start may register after the end, and then it is done at once. */
@@ -52,26 +81,36 @@ export class Conversation {
     if (this.over) void this.cleanUp()
   }
 
-  /** Ends it, and stores its changes if asked to. Throws if they cannot be taken, and then leaves the worktree. */
-  async end(keepChanges: boolean): Promise<Patch | undefined> {
+  /** Ends it, and keeps what is asked of its work. Throws if that cannot be taken, and then leaves the worktree. */
+  async end(keep?: 'patch' | 'all'): Promise<Pick<AgentFinished, 'patch' | 'branches'>> {
     this.over = true
     if (this.cleanUps.length > 0) await this.cleanUp()
-    if (this.request.isolation === undefined) return undefined
-    const patch = keepChanges ? await this.storeChanges() : undefined
+    if (this.request.isolation === undefined) return {}
+    const work = keep ? await this.takeWork(keep === 'all' && this.request.policy.allow !== 'read') : {}
     await this.worktree?.remove().catch((error) => this.warn(error))
-    return patch
+    return work
   }
 
-  private async storeChanges(): Promise<Patch | undefined> {
-    const changes = (await this.worktree?.changes()) ?? Buffer.from(this.remotePatch ?? '', 'base64')
-    const leftOut = await this.worktree?.leftOut()
+  private async takeWork(withBranches: boolean): Promise<Pick<AgentFinished, 'patch' | 'branches'>> {
+    const { worktree } = this
+    const { recorder } = this.run
+    const changes = (await worktree?.changes()) ?? Buffer.from(this.remotePatch ?? '', 'base64')
+    const patch = changes.length > 0 ? await this.store(changes) : undefined
+    const leftOut = await worktree?.leftOut(withBranches)
     this.lostEdits = leftOut?.fault
-    for (const warning of leftOut?.warnings ?? []) this.run.recorder.warn('left-out-of-patch', warning)
-    if (changes.length === 0) return undefined
+    // A resume runs a failed call again, and would find the name of its branch taken.
+    const kept = withBranches && !this.lostEdits ? await worktree?.keepBranches() : undefined
+    for (const warning of leftOut?.warnings ?? []) recorder.warn('left-out-of-patch', warning)
+    for (const warning of kept?.warnings ?? []) recorder.warn('branch-not-kept', warning)
+    return { patch, branches: kept?.branches.length ? kept.branches : undefined }
+  }
+
+  private async store(changes: Buffer): Promise<Patch> {
     const { patchFiles } = await import('../worktree/patch.js')
-    const files = patchFiles(changes)
-    const path = this.run.recorder.journal?.storePatch(this.run.attempt, this.request.agentId, changes)
-    return path ? { files, path } : { files, base64: changes.toString('base64') }
+    const { base, run } = this
+    const about = { files: patchFiles(changes), ...(base !== undefined && base !== run.head && { base }) }
+    const path = run.recorder.journal?.storePatch(run.attempt, this.request.agentId, changes)
+    return path ? { ...about, path } : { ...about, base64: changes.toString('base64') }
   }
 
   private async cleanUp(): Promise<void> {

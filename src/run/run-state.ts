@@ -33,6 +33,7 @@ export class RunState {
   private readonly denials = new Map<string, Denial>()
   private readonly phases = new Map<string, number>()
   private readonly patches: Outcome['patches'] = []
+  private readonly branches: NonNullable<Outcome['branches']> = []
   private lastAt = 0
 
   apply(event: RunEvent): void {
@@ -101,6 +102,7 @@ export class RunState {
       denials: [...this.denials.values()],
       phases: [...this.phases].map(([title, agents]) => ({ title, agents })),
       patches: this.patches,
+      ...(this.branches.length > 0 && { branches: this.branches }),
       warnings: this.warnings,
       diagnostics: started?.diagnostics ?? ended?.diagnostics ?? [],
       ...(started && { script: { name: started.meta.name, ...started.script } }),
@@ -128,13 +130,17 @@ export class RunState {
     this.phases.set(phase ?? '', (this.phases.get(phase ?? '') ?? 0) + 1)
   }
 
-  private finish(agent: AgentState, { failure, reused, patch, at }: AgentFinished & { at: number }): void {
+  private finish(
+    agent: AgentState,
+    { failure, reused, patch, branches = [], at }: AgentFinished & { at: number },
+  ): void {
     const { agentId, label, phase } = agent
     agent.endedAt = at
     agent.failure = failure
     agent.status = failure ? 'failed' : reused ? 'reused' : 'done'
     if (reused) this.counts.reused++
     if (patch) this.patches.push({ agentId, label, ...patch })
+    for (const branch of branches) this.branches.push({ agentId, label, ...branch })
     if (!failure) return
     this.counts.failed++
     this.list({ kind: 'agent', agentId, label, phase, ...failure })

@@ -2,6 +2,7 @@ import * as z from 'zod/mini'
 import type { Outcome } from '../contract/outcome.js'
 import {
   agentFailureSchema,
+  branchSchema,
   diagnosticSchema,
   dropSchema,
   layerSchema,
@@ -33,6 +34,7 @@ export const outcomeSchema = z.object({
   denials: z.array(z.object({ tool: text, count: whole, flag: optional(text) })),
   phases: z.array(z.object({ title: text, agents: whole })),
   patches: z.array(z.object({ ...agent, ...patchSchema.shape })),
+  branches: optional(z.array(z.object({ ...agent, ...branchSchema.shape }))),
   warnings: z.array(text),
   diagnostics: z.array(diagnosticSchema),
   script: optional(z.object({ name: text, filename: text, sha256: text })),

@@ -1,5 +1,6 @@
 // Bash. The policy has said where a command runs: inside the wall, outside it by a rule, or in an open shell.
 import { homedir } from 'node:os'
+import { dirname, join } from 'node:path'
 import * as z from 'zod'
 import { CordonError } from '../contract/errors.js'
 import { isInside } from '../contract/programs.js'
@@ -7,7 +8,7 @@ import { projectRoot, realPath } from '../policy/folders.js'
 import { forbids, partsNamed } from '../policy/grants.js'
 import { wholeDenial } from '../policy/rules.js'
 import { agentEnvironment, findAgentProgram } from '../process/environment.js'
-import { projectBehind } from '../process/origins.js'
+import { loansTo, projectBehind } from '../process/origins.js'
 import { startProcess } from '../process/start.js'
 import type { CommandResult, Wall, WallOptions } from '../wall/contract.js'
 import { collectOutput } from '../wall/output.js'
@@ -102,6 +103,7 @@ async function wallOf(job: Job): Promise<Wall> {
   const wall = openWall({
     cwd: root,
     project: project === root ? undefined : project,
+    loans: loansTo(root),
     writes: writesOf(job),
     paths: reach.paths,
     pathsKey: JSON.stringify([root, pathRules]),
@@ -145,8 +147,18 @@ function outside(_line: string, timeoutMs: number, job: Job): Promise<Ran> {
   return runUnconfined(program, args, agentEnvironment(root, ['*'], operator), timeoutMs, job)
 }
 
-function inOpenShell(line: string, timeoutMs: number, job: Job): Promise<Ran> {
+/** Puts the programs of a worktree's dependencies first on PATH, the nearest first. */
+function withLentPrograms(line: string, { root }: Job): string {
+  const folders = (loansTo(root)?.dependencies ?? [])
+    .filter(({ at }) => isInside(dirname(at), root) && !at.includes(':'))
+    .map(({ at }) => join(at, at.endsWith('/node_modules') ? '.bin' : 'bin'))
+    .sort((left, right) => right.split('/').length - left.split('/').length)
+  return folders.length === 0 ? line : `PATH='${folders.join(':').replaceAll("'", "'\\''")}':$PATH; ${line}`
+}
+
+function inOpenShell(given: string, timeoutMs: number, job: Job): Promise<Ran> {
   const { root, options } = job
+  const line = withLentPrograms(given, job)
   if (options.openShell) return options.openShell(line, timeoutMs)
   const env = agentEnvironment(root, options.passEnv ?? [], options.env)
   const bash = findAgentProgram('bash', root, env)

@@ -184,11 +184,17 @@ class Walk {
       if (!verdict.allowed) this.hidden++
       else if (leadsTo?.isFile()) yield { path, real: verdict.path }
       else if (!leadsTo?.isDirectory()) this.pass('as binary, huge or unreadable', path)
-      else if (entry.isSymbolicLink()) this.pass('as links to folders, which a path can name', path)
+      else if (entry.isSymbolicLink() && !this.standsFor(path, verdict.path))
+        this.pass('as links to folders, which a path can name', path)
       else if (!SKIPPED.has(entry.name) || (pattern.includes(entry.name) && !pattern.includes('!')))
         yield* this.files(wanted, pattern, depth - 1, path)
       else if (path !== join(this.job.root, '.git')) this.pass('unless a path names them', path)
     }
+  }
+
+  /** Whether a link in a worktree is only the stand-in for the project's folder of that very name. */
+  private standsFor(link: string, real: string): boolean {
+    return this.job.rules.dependencies?.some(({ at, from }) => relative(at, link) === relative(from, real)) ?? false
   }
 
   /** Even the name of a hidden file may be a secret, so those are only counted. */

@@ -9,17 +9,17 @@ import { AgentError, CordonError, messageOf } from '../contract/errors.js'
 import { isObject, type JsonSchema } from '../contract/json.js'
 import { type Policy, TOOL_NAMES, TOOL_NEEDS, type ToolName } from '../contract/policy.js'
 import { clip } from '../contract/text.js'
+import { denialsFor, pathRulesFor } from '../policy/call-rules.js'
 import { type Decision, decide, decideMcp, type Leave, offeredTools, type Reach } from '../policy/decide.js'
 import { personalFolder, realPath } from '../policy/folders.js'
-import { partsDenied } from '../policy/grants.js'
 import { hostGuard } from '../policy/hosts.js'
 import { type Hook, type Inherited, loadInherited } from '../policy/inherited.js'
 import { isMcpName } from '../policy/mcp-grants.js'
 import { type PathRules, pathGuard } from '../policy/path-guard.js'
-import { parseAllowedPath, ruleMatcher } from '../policy/path-patterns.js'
-import { parseRule, type Refusal, type Rule, refusalBy } from '../policy/rules.js'
+import { ruleMatcher } from '../policy/path-patterns.js'
+import { type Refusal, type Rule, refusalBy } from '../policy/rules.js'
 import { deniesSkill, grantsSkill } from '../policy/skill-grants.js'
-import { folderBehind } from '../process/origins.js'
+import { folderBehind, loansTo } from '../process/origins.js'
 import { Bash } from './bash.js'
 import { Edit, NotebookEdit, Read, Write } from './files.js'
 import { askHooks, type HookedUse, hooksFor } from './hooks.js'
@@ -99,11 +99,10 @@ export async function borrowTools(
       inherited.flatMap((one) => one.hooks).map((hook) => [JSON.stringify([hook, `${hook.matcher}`]), hook]),
     )
     const root = realpathSync.native(request.cwd)
-    const deny = [
-      ...(request.policy.deny ?? []).map((text) => parseRule(text)),
-      ...inherited.flatMap((one) => one.deny),
-      ...partsDenied(request.definition),
-    ]
+    const deny = denialsFor(
+      request,
+      inherited.flatMap((one) => one.deny),
+    )
     const library = libraryFor(state, {
       cwd: realPath(folderBehind(root)),
       trustsProject: request.policy.trustProject === true,
@@ -135,14 +134,12 @@ function whileWaiting<Value>({ report }: BackendContext, wait: Promise<Value>): 
 }
 
 function describeAgent(given: Omit<Agent, 'reach' | 'pathRules'>, deny: Rule[], readableFolders: string[]): Agent {
-  const { cwd, policy, protectedFolders } = given.request
+  const { cwd, policy } = given.request
   const { root } = given
   const original = realPath(folderBehind(root))
   const pathRules: PathRules = {
-    protectedFolders,
-    deny,
-    original,
-    allowed: policy.paths?.map((text) => parseAllowedPath(text, original)),
+    ...pathRulesFor(given.request, deny, original),
+    dependencies: loansTo(root)?.dependencies,
     // Under a policy that lets nobody write, there is nothing to share.
     otherFolders: policy.run || policy.allow !== 'read' ? [given.state.scratch()] : [],
     readableFolders,

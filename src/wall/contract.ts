@@ -2,6 +2,7 @@
 import type { HostGuard } from '../policy/hosts.js'
 import type { PathGuard } from '../policy/path-guard.js'
 import type { Refusal } from '../policy/rules.js'
+import type { Loans } from '../process/origins.js'
 
 /** The wall around the commands of one agent call. */
 export interface WallOptions {
@@ -9,6 +10,8 @@ export interface WallOptions {
   cwd: string
   /** For an agent in one of Cordon's worktrees: the root of the project that it was made from. */
   project?: string
+  /** What that worktree reads from the project. */
+  loans?: Loans
   /** `throwaway`: writes go to a view that lasts until `close`. `project`: each command's writes are written back. */
   writes: 'throwaway' | 'project'
   paths: PathGuard

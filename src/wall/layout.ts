@@ -78,7 +78,7 @@ export function submodulesOf({ root, gitDir }: Repository, configs: string[]): R
     })
 }
 
-export function findLayout({ cwd, project, env, keep, notice }: WallOptions): Layout {
+export function findLayout({ cwd, project, loans, env, keep, notice }: WallOptions): Layout {
   const home = realPath(env.HOME && isAbsolute(env.HOME) ? env.HOME : homedir())
   const holdsHome = (folder: string): boolean => holds(folder, home) || holds(folder, realPath(homedir()))
   if (holdsHome(cwd)) throw unavailable(`${cwd} holds the whole home folder. Run from a project's own folder.`)
@@ -86,7 +86,7 @@ export function findLayout({ cwd, project, env, keep, notice }: WallOptions): La
   const root = top === undefined || holdsHome(top) ? cwd : top
   const found = root === top ? findRepository(root) : undefined
   const origin = project === undefined ? undefined : findRepository(realPath(project))
-  const borrowed = origin ? [join(origin.commonDir, 'objects')].filter(isFolder) : []
+  const borrowed = origin ? [join(origin.commonDir, 'objects'), ...(loans?.objects ?? [])].filter(isFolder) : []
   const repository = found && !holdsHome(found.commonDir) && !leadsElsewhere(found, borrowed) ? found : undefined
   if (top !== undefined && !repository) {
     const why = root === top ? 'part of it lies elsewhere, where commands may not look' : 'it holds the home folder'

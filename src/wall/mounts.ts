@@ -38,11 +38,11 @@ function machineMountPoints(): string[] {
 }
 
 function overlay(mount: Mount, { written, own, masks, emptyFolder }: Backing): string[] {
-  const { at } = mount
-  const layers = masks.get(at)?.over(at) ?? []
+  const { at, from = at } = mount
+  const layers = masks.get(at)?.over(from) ?? []
   // An overlay that takes no writes needs two layers.
   if (layers.length === 0 && !takesWrites(mount)) layers.push(emptyFolder)
-  const lower = [at, ...layers].flatMap((path) => ['--overlay-src', path])
+  const lower = [from, ...layers].flatMap((path) => ['--overlay-src', path])
   if (!takesWrites(mount)) return [...lower, '--ro-overlay', at]
   const folders = [own('upper', at), own('work', at)]
   for (const folder of folders) forceFolder(written, folder)
@@ -50,14 +50,18 @@ function overlay(mount: Mount, { written, own, masks, emptyFolder }: Backing): s
 }
 
 /** In a user namespace, no overlay can lie over a folder in which something is mounted. */
-function withoutOverlay({ at, kind }: Mount, inner: string, { masks, emptyFolder, emptyFile }: Backing): string[] {
+function withoutOverlay(
+  { at, kind, from = at }: Mount,
+  inner: string,
+  { masks, emptyFolder, emptyFile }: Backing,
+): string[] {
   if (kind === 'layer')
     throw unavailable(`another file system is mounted inside the project, at ${inner}. Unmount it, or run in a clone.`)
   const hidden = masks.get(at)?.hidden.map(String) ?? []
   const covers = hidden
     .filter(lstatOf)
-    .flatMap((path) => (isFolder(path) ? ['--ro-bind', emptyFolder, path] : ['--ro-bind', emptyFile, path]))
-  return ['--ro-bind', at, at, ...covers]
+    .flatMap((path) => ['--ro-bind', isFolder(path) ? emptyFolder : emptyFile, join(at, relative(from, path))])
+  return ['--ro-bind', from, at, ...covers]
 }
 
 /** `links` and `files` are to appear in the view too, by path. A file is put only in a private folder, and only once. */
@@ -91,7 +95,7 @@ export function mountArguments(
       forceFolder(backing.written, backing.own(kind, at))
       return ['--bind', backing.own(kind, at), at]
     }
-    const inner = busy.find((point) => point !== at && holds(at, point))
+    const inner = busy.find((point) => point !== from && holds(from, point))
     return inner === undefined ? overlay(mount, backing) : withoutOverlay(mount, inner, backing)
   })
   for (const [path, target] of links) {

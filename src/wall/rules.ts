@@ -29,7 +29,7 @@ export interface WallRules {
 /** `obeyed` gives further paths that git runs or reads, and `isShown` says whether a command sees a path anyway. */
 export function wallRules(
   paths: PathGuard,
-  { state, root }: Layout,
+  { state, root }: Pick<Layout, 'state' | 'root'>,
   obeyed: () => string[],
   isShown: (path: string) => boolean,
 ): WallRules {

@@ -12,6 +12,7 @@ import { obeyedPaths, userGitFiles } from './git-config.js'
 import { configStandIns, REAL_OBJECTS, repositoryMask, trackedStandIns } from './git-view.js'
 import { INSIDE } from './launch.js'
 import { type Layout, type Repository, submodulesOf } from './layout.js'
+import { dependencyMounts, hiddenInDependency, linksFromProject } from './lent.js'
 import { Mask, type StandIn } from './mask.js'
 import { around, isOverlay, type Mount, mountArguments, takesWrites } from './mounts.js'
 import { deniedOutside, secretsOutside, type WallRules, wallRules } from './rules.js'
@@ -149,6 +150,7 @@ export class View {
       { at: '/etc', kind: 'read-only bind', from: etc },
       ...[layout.home, this.temporary, '/dev/shm'].map((at): Mount => ({ at, kind: 'private' })),
       ...layout.layers.map((at): Mount => ({ at, kind: 'layer' })),
+      ...dependencyMounts(options),
       ...layout.borrowed.map((at): Mount => ({ at, kind: 'read-only bind' })),
       ...(git.objects ? [{ at: REAL_OBJECTS, kind: 'read-only bind', from: git.objects } as const] : []),
       { at: scratch, kind: scratchIsFull ? 'read-only bind' : 'bind' },
@@ -168,6 +170,7 @@ export class View {
       ['/var/tmp', '../tmp'],
       ...systemLinks.map((path) => [path, readlinkSync(path)] as const),
       ...tools.links,
+      ...linksFromProject(options, layout, this.mounts),
     ])
     const settings = new Map([...tools.settings].filter(([path]) => !options.paths.denial(path, 'read')))
     const args = mountArguments(this.mounts, links, settings, {
@@ -239,7 +242,9 @@ export class View {
     // Each overlay has a mask of its own: the project may lie inside a folder that an outer one hides.
     for (const mount of mounts.filter(isOverlay)) {
       const isIts = (path: AnyPath): boolean => around(mounts, path.toString()) === mount
-      const its = outermost(hidden.filter(isIts))
+      const its = outermost(
+        mount.from ? await hiddenInDependency(mount.from, options, layout, this.rules) : hidden.filter(isIts),
+      )
       const mountPoints = mounts
         .filter(({ at }) => isIts(at) && its.some((path) => holds(path.toString(), at)))
         .map(({ at, from }): StandIn => ({ path: at, kind: lstatOf(from ?? at)?.isFile() ? 'file' : 'folder' }))

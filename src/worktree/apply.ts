@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { CordonError, messageOf } from '../contract/errors.js'
-import { borrowedGit, borrowRepository, findProject, type Project, requireCommit } from './borrowed-repository.js'
-import { type Change, type Entry, type GitPath, readablePath, sameEntry, splitFields } from './git-paths.js'
+import { borrowedGit, borrowRepository, checkoutSettings, findProject, requireCommit } from './borrowed-repository.js'
+import { type Change, type Entry, type GitPath, readablePath, sameEntry } from './git-paths.js'
 import { land, settle } from './landing.js'
 import type { Ledger } from './ledger.js'
 import { holdsMarkers, type Merge, type MergeTools, mergeFile } from './merge.js'
@@ -79,16 +79,6 @@ function uninterrupted(work: () => void): void {
   } finally {
     for (const signal of signals) process.off(signal, ignore)
   }
-}
-
-/** The settings that say how this checkout's files differ from what is committed. None can name a program. */
-async function checkoutSettings({ git }: Project): Promise<string> {
-  const keys = '^core\\.(autocrlf|eol|filemode|symlinks)$'
-  const { output } = await git(['config', '-z', '--get-regexp', keys], { accept: (status) => status === 1 })
-  return splitFields(output)
-    .filter((setting) => /^core\.\w+\n\w+$/.test(setting))
-    .map((setting) => `[core]\n${setting.slice('core.'.length).replace('\n', ' = ')}\n`)
-    .join('')
 }
 
 async function mergePatch(

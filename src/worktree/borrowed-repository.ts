@@ -2,13 +2,17 @@ import { copyFile, mkdir, realpath, writeFile } from 'node:fs/promises'
 import { join, relative, resolve } from 'node:path'
 import { CordonError, messageOf } from '../contract/errors.js'
 import { repositoryRoot } from '../contract/repository.js'
+import { shortageIn } from '../process/shortage.js'
 import { COMMIT_ID, findGit, type Git } from './git.js'
+import { splitFields } from './git-paths.js'
 
 /** The repository under work. */
 export interface Project {
   root: string
   /** The way from `root` to the run's folder. */
   subfolder: string
+  /** Where its HEAD and index are. */
+  gitDir: string
   /** Where its objects and refs are, which for a linked worktree or a submodule is not `root/.git`. */
   commonDir: string
   /** Reads the project's configuration, so it is only for commands that touch no file's content. */
@@ -26,11 +30,31 @@ export async function findProject(cwd: string): Promise<Project> {
   if (!folder || !root) throw outside()
   const git = await findGit(root)
   // A `.git` may be empty, broken, or another user's.
-  const { output } = await git(['rev-parse', '--git-common-dir']).catch((error: unknown) => {
-    throw outside(messageOf(error))
-  })
-  const commonDir = resolve(root, output.toString().replace(/\n$/, ''))
-  return { root, subfolder: relative(root, folder), commonDir, git }
+  const ask = async (option: string): Promise<string> => {
+    const { output } = await git(['rev-parse', option]).catch((error: unknown) => {
+      throw shortageIn(messageOf(error)) ? error : outside(messageOf(error))
+    })
+    return resolve(root, output.toString().replace(/\n$/, ''))
+  }
+  const commonDir = await ask('--git-common-dir')
+  const gitDir = commonDir === join(root, '.git') ? commonDir : await ask('--git-dir')
+  return { root, subfolder: relative(root, folder), gitDir, commonDir, git }
+}
+
+/** The project's branches, tags and remotes' branches, as `packed-refs` lists them. */
+export async function listRefs({ git }: Project): Promise<Buffer> {
+  const kinds = ['refs/heads', 'refs/remotes', 'refs/tags']
+  return (await git(['for-each-ref', '--format=%(objectname) %(refname)', ...kinds])).output
+}
+
+/** The settings that say how this checkout's files differ from what is committed. None can name a program. */
+export async function checkoutSettings({ git }: Project): Promise<string> {
+  const keys = '^core\\.(autocrlf|eol|filemode|symlinks)$'
+  const { output } = await git(['config', '-z', '--get-regexp', keys], { accept: (status) => status === 1 })
+  return splitFields(output)
+    .filter((setting) => /^core\.\w+\n\w+$/.test(setting))
+    .map((setting) => `[core]\n${setting.slice('core.'.length).replace('\n', ' = ')}\n`)
+    .join('')
 }
 
 /**
@@ -38,7 +62,12 @@ export async function findProject(cwd: string): Promise<Project> {
  * `git worktree add`, that takes no lock in the project, leaves nothing there, and brings none of its configuration or
  * hooks. With no driver configured, its attributes can name no program.
  */
-export async function borrowRepository(project: Project, gitDir: string, head: string, config = ''): Promise<void> {
+export async function borrowRepository(
+  project: Pick<Project, 'commonDir'>,
+  gitDir: string,
+  head: string,
+  config = '',
+): Promise<void> {
   if (!COMMIT_ID.test(head)) throw new CordonError('git-failed', `${JSON.stringify(head)} is not a full commit id.`)
   const format = head.length === 64 ? 'repositoryFormatVersion = 1\n[extensions]\nobjectFormat = sha256\n' : ''
   const platform = process.platform === 'win32' ? 'fileMode = false\nsymlinks = false\n' : ''
@@ -58,7 +87,7 @@ export async function borrowRepository(project: Project, gitDir: string, head: s
 }
 
 /** Git on a borrowed repository. It never looks at `workTree/.git`, nor at the operator's filters and drivers. */
-export function borrowedGit(project: Project, gitDir: string, workTree: string): Promise<Git> {
+export function borrowedGit(project: Pick<Project, 'root'>, gitDir: string, workTree: string): Promise<Git> {
   return findGit(project.root, workTree, {
     GIT_DIR: gitDir,
     GIT_WORK_TREE: workTree,

@@ -1,4 +1,5 @@
 import { lstatSync, type Stats } from 'node:fs'
+import { printableLine } from '../contract/text.js'
 
 /** A path as git has it, one character to a byte, so that a name that is not UTF-8 survives the trip back to git. */
 export type GitPath = string
@@ -20,6 +21,24 @@ export function readablePath(path: GitPath): string {
 /** The folders above a path, outermost first. */
 export function ancestors(path: GitPath): GitPath[] {
   return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index))
+}
+
+/** Tells whether a path is one of `tops`, or lies below one. */
+export function isAtOrBelow(tops: string[]): (path: string) => boolean {
+  const all = new Set(tops)
+  return (path) => all.size > 0 && [...ancestors(path), path].some((each) => all.has(each))
+}
+
+export function asGitPath(path: string): GitPath {
+  return Buffer.from(path).toString('latin1')
+}
+
+const NAMED = 5
+
+/** A few names for a message, and the number of the rest. */
+export function named(names: string[]): string {
+  const shown = names.slice(0, NAMED).map((name) => printableLine(name, 200))
+  return [...shown, ...(names.length > NAMED ? [`and ${names.length - NAMED} more`] : [])].join(', ')
 }
 
 /** The path as the file system takes it. */

@@ -1,12 +1,15 @@
 import { readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
-import { CordonError } from '../contract/errors.js'
+import { CordonError, messageOf } from '../contract/errors.js'
 import { repositoryRoot } from '../contract/repository.js'
+import { shortageIn } from '../process/shortage.js'
 
 /** The full name of a commit, in a SHA-1 or a SHA-256 repository. */
 export const COMMIT_ID = /^(?:[0-9a-f]{40}|[0-9a-f]{64})$/
 
 const MAX_OUTPUT_MIB = 128
+/** Other agents' processes come and go, so a start that fails for a shortage is tried again after each of these. */
+const SHORTAGE_WAITS_MS = [50, 100, 200, 400, 800, 1600, 3200]
 
 // Wherever git runs, these keep it from starting a program or reaching a remote that a repository names.
 const HARDENING = ['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'protocol.allow=never']
@@ -40,7 +43,7 @@ export async function findGit(root: string, folder = root, variables: NodeJS.Pro
   const inherited = Object.entries(process.env).filter(([name]) => !/^GIT_(?!CONFIG_)/i.test(name))
   const base = { ...Object.fromEntries(inherited), GIT_NO_LAZY_FETCH: '1', LC_ALL: 'C', ...variables }
 
-  return (args, { input, env, accept, timeoutMs } = {}) =>
+  const once: Git = (args, { input, env, accept, timeoutMs } = {}) =>
     new Promise((resolve, reject) => {
       const child = execFile(
         program,
@@ -55,6 +58,7 @@ export async function findGit(root: string, folder = root, variables: NodeJS.Pro
         (error, output, errors) => {
           if (!error) return resolve({ status: 0, output })
           if (typeof error.code === 'number' && accept?.(error.code)) return resolve({ status: error.code, output })
+          if (/^spawn/.test(error.syscall ?? '')) return reject(error)
           const cause =
             error.code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER'
               ? `its output is over ${MAX_OUTPUT_MIB} MiB. Add generated files to .gitignore.`
@@ -65,6 +69,20 @@ export async function findGit(root: string, folder = root, variables: NodeJS.Pro
       // Git may exit before it has read its input. Its exit status then tells why.
       child.stdin?.on('error', () => {}).end(input)
     })
+
+  return async (args, call) => {
+    for (let tries = 0; ; tries++) {
+      try {
+        return await once(args, call)
+      } catch (error) {
+        // Any other error means that git never started, so trying again repeats nothing.
+        if (error instanceof CordonError) throw error
+        const waitMs = shortageIn(messageOf(error)) && SHORTAGE_WAITS_MS[tries]
+        if (!waitMs) throw new CordonError('git-failed', `git ${args[0]} could not start: ${messageOf(error)}`)
+        await new Promise((resolve) => setTimeout(resolve, waitMs))
+      }
+    }
+  }
 }
 
 /** The commit checked out at `cwd`, or `undefined` outside git or before the first commit. */

@@ -2,9 +2,21 @@
 // go unsaid. The agent's own repositories are only ever read as data: git never runs with their configuration.
 import { readdirSync, readFileSync, statSync } from 'node:fs'
 import { delimiter, join, resolve } from 'node:path'
-import { printableLine } from '../contract/text.js'
+import { gitFile } from './agent-refs.js'
 import type { Git } from './git.js'
-import { bytesOf, type GitPath, parseIndex, readablePath, SUBMODULE, splitFields, statInside } from './git-paths.js'
+import {
+  asGitPath,
+  bytesOf,
+  type GitPath,
+  named,
+  parseIndex,
+  readablePath,
+  SUBMODULE,
+  splitFields,
+  statInside,
+} from './git-paths.js'
+import type { Submodule } from './submodules.js'
+import type { Lent } from './untracked.js'
 
 export interface LeftOut {
   /** Edits of the project's own files are missing, so the call has failed. */
@@ -20,21 +32,68 @@ export interface Checkout {
   head: string
   /** Files of `head` that were not checked out. */
   unfetched: GitPath[]
+  submodules: Submodule[]
+  lent: Lent
+  /** Has a pattern for each path that was lent. */
+  lentList: string
+  /** The agent's branches and stash that the project does not get, with their commits. */
+  refs: Map<GitPath, string>
 }
 
-const NAMED = 5
+/** What running tests or installing leaves behind, and nobody misses. */
+const CACHES = [
+  ...[
+    '__pycache__',
+    '*.py[co]',
+    '*.egg-info',
+    '.*_cache',
+    '.hypothesis',
+    '.tox',
+    '.nox',
+    '.venv',
+    '.coverage',
+    '.coverage.*',
+  ],
+  ...[
+    'node_modules',
+    '.cache',
+    '.*-cache',
+    '.eslintcache',
+    '*.tsbuildinfo',
+    '.nyc_output',
+    'coverage/',
+    '.turbo',
+    '.next',
+  ],
+  ...[
+    '.vite',
+    '.vitest',
+    'target/',
+    '.gradle',
+    '.build',
+    '_build',
+    '.dart_tool',
+    'obj/',
+    '*.o',
+    '*.class',
+    '.phpunit.*',
+  ],
+].map((pattern) => `--exclude=${pattern}`)
 
 /** Call it once everything is staged. */
 export async function findLeftOut(checkout: Checkout): Promise<LeftOut> {
-  const { git, tree, unfetched } = checkout
+  const { git, tree, unfetched, submodules, lent, lentList } = checkout
   const [index, untracked] = await Promise.all([
     git(['ls-files', '--stage', '-z']),
-    git(['ls-files', '-z', '--others', '--directory', '--no-empty-directory']),
+    git(['ls-files', '-z', '--others', '--directory', '--no-empty-directory', ...CACHES, `--exclude-from=${lentList}`]),
   ])
   const inSubmodules: GitPath[] = []
-  for (const [path, { mode, id }] of parseIndex(index.output)) {
-    if (mode === SUBMODULE) inSubmodules.push(...(await submoduleEdits(checkout, path, id)))
-  }
+  const commits = new Map(submodules.map(({ path, commit }) => [path, commit]))
+  for (const [path, { mode, id }] of parseIndex(index.output)) if (mode === SUBMODULE) commits.set(path, id)
+  for (const [path, commit] of commits) inSubmodules.push(...(await submoduleEdits(checkout, path, commit)))
+  const editedCopies = [...lent.copies]
+    .filter(([path, { ctimeMs }]) => statInside(tree, asGitPath(path))?.ctimeMs !== ctimeMs)
+    .map(([path]) => asGitPath(path))
   const overUnfetched = unfetched.filter((path) => statInside(tree, path))
   const faults = [
     ...told(
@@ -48,6 +107,7 @@ export async function findLeftOut(checkout: Checkout): Promise<LeftOut> {
   ]
   const warnings = [
     ...told(splitFields(untracked.output), (names) => `files that git ignores (${names}).`),
+    ...told(editedCopies, (names) => `its edits to untracked files that it was given (${names}).`),
     ...told(otherBranches(checkout), (names) => `branches or stashes that were not checked out at its end (${names}).`),
   ]
   return {
@@ -58,12 +118,10 @@ export async function findLeftOut(checkout: Checkout): Promise<LeftOut> {
 }
 
 function told(paths: GitPath[], say: (names: string) => string): string[] {
-  if (paths.length === 0) return []
-  const names = paths.slice(0, NAMED).map((path) => printableLine(readablePath(path), 200))
-  return [say([...names, ...(paths.length > NAMED ? [`and ${paths.length - NAMED} more`] : [])].join(', '))]
+  return paths.length === 0 ? [] : [say(named(paths.map(readablePath)))]
 }
 
-/** A submodule starts as an empty folder. An agent that has only checked out its recorded commit there has edited nothing. */
+/** A submodule may start as an empty folder. Checking out its recorded commit there is no edit. */
 async function submoduleEdits({ git, gitDir, tree }: Checkout, path: GitPath, commit: string): Promise<GitPath[]> {
   if (!statInside(tree, path)?.isDirectory() || readdirSync(bytesOf(tree, path)).length === 0) return []
   const folder = join(tree, readablePath(path))
@@ -76,24 +134,14 @@ async function submoduleEdits({ git, gitDir, tree }: Checkout, path: GitPath, co
   }
   const { status } = await git(['read-tree', commit], { env, accept: () => true })
   if (status !== 0 || !statInside(tree, `${path}/.git`)) await git(['read-tree', '--empty'], { env })
-  const { output } = await git(['ls-files', '-z', '--modified', '--others', '--exclude-standard'], { env })
+  const { output } = await git(['ls-files', '-z', '--modified', '--others', '--exclude-standard', ...CACHES], { env })
   return splitFields(output).map((inner) => `${path}/${inner}`)
 }
 
-/** The project's refs were lent as packed ones, so each loose ref is the agent's doing. */
-function otherBranches({ tree, head }: Checkout): GitPath[] {
-  const refs = (path: GitPath): GitPath[] => {
-    const stats = statInside(tree, `.git/${path}`)
-    if (!stats?.isDirectory()) return stats ? [path] : []
-    return readdirSync(bytesOf(tree, `.git/${path}`), 'latin1').flatMap((name) => refs(`${path}/${name}`))
-  }
-  const read = (ref: GitPath): string => smallFile(bytesOf(tree, `.git/${ref}`)).trim()
-  const current = read('HEAD')
-  const known = [head, current.startsWith('ref: ') ? read(current.slice('ref: '.length)) : current]
-  return ['refs/heads', 'refs/stash']
-    .flatMap(refs)
-    .filter((ref) => !known.includes(read(ref)))
-    .map((ref) => ref.replace(/^refs\/(heads\/)?/, ''))
+function otherBranches({ tree, head, refs }: Checkout): GitPath[] {
+  const current = gitFile(tree, 'HEAD').trim()
+  const known = [head, refs.get(current.slice('ref: '.length)) ?? current]
+  return [...refs].filter(([, commit]) => !known.includes(commit)).map(([ref]) => ref.replace(/^refs\/(heads\/)?/, ''))
 }
 
 /** Empty for anything else, such as a pipe, which would never end. */

@@ -1,15 +1,24 @@
 import { lstat } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { Git } from './git.js'
-import { type GitPath, joinFields, parseChanges, readablePath, SUBMODULE, splitFields } from './git-paths.js'
+import {
+  type GitPath,
+  isAtOrBelow,
+  joinFields,
+  parseChanges,
+  readablePath,
+  SUBMODULE,
+  splitFields,
+} from './git-paths.js'
 
 const UNTRACKED = ['ls-files', '-z', '--others', '--exclude-standard']
 
 /**
  * Brings our index up to the files in `tree`. `git add` will not do: it starts git inside each submodule, with
- * whatever configuration the agent left there, and drops the files of a repository that the agent made.
+ * whatever configuration the agent left there, and drops the files of a repository that the agent made. What
+ * was `lent` to the worktree stays out, whatever the agent has done to the ignore rules.
  */
-export async function stageEverything(git: Git, gitDir: string, tree: string): Promise<void> {
+export async function stageEverything(git: Git, gitDir: string, tree: string, lent: GitPath[]): Promise<void> {
   const [tracked, untracked, forced] = await Promise.all([
     git(['diff-files', '--raw', '-z', '--ignore-submodules=all']).then(({ output }) => parseChanges(output)),
     git(UNTRACKED).then(({ output }) => openNested(git, gitDir, tree, splitFields(output))),
@@ -17,7 +26,9 @@ export async function stageEverything(git: Git, gitDir: string, tree: string): P
   ])
   const gone = tracked.filter(({ after }) => !after || after.mode === SUBMODULE).map(({ path }) => path)
   const isGone = new Set(gone)
-  const present = [...tracked.map(({ path }) => path), ...untracked, ...forced].filter((path) => !isGone.has(path))
+  const isLent = isAtOrBelow(lent)
+  const added = [...untracked, ...forced].filter((path) => !isLent(path))
+  const present = [...tracked.map(({ path }) => path), ...added].filter((path) => !isGone.has(path))
   if (gone.length > 0) await git(['update-index', '--force-remove', '-z', '--stdin'], { input: joinFields(gone) })
   if (present.length > 0) {
     await git(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], { input: joinFields(present) })

@@ -1,21 +1,43 @@
-import { copyFile, lstat, mkdir, stat, utimes, writeFile } from 'node:fs/promises'
+import { appendFile, copyFile, lstat, mkdir, stat, utimes, writeFile } from 'node:fs/promises'
 import { join, sep } from 'node:path'
 import { CordonError } from '../contract/errors.js'
-import { origins } from '../process/origins.js'
-import { borrowedGit, borrowRepository, findProject, type Project, requireCommit } from './borrowed-repository.js'
+import { realPath } from '../policy/folders.js'
+import { type PathGuard, pathGuard } from '../policy/path-guard.js'
+import { loans, origins } from '../process/origins.js'
+import { movedRefs, parseRefs } from './agent-refs.js'
+import {
+  borrowedGit,
+  borrowRepository,
+  findProject,
+  listRefs,
+  type Project,
+  requireCommit,
+} from './borrowed-repository.js'
+import type { Kept } from './branches.js'
+import { asGitPath, type GitPath, named, readablePath } from './git-paths.js'
 import { findLeftOut, type LeftOut } from './left-out.js'
 import { checkOutFetched, isPartialClone, PARTIAL_CONFIG } from './partial-clone.js'
 import { makeScratch, removeScratch } from './scratch.js'
 import { stageEverything } from './stage.js'
+import { checkOutSubmodules } from './submodules.js'
+import { findUncommitted, findUntracked, lendUntracked } from './untracked.js'
 
 /** One agent's own checkout. */
 export interface Worktree {
   /** The same subfolder of the checkout as the run's folder is of the project. */
   cwd: string
+  /** For the operator: what the checkout lacks. */
+  notices: string[]
+  /** The same for the project's uncommitted work, if there is any and it was looked for. */
+  uncommitted?: string
   /** All that differs from `head`, committed or not, as a binary-safe patch. Empty when nothing does. */
   changes(): Promise<Buffer>
-  /** What the patch that `changes` has just given could not hold. */
-  leftOut(): Promise<LeftOut>
+  /** The branches that the agent has made and moved. */
+  newBranches(): string[]
+  /** Gives those to the project. */
+  keepBranches(): Promise<Kept>
+  /** What the patch that `changes` has just given could not hold, less the new branches if those are to be kept. */
+  leftOut(keepsBranches?: boolean): Promise<LeftOut>
   remove(): Promise<void>
 }
 
@@ -24,22 +46,39 @@ export interface WorktreeOptions {
   head: string
   /** Changes to begin with, from an earlier worktree of the same call. */
   patch?: Buffer
+  /** Judges the project's own paths. Default: by their names alone. */
+  paths?: PathGuard
+  findsUncommitted?: boolean
 }
 
-// An agent's commits are flattened into its patch, so they only need to succeed.
-const AGENT_CONFIG = '[user]\nname = Cordon agent\nemail = agent@cordon.invalid\n[commit]\ngpgSign = false\n'
+/** Python writes these beside the code as tests run, and many projects leave it to the user's own git to ignore them. */
+const NEVER_KEPT = '__pycache__/\n'
 
 /**
  * Checks `head` out afresh. The checkout has two git folders: `.git` is the agent's, to use or ruin, and ours lies
  * outside its reach.
  */
-export async function openWorktree({ cwd, head, patch }: WorktreeOptions): Promise<Worktree> {
+export async function openWorktree(options: WorktreeOptions): Promise<Worktree> {
+  const { cwd, head, patch } = options
   const project = await findProject(cwd)
+  const { root } = project
+  const paths = options.paths ?? pathGuard(cwd)
   const scratch = await makeScratch()
-  const gitDir = join(scratch, 'git')
-  const tree = join(scratch, 'tree')
-  origins.set(tree, project.root)
-  const remove = (): Promise<void> => removeScratch(scratch).finally(() => origins.delete(tree))
+  const [gitDir, tree, lentList] = [join(scratch, 'git'), join(scratch, 'tree'), join(scratch, 'lent')]
+  origins.set(tree, root)
+  const remove = (): Promise<void> =>
+    removeScratch(scratch).finally(() => {
+      origins.delete(tree)
+      loans.delete(tree)
+    })
+  // The project is looked at while the files are checked out. A notice is not worth a failure.
+  const looks = [
+    listRefs(project),
+    identityOf(project),
+    findUntracked(project),
+    options.findsUncommitted ? findUncommitted(project, join(scratch, 'status'), head).catch(() => []) : undefined,
+  ] as const
+  const looked = Promise.allSettled(looks)
   try {
     await Promise.all([borrowRepository(project, gitDir, head), mkdir(tree)])
     const git = await borrowedGit(project, gitDir, tree)
@@ -51,20 +90,83 @@ export async function openWorktree({ cwd, head, patch }: WorktreeOptions): Promi
       await requireCommit(git, project, head)
       throw error
     })
-    await lendRepository(project, gitDir, join(tree, '.git'), head, isPartial ? PARTIAL_CONFIG : '')
+    const [refs, identity, untracked, edited] = await Promise.all(looks)
+    await lendRepository(project, gitDir, join(tree, '.git'), head, identity + (isPartial ? PARTIAL_CONFIG : ''))
+    await writeFile(join(tree, '.git/packed-refs'), refs)
+    const submodules = await checkOutSubmodules(project, git, tree)
     if (patch?.length) await git(['apply', '--index', '--whitespace=nowarn'], { input: patch })
     await makeSubfolder(tree, project.subfolder)
 
-    const changes = async (): Promise<Buffer> => {
-      await stageEverything(git, gitDir, tree)
-      return (await git(['diff-index', '--cached', '--binary', '--full-index', '--find-renames', head, '--'])).output
+    const lent = lendUntracked(root, tree, untracked, paths)
+    const patterns = lent.paths
+      .map((path) => `/${path.replace(/[\\*?[ ]/g, '\\$&').replace(/[\r\n]/g, '?')}\n`)
+      .join('')
+    await Promise.all([
+      writeFile(lentList, patterns),
+      ...[gitDir, join(tree, '.git')].map((each) =>
+        appendFile(join(each, 'info/exclude'), `\n${NEVER_KEPT}${patterns}`),
+      ),
+    ])
+    loans.set(tree, {
+      dependencies: lent.folders.map((folder) => ({ at: join(tree, folder), from: join(root, folder) })),
+      objects: submodules.flatMap(({ source }) => (source ? realPath(join(source.commonDir, 'objects')) : [])),
+    })
+    const empty = submodules.filter(({ source }) => !source).map(({ path }) => readablePath(path))
+    const unseen = edited
+      ? [...edited, ...untracked.others].filter((path) => !paths.denial(join(root, path), 'read'))
+      : []
+
+    const lentRefs = parseRefs(refs.toString('latin1'))
+    const moved = (): [GitPath, string][] => [...movedRefs(tree, lentRefs)]
+    const isNew = ([ref]: [GitPath, string]): boolean => ref !== 'refs/stash' && !lentRefs.has(ref)
+    const made = (): [GitPath, string][] => moved().filter((ref) => isNew(ref) && ref[1] !== head)
+    const nameOf = ([ref]: [GitPath, string]): string => readablePath(ref.slice('refs/heads/'.length))
+    return {
+      cwd: join(tree, project.subfolder),
+      notices: [...lent.notices, ...(empty.length > 0 ? [emptySubmodules(empty)] : [])],
+      uncommitted: unseen.length > 0 ? unseenWork(unseen) : undefined,
+      async changes() {
+        await stageEverything(git, gitDir, tree, lent.paths.map(asGitPath))
+        return (await git(['diff-index', '--cached', '--binary', '--full-index', '--find-renames', head, '--'])).output
+      },
+      newBranches: () => made().map(nameOf),
+      async keepBranches() {
+        const [fresh, old] = [made(), moved().filter(([ref, commit]) => lentRefs.has(ref) && commit !== head)]
+        const { branches, warnings }: Kept =
+          fresh.length === 0
+            ? { branches: [], warnings: [] }
+            : await (await import('./branches.js')).keepBranches({ project, git, gitDir, tree, head, paths }, fresh)
+        return { branches, warnings: old.length > 0 ? [...warnings, unmoved(old.map(nameOf))] : warnings }
+      },
+      leftOut(keepsBranches) {
+        const others = new Map(moved().filter((ref) => !(keepsBranches && isNew(ref))))
+        return findLeftOut({ git, gitDir, tree, head, unfetched, submodules, lent, lentList, refs: others })
+      },
+      remove,
     }
-    const leftOut = (): Promise<LeftOut> => findLeftOut({ git, gitDir, tree, head, unfetched })
-    return { cwd: join(tree, project.subfolder), changes, leftOut, remove }
   } catch (error) {
+    await looked
     await remove()
     throw error
   }
+}
+
+const emptySubmodules = (paths: string[]): string =>
+  `Some submodules are empty in worktrees, since the project has not checked them out (${named(paths)}). Run "git submodule update --init --recursive".`
+
+const unseenWork = (paths: string[]): string =>
+  `Worktree agents start from HEAD, and do not see uncommitted work (${named(paths)}). Commit it if they need it.`
+
+const unmoved = (names: string[]): string =>
+  `A worktree agent moved its copy of a branch that the project has (${named(names)}). The project's stays where it was: only a new branch is kept.`
+
+/** Commits are made under the user's name, since a branch may bring them to the project. */
+async function identityOf({ git }: Project): Promise<string> {
+  const { output } = await git(['config', '-z', '--get-regexp', '^user\\.(name|email)$'], { accept: () => true })
+  const own = [...String(output).matchAll(/user\.(\w+)\n([^\0]+)\0/g)].map(
+    ([, key, value = '']) => `${key} = "${value.replace(/\p{Cc}/gu, ' ').replace(/["\\]/g, '\\$&')}"\n`,
+  )
+  return `[user]\nname = Cordon agent\nemail = agent@cordon.invalid\n${own.join('')}[commit]\ngpgSign = false\n`
 }
 
 /** The run's folder may hold no committed file. Were it a link, the agent would be confined to wherever that leads. */
@@ -75,13 +177,13 @@ async function makeSubfolder(tree: string, subfolder: string): Promise<void> {
     const stats = await lstat(folder).catch(() => undefined)
     if (!stats) await mkdir(folder)
     else if (!stats.isDirectory()) {
-      const mend = "Commit it as a folder, or run from the repository's root."
-      throw new CordonError('worktree-failed', `In the worktree, "${subfolder}" is a link or a file. ${mend}`)
+      const fix = "Commit it as a folder, or run from the repository's root."
+      throw new CordonError('worktree-failed', `In the worktree, "${subfolder}" is a link or a file. ${fix}`)
     }
   }
 }
 
-/** Gives the agent a repository of its own, with the project's history and a copy of its branches and tags. */
+/** Gives the agent a repository of its own, with the project's history. */
 async function lendRepository(
   project: Project,
   gitDir: string,
@@ -89,12 +191,10 @@ async function lendRepository(
   head: string,
   config: string,
 ): Promise<void> {
-  const [refs, { atime, mtime }] = await Promise.all([
-    project.git(['for-each-ref', '--format=%(objectname) %(refname)', 'refs/heads', 'refs/remotes', 'refs/tags']),
+  const [{ atime, mtime }] = await Promise.all([
     stat(join(gitDir, 'index')),
-    borrowRepository(project, agentDir, head, AGENT_CONFIG + config),
+    borrowRepository(project, agentDir, head, config),
   ])
-  await writeFile(join(agentDir, 'packed-refs'), refs.output)
   await copyFile(join(gitDir, 'index'), join(agentDir, 'index'))
   // Git compares the content of files that are as new as the index. A later time would hide a quick edit.
   await utimes(join(agentDir, 'index'), atime, mtime)

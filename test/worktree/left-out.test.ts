@@ -41,8 +41,8 @@ test.for([false, true])('an edit inside a submodule fails the call (checked out:
   })
 })
 
-test('checking a submodule out is no edit, and ignored files, branches and stashes are named', async () => {
-  const { result, warnings } = await runAgent(withSubmodule(), (tree) => {
+test('checking a submodule out is no edit, and ignored files and stashes are named', async () => {
+  const { result, warnings, branches } = await runAgent(withSubmodule(), (tree) => {
     git(tree, ...LOCAL, 'submodule', 'update', '--init')
     git(tree, 'switch', '-qc', 'fix/one')
     commit(tree, { fixed: '' })
@@ -52,7 +52,8 @@ test('checking a submodule out is no edit, and ignored files, branches and stash
     git(tree, 'stash')
   })
   expect(result).toBe('Done')
-  expect(warnings).toEqual([expect.stringContaining('ignores (out/)'), expect.stringContaining('(fix/one, stash)')])
+  expect(warnings).toEqual([expect.stringContaining('ignores (out/)'), expect.stringContaining('(stash)')])
+  expect(branches?.map(({ name }) => name)).toEqual(['final', 'fix/one'])
 })
 
 test.for(['blob:none', 'tree:0'])(

@@ -6,6 +6,7 @@ import { AgentError, messageOf } from '../../contract/errors.js'
 import { SIZES } from '../../contract/limits.js'
 import type { Policy } from '../../contract/policy.js'
 import { clip } from '../../contract/text.js'
+import { projectGuard } from '../../policy/call-rules.js'
 import { stateDirs } from '../../policy/folders.js'
 import { policyGrants, policyGrantsSome } from '../../policy/grants.js'
 import { sharedMcp } from '../../policy/mcp-grants.js'
@@ -16,6 +17,7 @@ import { readRestrictions, requireEnforceable, unheld } from '../../run/restrict
 import { Turns } from '../../run/turns.js'
 import type { McpPool } from '../../tools/mcp/pool.js'
 import { ToolState } from '../../tools/state.js'
+import { named } from '../../worktree/git-paths.js'
 import { openWorktree, type Worktree } from '../../worktree/worktree.js'
 import { folderFor, policyFor } from './admit.js'
 import { carryingOn } from './carry-on.js'
@@ -49,6 +51,11 @@ export async function serve(
     signal.throwIfAborted()
     const patch = (await worktree?.changes())?.toString('base64')
     const { fault, warnings = [] } = (await worktree?.leftOut()) ?? {}
+    const branches = worktree?.newBranches() ?? []
+    if (branches.length > 0)
+      warnings.push(
+        `A worktree agent's branches do not come back from a worker (${named(branches)}). Only its patch does.`,
+      )
     for (const message of warnings) log.add({ type: 'notice', message })
     return { outcome: fault && 'text' in outcome ? failureOf(new Error(fault)) : outcome, patch }
   } finally {
@@ -102,7 +109,15 @@ async function prepare(
   )
   const { head, isolation } = asked
   const worktree =
-    isolation && head ? await openWorktree({ cwd, head, patch: Buffer.from(patch ?? '', 'base64') }) : undefined
+    isolation && head
+      ? await openWorktree({
+          cwd,
+          head,
+          patch: Buffer.from(patch ?? '', 'base64'),
+          paths: projectGuard({ ...asked, policy }, deny, cwd),
+        })
+      : undefined
+  for (const message of worktree?.notices ?? []) log.add({ type: 'notice', message: `On a worker: ${message}` })
   const limitedTools = limited.length > 0 ? limited : undefined
   const mcpTools =
     asked.mcpTools &&

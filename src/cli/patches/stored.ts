@@ -75,7 +75,10 @@ function patchOf(call: RecordedCall, attempts: PastAttempt[], runDir: string): S
   const file = resolve(runDir, finished.patch.path)
   if (!isInside(runDir, file)) throw new CordonError('journal-damaged', `The journal names a patch outside ${runDir}.`)
   // HEAD may have moved since a saved result's worktree was made.
-  const head = attempts.find(({ started }) => started.attempt === originOf(call).attempt)?.started.head ?? ''
+  const head =
+    finished.patch.base ??
+    attempts.find(({ started }) => started.attempt === originOf(call).attempt)?.started.head ??
+    ''
   const { files } = finished.patch
   return { agentId, name: `agent #${agentId}`, label, file, head, files, failure: finished.failure?.cause }
 }

@@ -38,6 +38,7 @@ export function renderSummary(outcome: Outcome): string[] {
       .map((warning) => `  ${printableLine(warning, 1000)}`),
     outcome.patches.length > 0 &&
       `  ${patches}: see them with \`cordon diff ${runId}\`, land them with \`cordon apply ${runId}\`.`,
+    outcome.branches && `  New branches: ${printableLine(outcome.branches.map(({ name }) => name).join(', '), 1000)}.`,
     outcome.containment.length > 0 && `  Sandbox layers: ${outcome.containment.join(', ')}.`,
     outcome.rehearsal &&
       '  This was a rehearsal: every answer is made up. For real agents, use --backend claude, codex, api or acp.',

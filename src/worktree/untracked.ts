@@ -1,0 +1,112 @@
+// What a worktree gets of the project's untracked files: installed dependencies, and what `.worktreeinclude` lists.
+// The project chooses both, so nothing is taken through a link, and nothing that the path rules hide.
+import { constants, copyFileSync, existsSync, lstatSync, mkdirSync, readdirSync, type Stats } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { CordonError } from '../contract/errors.js'
+import { count } from '../contract/text.js'
+import type { PathGuard } from '../policy/path-guard.js'
+import { borrowedGit, borrowRepository, checkoutSettings, type Project } from './borrowed-repository.js'
+import { isDependency, mirror, relink } from './dependencies.js'
+import { ancestors, isAtOrBelow, named, readablePath, splitFields } from './git-paths.js'
+
+const LIST = '.worktreeinclude'
+const MAX_INCLUDED = { files: 10_000, bytes: 1 << 30 }
+
+/** Paths from the repository's root. */
+export interface Untracked {
+  dependencies: string[]
+  included: string[]
+  /** The rest, less what git ignores. */
+  others: string[]
+}
+
+export interface Lent {
+  /** All that was put in the worktree, from its root. */
+  paths: string[]
+  /** Those of them that stand for a folder of the project's. */
+  folders: string[]
+  /** The copies, as they were made. */
+  copies: Map<string, Stats>
+  notices: string[]
+}
+
+/** Lists names only, so the project's git starts no filter. */
+export async function findUntracked({ root, git }: Project): Promise<Untracked> {
+  const list = async (...options: string[]): Promise<string[]> =>
+    splitFields((await git(['ls-files', '-z', '--others', ...options])).output)
+      .map((path) => readablePath(path).replace(/\/$/, ''))
+      .filter((path) => !path.includes('\uFFFD'))
+  const hasList = lstatSync(join(root, LIST), { throwIfNoEntry: false })?.isFile()
+  const [all, unignored] = await Promise.all([
+    list('--directory'),
+    list('--directory', '--no-empty-directory', '--exclude-standard'),
+  ])
+  const isUnignored = new Set(unignored)
+  const dependencies = all.filter((path) => isDependency(root, path, !isUnignored.has(path)))
+  const passedOver = dependencies.slice(0, 200).map((path) => `:(exclude,literal)${path}`)
+  const listed = hasList ? await list('--ignored', `--exclude-from=${LIST}`, '--', ...passedOver) : []
+  const isInstalled = isAtOrBelow(dependencies)
+  const included = listed.filter((path) => !isInstalled(path))
+  const isLent = isAtOrBelow([...dependencies, ...included, LIST])
+  return { dependencies, included, others: unignored.filter((path) => !isLent(path)) }
+}
+
+/** The tracked files that differ from `head`. A borrowed git compares them, since the project's would run its filters. */
+export async function findUncommitted(project: Project, gitDir: string, head: string): Promise<string[]> {
+  await borrowRepository(project, gitDir, head, await checkoutSettings(project))
+  for (const name of readdirSync(project.gitDir).filter((each) => each.startsWith('sharedindex.')))
+    copyFileSync(join(project.gitDir, name), join(gitDir, name))
+  const git = await borrowedGit(project, gitDir, project.root)
+  const { output } = await git(['status', '--porcelain', '-z', '-uno', '--no-renames', '--ignore-submodules=all'], {
+    env: { GIT_INDEX_FILE: join(project.gitDir, 'index'), GIT_OPTIONAL_LOCKS: '0' },
+  })
+  return splitFields(output).map((line) => readablePath(line.slice('XY '.length)))
+}
+
+/** Makes the folders above a path. False when something is in its way, or a link is on the way. */
+function makeWay(tree: string, path: string): boolean {
+  const stat = (each: string): Stats | undefined => lstatSync(join(tree, each), { throwIfNoEntry: false })
+  if (ancestors(path).some((folder) => stat(folder)?.isDirectory() === false) || stat(path)) return false
+  mkdirSync(join(tree, dirname(path)), { recursive: true })
+  return true
+}
+
+/** `paths` judges the project's own paths. */
+export function lendUntracked(root: string, tree: string, found: Untracked, paths: PathGuard): Lent {
+  const lent: Lent = { paths: [], folders: [], copies: new Map(), notices: [] }
+  const hidden: string[] = []
+  const flags = new Set<string>()
+  const isInstalled = new Set(found.dependencies)
+  let bytes = 0
+  for (const path of [...found.dependencies, ...found.included]) {
+    const from = join(root, path)
+    const stats = lstatSync(from, { throwIfNoEntry: false })
+    const refusal = paths.byName(from, 'read')
+    if (refusal && !isInstalled.has(path) && !paths.denial(from, 'read')) {
+      hidden.push(path)
+      if (refusal.flag) flags.add(refusal.flag)
+    }
+    // Git lists a repository of its own as one path.
+    const isLendable = stats?.isDirectory() ? isInstalled.has(path) : stats?.isFile() || stats?.isSymbolicLink()
+    if (refusal || !stats || !isLendable || !existsSync(from) || !makeWay(tree, path)) continue
+    lent.paths.push(path)
+    if (stats.isSymbolicLink()) relink(root, tree, path)
+    else if (stats.isDirectory()) {
+      mirror(root, tree, path)
+      lent.folders.push(path)
+    } else {
+      bytes += stats.size
+      if (bytes > MAX_INCLUDED.bytes || found.included.length > MAX_INCLUDED.files) {
+        const limit = `${count(MAX_INCLUDED.files, 'file')} or 1 GiB`
+        throw new CordonError('worktree-failed', `${LIST} lists more than ${limit}. Narrow its patterns.`)
+      }
+      copyFileSync(from, join(tree, path), constants.COPYFILE_FICLONE)
+      lent.copies.set(path, lstatSync(join(tree, path)))
+    }
+  }
+  if (hidden.length > 0) {
+    const fix = flags.size > 0 ? ` To give them, add ${[...flags].slice(0, 5).join(' ')}.` : ''
+    lent.notices.push(`${LIST} lists files that may hold secrets, which worktrees do not get (${named(hidden)}).${fix}`)
+  }
+  return lent
+}
