@@ -44,6 +44,7 @@ describe('a server', () => {
       byTurn(
         use('get-sum', { a: 2, b: 40 }, 'every_thing'),
         use('get-tiny-image', {}, 'every_thing'),
+        use('large', { size: 34_000_000 }),
         use('lookup', { id: 1 }),
         'done',
       ),
@@ -61,6 +62,7 @@ describe('a server', () => {
     expect(world.last().toolResults).toEqual([
       expect.stringContaining('42'),
       expect.stringContaining('image/png'),
+      expect.stringContaining('more than 32 MiB'),
       'TICKET-1',
     ])
 

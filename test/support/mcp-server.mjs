@@ -36,7 +36,7 @@ const TOOLS = {
   [LONG_NAME]: text,
   facts: () => text({ cwd: process.cwd(), env: process.env }),
   fail: () => ({ ...text('NO-SUCH-TICKET'), isError: true }),
-  large: () => text('x'.repeat(200_000)),
+  large: ({ size = 200_000 }) => text('x'.repeat(size)),
   hang: never,
   die: () => process.stderr.write(`bad token ${process.env.TICKETS_TOKEN}\n`, () => process.exit(3)) && never(),
   async flood() {
