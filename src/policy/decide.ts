@@ -96,7 +96,7 @@ export function decideMcp(
   const denial = rules.find((rule) => deniesMcp(rule.name, name))
   if (denial) return deny(refusalBy(denial))
   const isWanted =
-    mcpToolsFor({ mcp: [name] }, definition, toolRules).length > 0 &&
+    (!(definition ?? toolRules) || mcpToolsFor({ mcp: [name] }, definition, toolRules).length > 0) &&
     (isReadOnly || definition?.permissionMode !== 'plan')
   const isOn = (names: string[] = []): boolean => names.some((each) => coversMcp(each, name))
   if (isWanted && isOn(mcpTools) && isOn(policy.mcp)) return { verdict: 'allow' }

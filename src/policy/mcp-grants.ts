@@ -17,8 +17,10 @@ export const mcpName = (server: string, tool = '*'): string =>
 
 /** An entry of `policy.mcp`, or a name. Either part may hold `*`. */
 export function splitMcpName(text: string): { server: string; tool: string } {
-  const [server = '', ...rest] = text.trim().replace(PREFIX, '').split('__')
-  return { server: plainName(server), tool: rest.length === 0 ? '*' : plainName(rest.join('__')) }
+  const name = text.trim().replace(PREFIX, '')
+  const cut = name.indexOf('__')
+  if (cut < 0) return { server: plainName(name), tool: '*' }
+  return { server: plainName(name.slice(0, cut)), tool: plainName(name.slice(cut + 2)) }
 }
 
 /** A name as `policy.mcp` and its flag spell it. */
@@ -37,7 +39,8 @@ export function checkMcpEntry(entry: string): void {
 
 /** Whether all that `name` stands for lies within `pattern`. */
 export function coversMcp(pattern: string, name: string): boolean {
-  const [outer, inner] = [splitMcpName(pattern.toLowerCase()), splitMcpName(name.toLowerCase())]
+  const outer = splitMcpName(pattern.toLowerCase())
+  const inner = splitMcpName(name.toLowerCase())
   return matchesWildcards(outer.server, inner.server) && matchesWildcards(outer.tool, inner.tool)
 }
 
