@@ -12,7 +12,6 @@ import type { Diagnostic, ScriptSource, WorkflowTarget } from '../contract/scrip
 import { printable } from '../contract/text.js'
 import { projectFolders } from '../policy/folders.js'
 import { childDiagnostic } from '../run/children.js'
-import { loadAgentFiles } from '../workspace/agent-types.js'
 import { findChild } from '../workspace/children.js'
 import { findWorkflow } from '../workspace/workflows.js'
 import { tell } from './output.js'
@@ -83,6 +82,7 @@ export async function checkFiles(
 }
 
 async function loadDefinitions(cwd: string): Promise<DefinitionSource[]> {
+  const { loadAgentFiles } = await import('../workspace/agent-types.js')
   const { agentTypes, files, problems } = await loadAgentFiles(cwd)
   for (const problem of problems) tell(printable(problem))
   const shown = ({ filename, source }: ScriptSource): ScriptSource => ({

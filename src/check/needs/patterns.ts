@@ -287,6 +287,12 @@ const REACHING: Pattern[] = [
     rest: `\\b(?<=\\b${anyOf('use using via with through call query')}(?: the)? ${QUOTE}([a-z][\\w-]{1,40})${QUOTE} mcp)`,
     wants: ([, server]) => named('mcp', server),
   },
+  {
+    first: 'mcp',
+    rest: `(?= (?:for|tools?)\\b| [(\`])(?<=\\bthe ${QUOTE}([a-z][\\w-]{1,40})${QUOTE} mcp)`,
+    mentions: true,
+    wants: ([, server]) => named('mcp', server),
+  },
   { first: 'skill', rest: `\\(["'](${NAME})|s/(?<=\\.claude/skills/)(${NAME})/skill\\.md`, wants: skill },
   {
     first: anyOf('use using invoke load follow apply run'),

@@ -34,7 +34,7 @@ export function renderSummary(outcome: Outcome): string[] {
     outcome.phases.some(({ title }) => title !== '') && `  By phase: ${renderPhases(outcome)}`,
     ...renderLosses(outcome),
     ...outcome.warnings
-      .filter((warning) => isUnmetNeed(warning) || warning.startsWith('untrusted-flow'))
+      .filter(isUnmetNeed)
       .map((warning) => `  ${printableLine(warning, 1000)}`),
     outcome.patches.length > 0 &&
       `  ${patches}: see them with \`cordon diff ${runId}\`, land them with \`cordon apply ${runId}\`.`,
