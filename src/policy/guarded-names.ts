@@ -1,6 +1,4 @@
 // Each pattern names a file or folder at any depth, in any letter case, and covers all that lies below it.
-import { sep } from 'node:path'
-import { nameMatcher } from './path-patterns.js'
 
 /** What agents may neither read nor write. */
 export const SECRET_PATTERNS: readonly string[] = [
@@ -12,18 +10,6 @@ export const SECRET_PATTERNS: readonly string[] = [
   ...['.git-credentials', '.git/config', 'credentials.json', '.credentials.json', 'service-account*.json'],
   ...['.claude.json', '.codex/auth.json', '.gemini/oauth_creds.json'],
 ]
-
-const TEMPLATE =
-  /^\.env(rc)?([._-][\w.-]+)?[._-](example|sample|template|tmpl|tpl|dist)$|^([\w.-]*[._-])?(example|sample|template)\.(env|tfvars)$/i
-
-const hasSecretName = nameMatcher(SECRET_PATTERNS)
-
-/** A template such as `.env.example` is no secret. That excuses only a path's last name, and only as it is spelled. */
-export function isSecret(path: string): boolean {
-  if (!hasSecretName(path)) return false
-  const start = path.lastIndexOf(sep) + 1
-  return !TEMPLATE.test(path.slice(start)) || hasSecretName(path.slice(0, start))
-}
 
 /** What agents may read and not write, because another program runs it or obeys it without asking. */
 export const PROTECTED_PATTERNS: readonly string[] = [

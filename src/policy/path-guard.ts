@@ -4,9 +4,10 @@ import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync } from '
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path'
 import { isInside } from '../contract/programs.js'
 import { projectRoot, realPath, stateFolders } from './folders.js'
-import { isSecret, PROTECTED_PATTERNS } from './guarded-names.js'
+import { PROTECTED_PATTERNS } from './guarded-names.js'
 import { type AnchoredGlob, allowedPathMatcher, anchorsOf, fold, nameMatcher, ruleMatcher } from './path-patterns.js'
 import { coversTool, flagWith, type Refusal, type Rule, refusalBy } from './rules.js'
+import { isSecret } from './secrets.js'
 
 export type Access = 'read' | 'write'
 

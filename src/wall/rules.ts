@@ -2,9 +2,10 @@
 // for what only a command can make.
 import { dirname, resolve } from 'node:path'
 import { realPath } from '../policy/folders.js'
-import { isSecret, PROTECTED_PATTERNS, SECRET_PATTERNS } from '../policy/guarded-names.js'
+import { PROTECTED_PATTERNS, SECRET_PATTERNS } from '../policy/guarded-names.js'
 import type { Access, PathGuard } from '../policy/path-guard.js'
 import type { Refusal } from '../policy/rules.js'
+import { isSecret } from '../policy/secrets.js'
 import type { WallOptions } from './contract.js'
 import { holds, lstatOf } from './files.js'
 import type { Layout } from './layout.js'

@@ -4,7 +4,7 @@
 import { readlinkSync } from 'node:fs'
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path'
 import { realPath } from '../policy/folders.js'
-import { isSecret } from '../policy/guarded-names.js'
+import { isSecret } from '../policy/secrets.js'
 import { entriesOf, holds, isFolder, lstatOf, stampOf, textOf } from './files.js'
 import { withoutLogins } from './git-config.js'
 import type { Layout } from './layout.js'

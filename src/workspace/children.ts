@@ -6,7 +6,6 @@ import { isInside } from '../contract/programs.js'
 import type { ScriptSource, WorkflowTarget } from '../contract/script.js'
 import { hasFile, readScriptFile } from '../contract/text-file.js'
 import { projectRoot, realPath } from '../policy/folders.js'
-import { installedPlugins } from '../policy/plugins.js'
 import { findSavedWorkflow, workflowFolders } from './workflows.js'
 
 /** The script that a `workflow()` call names. With symlinks resolved, it lies in the project, a workflow folder or a plugin. */
@@ -33,6 +32,7 @@ async function refuseIfOutOfReach(path: string, cwd: string): Promise<void> {
   const operators = workflowFolders(cwd).flatMap(({ folder, scope }) => (scope === 'project' ? [] : [folder]))
   const holdsIt = (folder: string): boolean => isInside(realPath(folder), realPath(path))
   if ([projectRoot(cwd), ...operators].some(holdsIt)) return
+  const { installedPlugins } = await import('../policy/plugins.js')
   if ((await installedPlugins(cwd).catch(() => [])).some(({ folder, isOff }) => !isOff && holdsIt(folder))) return
   throw new CordonError('outside-project', `${path} lies outside the project and the workflow folders. Copy it in.`)
 }

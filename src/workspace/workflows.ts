@@ -6,8 +6,7 @@ import { packagePath } from '../contract/package-root.js'
 import type { ScriptSource } from '../contract/script.js'
 import { hasFile, readScriptFile } from '../contract/text-file.js'
 import { personalFolder, projectFolders, refuseIfOutsideProject } from '../policy/folders.js'
-import { installedPlugins, type Plugin, projectPlugins } from '../policy/plugins.js'
-import { workflowPlaces } from './plugin-workflows.js'
+import type { Plugin } from '../policy/plugins.js'
 
 export type WorkflowScope = 'project' | 'personal' | 'plugin' | 'example'
 
@@ -58,6 +57,8 @@ async function inFolders(cwd: string): Promise<SavedWorkflow[]> {
 
 /** The workflows of every plugin or of one, and why some plugins have none to give. */
 async function ofPlugins(cwd: string, only?: string): Promise<{ workflows: SavedWorkflow[]; problems: string[] }> {
+  const { installedPlugins, projectPlugins } = await import('../policy/plugins.js')
+  const { workflowPlaces } = await import('./plugin-workflows.js')
   const workflows: SavedWorkflow[] = []
   const problems: string[] = []
   const passOver = (error: unknown): never[] => {

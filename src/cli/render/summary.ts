@@ -33,9 +33,7 @@ export function renderSummary(outcome: Outcome): string[] {
     `${VERBS[status]} in ${formatDuration(outcome.durationMs)}: ${figures.filter(Boolean).join(', ')}.`,
     outcome.phases.some(({ title }) => title !== '') && `  By phase: ${renderPhases(outcome)}`,
     ...renderLosses(outcome),
-    ...outcome.warnings
-      .filter(isUnmetNeed)
-      .map((warning) => `  ${printableLine(warning, 1000)}`),
+    ...outcome.warnings.filter(isUnmetNeed).map((warning) => `  ${printableLine(warning, 1000)}`),
     outcome.patches.length > 0 &&
       `  ${patches}: see them with \`cordon diff ${runId}\`, land them with \`cordon apply ${runId}\`.`,
     outcome.branches && `  New branches: ${printableLine(outcome.branches.map(({ name }) => name).join(', '), 1000)}.`,
