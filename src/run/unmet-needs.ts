@@ -60,6 +60,20 @@ function endsOf(prompt: string): string {
   return prompt.length > 2 * PROMPT_ENDS ? `${prompt.slice(0, PROMPT_ENDS)}\n\n${prompt.slice(-PROMPT_ENDS)}` : prompt
 }
 
+/** `text` less the lines that it shares with `previous` at its start and its end. Halving leaves the comparing to V8. */
+function changedLines(previous: string, text: string): string {
+  const longest = (isShared: (length: number) => boolean): number => {
+    let length = 0
+    for (let step = 4096; step >= 32; step /= 2)
+      if (length + step <= text.length && isShared(length + step)) length += step
+    return length
+  }
+  const head = longest((length) => previous.slice(0, length) === text.slice(0, length))
+  const tail = longest((length) => previous.slice(-length) === text.slice(-length))
+  const end = text.indexOf('\n', text.length - tail)
+  return text.slice(text.lastIndexOf('\n', head - 1) + 1, end < 0 ? undefined : end)
+}
+
 function nameOf({ agentId, label }: AgentRequest): string {
   return `agent ${agentId}${label ? `, "${printableLine(label, 60)}"` : ''}`
 }
@@ -69,6 +83,7 @@ export class UnmetNeeds {
   private readonly told = new Map<Want['need'], Set<string>>()
   private readonly read = new Set<string>()
   private readonly waiting: { request: AgentRequest; fresh: string }[] = []
+  private previous = ''
   private allowance = ALLOWANCE.first
 
   constructor(private readonly setting: Setting) {}
@@ -106,7 +121,9 @@ export class UnmetNeeds {
         warnings.push(...this.warning(want, `the tools of ${nameOf(request)}`, entry))
 
     this.allowance += ALLOWANCE.perCall
-    const sentences = endsOf(prompt).split(/\n|\. /)
+    const text = endsOf(prompt)
+    const sentences = changedLines(this.previous, text).split(/\n|\. /)
+    this.previous = text
     const fresh = sentences.filter((sentence) => this.isNew(sentence)).join('\n\n')
     if (fresh !== '') this.waiting.push({ request, fresh })
     return agentId < BATCH || this.waiting.length === BATCH ? [...warnings, ...this.ofWaiting()] : warnings

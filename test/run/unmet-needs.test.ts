@@ -75,6 +75,12 @@ test('the last prompt of a long fan-out is still read', async () => {
   expect(await fixes(body)).toEqual(['--allow-run'])
 })
 
+test('an order between lines that every prompt shares is read', async () => {
+  const body = `const lines = 'A line of background.\\n'.repeat(20)
+    for (const task of ['Read on', 'Run'.concat(' the tests')]) await agent(lines + task + '\\n' + lines)`
+  expect(await fixes(body)).toEqual(['--allow-run'])
+})
+
 test("the command line's summary names the flag and the line", async () => {
   const world = cliWorld({ 'w.js': `${META}return agent('Run \`git diff main\` and list the bugs')` })
   const { status, stderr } = await world.run(['run', 'w.js', '--backend', 'rehearsal'])
