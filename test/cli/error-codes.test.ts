@@ -18,9 +18,9 @@ const NEVER_SHOWN = ['needs-agent']
 /** Each way in which the source gives a code. The group holds one or more, in quotes or brackets. */
 const WAYS = [
   /\bcode(?::| =) (?:z\.enum\()?((?:[^,?\n]*\? )?'[^']*'(?: : '[^']*')?|\[[^\]]*\]|[^,?\n]*\? [^,\n]*)/g,
-  /\b(?:CordonError|super|\w+\.warn)\(\s*((?:[^,?\n]*\? )?'[^']*'(?: : '[^']*')?),/g,
+  /\b(?:CordonError|super|\w+\.warn)\(\s*((?:[^,?\n]*\? )?'[^']*'(?: : '[^']*')?|[^,?\n]*\? [^,\n]*),/g,
   /\bparseJson\(.*?, ('[a-z-]+'), /g,
-  /\byield (\[\s*'[a-z-]+'),/g,
+  /\byield (\[\s*'[a-z-]+'),(?! \.\.\.)/g,
   / (\[[a-z-]+\])`/g,
 ]
 
@@ -36,7 +36,9 @@ test.each([
   ["const code = known ? thrown.code : 'a'", ['a']],
   ["code: z.enum(['a', 'b']),", ['a', 'b']],
   ["recorder.warn('a', words)", ['a']],
+  ["recorder.warn(\n  given === 'x' ? given : 'a',\n  words)", ['a']],
   ["yield ['a', 'Words.']", ['a']],
+  ["yield ['git', ...words].join(' ')", []],
   ['tell(`cordon: Words. [a-b]`)', ['a-b']],
 ])('finds the codes in %j', (text, codes) => {
   expect(codesIn(text)).toEqual(codes)
