@@ -1,6 +1,6 @@
 // The manual, read and followed. Other tests run the guide's scripts, the embedding host and the `mcp add` lines.
 import { execFile } from 'node:child_process'
-import { chmodSync, cpSync, existsSync, readdirSync, readFileSync } from 'node:fs'
+import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs'
 import { delimiter, dirname, join } from 'node:path'
 import { promisify } from 'node:util'
 import GithubSlugger from 'github-slugger'
@@ -139,7 +139,7 @@ const FOLLOWED: Record<string, { before?: string; prints: (string | RegExp)[] }>
   'docs/embedding.md': { prints: ['{"type":"run-started"', '{"type":"run-ended","status":"completed"'] },
   'docs/guide.md': { prints: ['todos.js: ok', '"notRead":[]', /\{"planned":[1-3]\}/] },
   'docs/resume.md': { before: 'cordon run audit.js', prints: [/completed +audit/, /(\d+) agents \(\1 reused\)/] },
-  'docs/review.md': { prints: ['audit.js: ok', /(?:Completed in.*){2}/s] },
+  'docs/review.md': { prints: ['audit.js: ok', 'ok, as locked in', /(?:Completed in.*){3}/s] },
   'docs/terminal.md': { prints: [/(?:Completed in.*){2}/s] },
   'docs/worktrees.md': { prints: [/By phase: .* Migrate \d/, 'The run has no patches'] },
 }
@@ -178,4 +178,31 @@ test("the resume page's library example previews a run, and resumes it with no a
   expect(await follow(['"$NODE" host.mjs'])).toMatch(/^Asked\s*$/)
   const journal = readFileSync(join(runsDir, readdirSync(runsDir)[0], 'journal.jsonl'), 'utf8')
   expect(journal.match(/"status":"completed"/g)).toHaveLength(2)
+})
+
+test("the review page's CI job takes its lock from the protected branch", async () => {
+  const { project, follow } = reader()
+  const [locking] = read('docs/review.md').match(/cordon lock review [^`]*/)
+  const job = blocksOf('docs/review.md', 'bash')[0].replace('claude', 'rehearsal')
+  await follow([`${locking} --yes`])
+  commit(project, { 'a.txt': 'On main.' })
+  git(project, 'update-ref', 'refs/remotes/origin/main', 'HEAD')
+  commit(project, { 'review.lock.json': 'Not a lock.' })
+  expect(await follow([job, 'cat review.json review.html'])).toMatch(/^\{".*<h1>review /s)
+  commit(project, {
+    '.claude/workflows/review.js': "export const meta = { name: 'review', description: 'Mine' }\nreturn []",
+  })
+  await expect(follow([job])).rejects.toMatchObject({ code: 2, stderr: expect.stringContaining('lock-mismatch') })
+})
+
+test("the review page's unit test passes in vitest", async () => {
+  const { project, follow } = reader()
+  writeFiles(project, { 'routes.test.mjs': blocksOf('docs/review.md', 'js')[0] })
+  mkdirSync(join(project, 'node_modules'))
+  symlinkSync(packagePath(), join(project, 'node_modules/cordon'))
+  symlinkSync(packagePath('node_modules/vitest'), join(project, 'node_modules/vitest'))
+  // An installed package is not transformed, and a linked one would be.
+  writeFiles(project, { 'vitest.config.mjs': 'export default { test: { server: { deps: { external: [/dist/] } } } }' })
+  const printed = await follow(['NO_COLOR=1 "$NODE" node_modules/vitest/vitest.mjs run routes'])
+  expect(printed).toMatch(/Tests +1 passed/)
 })

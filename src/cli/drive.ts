@@ -1,5 +1,7 @@
-import { CordonError } from '../contract/errors.js'
+import type { BackendConfig } from '../backends/config.js'
+import { CordonError, messageOf } from '../contract/errors.js'
 import type { Outcome } from '../contract/outcome.js'
+import type { Policy } from '../contract/policy.js'
 import type { ScriptSource } from '../contract/script.js'
 import { printable } from '../contract/text.js'
 import type { RunOptions, RunPlan } from '../run/options.js'
@@ -20,6 +22,20 @@ export interface DriveHooks {
   approve?(options: RunOptions): Promise<Approved>
 }
 
+/** By back end, the denials that it does not report. */
+const UNSEEN: Partial<Record<string, string>> = {
+  acp: 'an ACP agent try a tool that it was not offered: gemini-cli answers such a try itself, and does not tell',
+  command: 'what the program of the command back end denies: it uses its own tools',
+}
+
+const backendsOf = ({ name, routes }: BackendConfig): Set<string> =>
+  new Set([name, ...Object.values(routes ?? {}).map((route) => (typeof route === 'string' ? route : route.backend))])
+
+/** Whether there is anything to narrow. */
+function grantsMore({ allow = 'read', deny, models, agentTypes, ...grants }: Partial<Policy> = {}): boolean {
+  return allow !== 'read' || Object.values(grants).some((value) => (Array.isArray(value) ? value.length > 0 : value))
+}
+
 /** Takes a script through approval and its run, prints the result and sets the exit status. */
 export async function driveRun(
   script: ScriptSource,
@@ -28,6 +44,8 @@ export async function driveRun(
   { revision, approve }: DriveHooks = {},
 ): Promise<void> {
   for (const notice of setup.notices) warn(notice)
+  for (const name of flags.failOnDenied ? backendsOf(setup.backend) : [])
+    if (UNSEEN[name]) warn(`--fail-on-denied cannot see ${UNSEEN[name]}.`)
   if (/agentType|workflow\s*\(/.test(script.source)) for (const problem of setup.agentTypeProblems) warn(problem)
   const outcome = await withStopSignal(async (signal) => {
     const sandbox = { ...setup.options.sandbox, spare: false }
@@ -52,6 +70,10 @@ export async function driveRun(
   })
   if (!outcome) return
   await concludeRun(outcome, flags)
+  if (outcome.status === 'completed' && !outcome.rehearsal && grantsMore(setup.options.policy)) {
+    // The run is over and its result is out, so a fault here must not change how it ends.
+    await (await import('./report/after-run.js')).tellNarrowest(outcome.runId).catch((error) => warn(messageOf(error)))
+  }
   const wantsMore =
     outcome.denials.some(({ flag }) => flag) || /^(agent|token|cost)-limit$/.test(outcome.error?.code ?? '')
   if (wantsMore && (setup.options.locked || setup.earlier?.lock))
@@ -79,13 +101,16 @@ export function optionsForApproved({ script, fingerprint }: Approved, options: R
 }
 
 /** Tells how a run ended, prints its result or its outcome, and sets the exit status. */
-export async function concludeRun(outcome: Outcome, { json, events, failOnNull }: DriveFlags): Promise<void> {
+export async function concludeRun(outcome: Outcome, flags: DriveFlags): Promise<void> {
+  const { json, events, failOnNull, failOnDenied } = flags
   const { status, result, agents, dropped } = outcome
   for (const line of renderSummary(outcome)) tell(line)
   if (json || events) printForProgram(outcome, { json, events })
   else if (status === 'completed' && typeof result === 'string' && process.stdout.isTTY) print(printable(result))
   else if (status === 'completed') printJson(result)
   const lostSome = status === 'completed' && agents.failed + dropped.thunks + dropped.items > 0
-  process.exitCode = failOnNull && lostSome ? EXIT.failed : exitStatusOf(outcome)
+  const wasDenied =
+    failOnDenied && status === 'completed' && (await (await import('./report/after-run.js')).tellDenials(outcome.runId))
+  process.exitCode = wasDenied || (failOnNull && lostSome) ? EXIT.failed : exitStatusOf(outcome)
   if (agents.failed > 0 && !outcome.rehearsal) await (await import('./stored/cheaper-rule.js')).tellCheaperRule(outcome)
 }

@@ -131,6 +131,7 @@ export function addDriveFlags(command: Command): Command {
     .option('-y, --yes', 'run without asking')
     .option('--json', 'print the whole outcome as one JSON object')
     .option('--fail-on-null', 'exit with 1 if an agent failed or an item was dropped')
+    .option('--fail-on-denied', 'exit with 1 if an agent was denied a tool, or tried one that it did not have')
     .option('--background', "print the run's id at once, and let it outlive the terminal")
     .addOption(
       new Option('--events', 'print events as JSON lines, and take controls on standard input').conflicts('background'),

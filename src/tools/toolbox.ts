@@ -279,6 +279,7 @@ export class Toolbox {
     const mcp = this.lent.get(name) ?? (isMcpName(name) && { name: name.trim(), isReadOnly: false })
     const verdict = mcp && !this.mcpTools.has(name) && decideMcp(this.agent.reach, mcp)
     if (verdict && verdict.verdict === 'deny') this.record(mcp.name, detailOfUse({ tool: mcp.name, input }), verdict)
+    if (!mcp && !tool) this.record(name, detailOf(input), { reason: 'there is no such tool' })
     return `You have no tool named ${name}. You have: ${this.offered.map((one) => one.name).join(', ') || 'none'}.`
   }
 

@@ -278,7 +278,7 @@ describe('skills', () => {
     expect(marksIn(world.last().system)).toEqual(['BODY-sweep'])
     expect(run.warnings).toContainEqual(expect.stringMatching(/does not get the skill "lint".*--trust-project/))
     const tally = new UsageLedger(0)
-    await tally.addRun(run.events)
+    run.events.forEach(tally.begin(run.of('run-started')[0]).apply)
     expect(tally.report().by).toMatchObject({ skill: [{ name: 'kit:sweep' }], plugin: [{ name: 'kit' }] })
   })
 

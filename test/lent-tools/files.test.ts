@@ -27,7 +27,7 @@ it('reads a file as people save it, a part at a time', async () => {
   ])
 })
 
-it('tells the model of its mistakes, and counts none as a denial', async () => {
+it('tells the model of its mistakes, and counts only a tool that it lacks as a denial', async () => {
   const { use, cwd } = await project({ 'a.png': Buffer.from([1, 0, 2]) })
   execFileSync('mkfifo', [`${cwd}/pipe`])
   const reads = ['missing.txt', '.', 'a.png', 'pipe'].map((file_path) => call('Read', { file_path }))
@@ -39,7 +39,7 @@ it('tells the model of its mistakes, and counts none as a denial', async () => {
   ])
   const words = ['ENOENT', 'folder', 'binary', 'not a file', 'file_path', 'Invalid regular expression', 'no tool named']
   expect(results).toEqual(words.map((word) => expect.stringContaining(word)))
-  expect(reported('denied')).toEqual([])
+  expect(reported('denied')).toMatchObject([{ tool: 'toString', flag: undefined }])
 })
 
 it('finds files and lines, and enters node_modules only when asked to', async () => {

@@ -39,6 +39,16 @@ export interface Item {
   query?: string
 }
 
+/** What goes to the model or comes from it, as the Responses API has it. */
+export interface RawItem {
+  type: string
+  call_id?: string
+  name?: string
+  /** JSON. */
+  arguments?: string
+  output?: unknown
+}
+
 export interface ToolCall {
   callId: string
   tool: string
@@ -50,6 +60,7 @@ export type ServerMessage = { id?: number | string } & (
   | { method: 'item/tool/call'; params: ToolCall }
   | { method: 'item/started' | 'item/completed'; params: { item: Item } }
   | { method: 'thread/tokenUsage/updated'; params: { tokenUsage: { total: TokenTotals } } }
+  | { method: 'rawResponseItem/completed'; params: { item: RawItem } }
   | { method: 'rawResponse/completed'; params: { usage: TokenTotals | null } }
   | {
       method: 'account/rateLimits/updated'

@@ -92,7 +92,9 @@ export class Session implements Conversation {
     if (!pricer) haltUnpriced(model, request, context)
     const { definition, allowance } = request
     const settings = { before: this.totals, maxTurns: definition?.maxTurns, isCapped: allowance !== undefined }
-    const turn = new Turn(context, { ...settings, pricer, interrupt })
+    const onUnoffered = (tool: string, input: unknown): string =>
+      tools.refuseUnoffered(tool.replace(/^cordon__/, 'mcp__'), input)
+    const turn = new Turn(context, { ...settings, pricer, interrupt, onUnoffered })
     this.turn = turn
     const ended = new Promise<TurnEnding>((resolve) => {
       rpc.listener = (message) => {

@@ -57,8 +57,9 @@ export async function startThread(
     {
       model: request.model,
       ephemeral: true,
-      // They tell a response's usage before its tools have answered, in time for a cap to stop the next.
-      experimentalRawEvents: request.allowance !== undefined,
+      // They tell a response's usage before its tools have answered, in time for a cap to stop the next. And only they
+      // show a call of a tool that the agent lacks.
+      experimentalRawEvents: true,
       environments: [],
       sandbox: 'read-only',
       approvalPolicy: 'never',

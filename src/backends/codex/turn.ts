@@ -5,7 +5,7 @@ import { count } from '../../contract/text.js'
 import { addUsage, type Usage } from '../../contract/usage.js'
 import { Bill, type Pricer } from '../shared/prices.js'
 import { isOwnRetry, turnFailure } from './failure.js'
-import type { Item, ServerMessage, TokenTotals, TurnEnding, TurnError } from './messages.js'
+import type { Item, RawItem, ServerMessage, TokenTotals, TurnEnding, TurnError } from './messages.js'
 
 /** Work that shows nothing until it ends. */
 const QUIET_ITEMS = ['reasoning', 'contextCompaction']
@@ -20,6 +20,7 @@ export interface TurnSettings {
   /** The run has a cap, and so the thread reports each response's usage as soon as it has it. */
   isCapped: boolean
   interrupt(turnId: string | undefined): void
+  onUnoffered(tool: string, input: unknown): void
 }
 
 /** One message to the agent, and all that it does until it answers. */
@@ -32,6 +33,8 @@ export class Turn {
   private text = ''
   private response = newResponse()
   private responses = 0
+  /** The model's calls of tools that have no result yet, by their ids. */
+  private readonly calls = new Map<string, RawItem>()
   private resetAt: number | undefined
   private id: string | undefined
   private calledOff: TurnError | 'turn-limit' | undefined
@@ -46,7 +49,8 @@ export class Turn {
     else if (message.method === 'item/started') this.see(message.params.item, false)
     else if (message.method === 'item/completed') this.see(message.params.item, true)
     else if (message.method === 'thread/tokenUsage/updated') this.tally(message.params.tokenUsage.total)
-    else if (message.method === 'rawResponse/completed') {
+    else if (message.method === 'rawResponseItem/completed') this.seeRaw(message.params.item)
+    else if (message.method === 'rawResponse/completed' && this.settings.isCapped) {
       const { usage } = message.params
       if (usage) this.charge(addUsage(this.response.usage, usageBetween(undefined, usage)))
       this.response.end()
@@ -106,6 +110,16 @@ export class Turn {
     report(isComplete ? { type: 'tool-end', id } : { type: 'tool-start', id, tool: 'WebSearch', detail: query })
   }
 
+  /** Codex answers a call of a tool that it lacks by itself. */
+  private seeRaw(item: RawItem): void {
+    const { type, call_id: id = '', output } = item
+    if (/^(function|custom_tool)_call$/.test(type)) return void this.calls.set(id, item)
+    const call = this.calls.get(id)
+    this.calls.delete(id)
+    if (call?.name && typeof output === 'string' && /^unsupported (custom tool )?call/.test(output))
+      this.settings.onUnoffered(call.name, parseInput(call.arguments))
+  }
+
   private tally(totals: TokenTotals): void {
     const before = this.totals ?? this.settings.before
     // The same totals come again when only the rate limits have changed.
@@ -145,6 +159,14 @@ function newResponse(): Response {
     end = resolve
   })
   return { text: '', usedTool: false, usage: {}, ended, end }
+}
+
+function parseInput(json = '{}'): unknown {
+  try {
+    return JSON.parse(json)
+  } catch {
+    return {}
+  }
 }
 
 function usageBetween(before: TokenTotals | undefined, after: TokenTotals): Usage {

@@ -19,8 +19,7 @@ function days(text: string): number {
 }
 
 async function showUsage(flags: { days: number; json?: boolean }): Promise<void> {
-  const [{ readEvents }, { listRuns }, { stateDirs }, { UsageLedger }, { renderUsage }] = await Promise.all([
-    import('../../journal/read.js'),
+  const [{ listRuns }, { stateDirs }, { UsageLedger }, { renderUsage }] = await Promise.all([
     import('../../journal/runs.js'),
     import('../../policy/folders.js'),
     import('../report/usage.js'),
@@ -30,9 +29,7 @@ async function showUsage(flags: { days: number; json?: boolean }): Promise<void>
   const ledger = new UsageLedger(since)
   for (const { runId, runDir, changedAt } of listRuns(stateDirs().runs)) {
     if (changedAt < since) continue
-    await ledger
-      .addRun(readEvents(runDir))
-      .catch((error) => warn(`Run ${runId} is not counted in full: ${messageOf(error)}`))
+    await ledger.addRun(runDir).catch((error) => warn(`Run ${runId} is not counted in full: ${messageOf(error)}`))
   }
   if (flags.json) printJson(ledger.report())
   else print(renderUsage(ledger.report(), flags.days))

@@ -25,6 +25,7 @@ export function addWatchCommands(program: Command): void {
     .argument('<run>', RUN)
     .option('--json', 'print the whole outcome as one JSON object')
     .option('--fail-on-null', 'exit with 1 if an agent failed or an item was dropped')
+    .option('--fail-on-denied', 'exit with 1 if an agent was denied a tool, or tried one that it did not have')
     .action(async (wanted: string, flags: DriveFlags) => {
       const [{ targetRun }, { runEnd }] = await Promise.all([
         import('../remote/target.js'),

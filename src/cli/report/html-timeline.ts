@@ -17,6 +17,7 @@ interface Span {
   attempt: number
   from: number
   to: number
+  auditOf(agentId: number): Content
 }
 
 export function agentAnchor(attempt: number, agentId: number): string {
@@ -24,9 +25,9 @@ export function agentAnchor(attempt: number, agentId: number): string {
 }
 
 /** Each agent of one attempt as a bar on a shared clock, by phase. A row opens to show the agent in full. */
-export function timeline(story: RunStory): Markup {
+export function timeline(story: RunStory, auditOf: Span['auditOf']): Markup {
   const { attempt = 1, at: from = 0 } = story.state.started ?? {}
-  const span = { attempt, from, to: Math.max(story.lastAt, from + 1) }
+  const span = { attempt, from, to: Math.max(story.lastAt, from + 1), auditOf }
   const phases = story.phases.filter(({ agents }) => agents.length > 0)
   if (phases.length === 0) return html`<p class="faint">No agent was called.</p>`
   const ticks = [0, 0.5, 1].map((share) => html`<span>${share && formatDuration((span.to - from) * share)}</span>`)
@@ -85,9 +86,8 @@ function agentRow(agent: AgentStory, span: Span): Markup {
 <summary class="row"><span title="${name}"><span class="word">${STATUS_MARKS[status]}</span> ${name}</span>
 <svg aria-hidden="true">${bars}</svg><span>${notes.join(' · ')}</span></summary>
 <div id="${agentAnchor(span.attempt, call.agentId)}"><p class="faint">${[`Agent #${call.agentId}`, ...agentFacts(agent)].join(' · ')}</p>
-${titled('Prompt', call.prompt)}${tries.map(trySection)}
-${finished?.failure ? titled(`Failed: ${finished.failure.cause}`, finished.failure.message) : finished && titled('Result', valueText(finished.value))}
-${finished?.patch && titled('Changed files', finished.patch.files.join('\n'))}</div></details>`
+${titled('Prompt', call.prompt)}${span.auditOf(call.agentId)}${tries.map(trySection)}
+${finished?.failure ? titled(`Failed: ${finished.failure.cause}`, finished.failure.message) : finished && titled('Result', valueText(finished.value))}</div></details>`
 }
 
 function titled(title: string, text: string): Markup {
@@ -100,7 +100,8 @@ export function block(text: string): Markup {
 }
 
 function trySection(story: TryStory, index: number): Content {
-  const { startedAt, toolCalls, usage, ended } = story
+  const { startedAt, usage, ended } = story
+  const toolCalls = story.toolCalls.filter(({ denied }) => !denied)
   const facts = [
     `Try ${index + 1}`,
     tryVerdict(story),

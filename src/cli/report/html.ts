@@ -1,17 +1,18 @@
 import { createHash } from 'node:crypto'
-import type { RunEvent } from '../../contract/events.js'
 import type { Failure, Outcome } from '../../contract/outcome.js'
 import { count } from '../../contract/text.js'
 import { addUsage, totalTokens, type Usage } from '../../contract/usage.js'
 import { formatCost, formatDuration, formatTokens } from '../render/figures.js'
 import { renderPolicy } from '../render/policy.js'
+import { isListed, type RunAudit, readAudit } from './audit.js'
+import { auditSections, reachSection } from './html-audit.js'
 import { STYLE } from './html-style.js'
 import { agentAnchor, block, timeline } from './html-timeline.js'
 import { type Content, html, type Markup } from './markup.js'
 import { phaseName, RunStory, tally } from './run-story.js'
 import { eventShortener, valueText } from './shorten-events.js'
 
-const FOR_AN_ATTEMPT = { each: 50_000, total: 8_000_000 }
+const FOR_AN_ATTEMPT = { each: 50_000, total: 6_000_000 }
 const UNREPORTED = '–'
 
 type Standing = Omit<Outcome, 'status'> & { status: Outcome['status'] | 'running' }
@@ -19,15 +20,13 @@ type Standing = Omit<Outcome, 'status'> & { status: Outcome['status'] | 'running
 interface Attempt {
   number: number
   story: RunStory
+  timeline: Markup
   outcome: Standing
 }
 
-/** One page that tells a run from its events, every attempt of it. It has no script and loads nothing. Unless the run is `live`, an attempt with no end was killed. */
-export async function renderHtmlReport(
-  events: AsyncIterable<RunEvent> | Iterable<RunEvent>,
-  { live = false } = {},
-): Promise<string> {
-  const attempts = await readAttempts(events, live)
+/** One page that tells a stored run, every attempt of it. It has no script and loads nothing. Unless the run is `live`, an attempt with no end was killed. */
+export async function renderHtmlReport(runDir: string, { live = false } = {}): Promise<string> {
+  const { attempts, audit } = await readRun(runDir, live)
   const latest = attempts.at(-1) as Attempt
   const { story, outcome } = latest
   const { started } = story.state
@@ -41,8 +40,8 @@ export async function renderHtmlReport(
 <body><header><h1>${name} <span class="badge ${outcome.status}">${outcome.status}</span></h1>
 <p class="faint">${started?.meta.description}</p></header><main>
 ${outcome.rehearsal && html`<p class="card notice reused">This was a rehearsal: the answers are made up.</p>`}
-${errorNotice(outcome)}${headline(outcome)}${failures(latest)}
-<h2>Timeline</h2>${timeline(story)}
+${errorNotice(outcome)}${headline(outcome)}${!outcome.rehearsal && reachSection(audit)}${failures(latest)}
+<h2>Timeline</h2>${latest.timeline}
 <h2>Cost</h2>${costByPhase(story)}
 ${attempts.length > 1 && attemptsSection(attempts)}
 ${outcome.status === 'completed' && html`<h2>Result</h2>${block(valueText(outcome.result))}`}
@@ -58,29 +57,33 @@ ${logSection(story)}${facts(latest)}
 `.source
 }
 
-async function readAttempts(events: AsyncIterable<RunEvent> | Iterable<RunEvent>, live: boolean): Promise<Attempt[]> {
-  let story = new RunStory()
-  let shorten = eventShortener(FOR_AN_ATTEMPT)
-  const stories = [story]
-  for await (const event of events) {
-    if (event.type === 'run-started' && story.state.started) {
-      story = new RunStory()
-      shorten = eventShortener(FOR_AN_ATTEMPT)
-      stories.push(story)
-    }
-    const short = shorten(event)
-    if (short) story.apply(short)
-  }
-  return stories.map((each) => {
-    const { attempt = 1, runId = '' } = each.state.started ?? {}
-    if (!live || each !== story) each.end()
-    const outcome = each.state.outcome(runId)
+async function readRun(runDir: string, live: boolean): Promise<{ attempts: Attempt[]; audit: RunAudit }> {
+  const stories: RunStory[] = []
+  const audit = await readAudit(runDir, () => {
+    const [story, shorten] = [new RunStory(), eventShortener(FOR_AN_ATTEMPT)]
+    stories.push(story)
     return {
-      number: attempt,
-      story: each,
-      outcome: each.state.ended ? outcome : { ...outcome, status: 'running', error: undefined },
+      apply(event) {
+        // The audit has these.
+        const short = event.type === 'tool-used' && isListed(event) ? undefined : shorten(event)
+        if (short) story.apply(short)
+      },
     }
   })
+  if (stories.length === 0) stories.push(new RunStory())
+  const auditOf = auditSections(audit)
+  const attempts = stories.map((story): Attempt => {
+    const { attempt = 1, runId = '' } = story.state.started ?? {}
+    if (!live || story !== stories.at(-1)) story.end()
+    const outcome = story.state.outcome(runId)
+    return {
+      number: attempt,
+      story,
+      timeline: timeline(story, (agentId) => auditOf(attempt, agentId)),
+      outcome: story.state.ended ? outcome : { ...outcome, status: 'running', error: undefined },
+    }
+  })
+  return { attempts, audit }
 }
 
 function errorNotice({ status, error }: Standing): Content {
@@ -158,8 +161,8 @@ function attemptsSection(attempts: Attempt[]): Markup {
   const earlier = attempts
     .slice(0, -1)
     .map(
-      ({ number, story, outcome }) =>
-        html`<details class="card"><summary>Timeline of attempt ${number}</summary>${errorNotice(outcome)}${timeline(story)}</details>`,
+      ({ number, timeline, outcome }) =>
+        html`<details class="card"><summary>Timeline of attempt ${number}</summary>${errorNotice(outcome)}${timeline}</details>`,
     )
   return html`<h2>Attempts</h2>${table(['Attempt', 'Cost', 'Tokens', 'Ran', 'Reused', 'Failed', 'Time'], rows)}${earlier}`
 }

@@ -6,7 +6,7 @@ import { clip, count } from '../../contract/text.js'
 interface TextAllowance {
   /** For one prompt, answer or result. */
   each: number
-  /** For all of them. Once it is spent, each later text keeps only its beginning. */
+  /** For all of them, in bytes. Once it is spent, each later text keeps only its beginning. */
   total: number
 }
 
@@ -27,7 +27,7 @@ export function eventShortener(allowance = FOR_THE_VIEW): (event: RunEvent) => R
 
   function shorten(text: string): string {
     const room = left > 0 ? allowance.each : BEGINNING
-    left -= Math.min(text.length, room)
+    left -= Buffer.byteLength(text.slice(0, room))
     if (text.length <= room) return text
     // A slice would keep the whole text alive, so it is copied.
     return `${structuredClone(clip(text, room))}\n[The journal holds all ${count(text.length, 'character')}.]`

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto'
 import type { ToolOrigin } from '../../contract/backend.js'
 import type { AgentQueued, RunEvent, RunStarted } from '../../contract/events.js'
 import { addUsage, totalTokens, type Usage } from '../../contract/usage.js'
+import { type Fold, readAttempts } from '../../journal/read.js'
 
 export const GROUPINGS = ['workflow', 'phase', 'model', 'agentType', 'skill', 'plugin', 'mcpServer'] as const
 
@@ -59,25 +60,30 @@ export class UsageLedger {
 
   constructor(private readonly since: number) {}
 
-  async addRun(events: AsyncIterable<RunEvent> | Iterable<RunEvent>): Promise<void> {
-    let attempt: Attempt | undefined
-    for await (const event of events) {
-      if (event.type === 'run-started') attempt = { run: event, calls: [], prefixes: new Set(), models: new Map() }
-      if (!attempt || attempt.run.rehearsal || !('agentId' in event)) continue
-      if (event.type === 'agent-queued') attempt.calls[event.agentId] = callOf(event)
-      const call = attempt.calls[event.agentId]
-      if (!call) continue
-      if (event.type === 'try-started') {
-        Object.assign(call, { tools: [], warm: attempt.prefixes.has(call.prefix) })
-        attempt.prefixes.add(call.prefix)
-      } else if (event.type === 'tool-used') call.tools.push(event.via ?? {})
-      else if (event.type === 'agent-briefed') call.preloaded = event.preloaded
-      else if (event.type === 'try-ended' && event.at >= this.since) {
-        if (event.model) attempt.models.set(call.model, event.model)
-        this.addTry(attempt.run, { ...call, model: attempt.models.get(call.model) ?? call.model }, event.usage)
-        this.noteHabits(call, event.usage)
-      }
+  /** The fold for one attempt. */
+  begin(run: RunStarted): Fold {
+    const attempt: Attempt = { run, calls: [], prefixes: new Set(), models: new Map() }
+    return { apply: (event) => run.rehearsal || this.follow(attempt, event) }
+  }
+
+  private follow(attempt: Attempt, event: RunEvent): void {
+    if (event.type === 'agent-queued') attempt.calls[event.agentId] = callOf(event)
+    const call = 'agentId' in event && attempt.calls[event.agentId]
+    if (!call) return
+    if (event.type === 'try-started') {
+      Object.assign(call, { tools: [], warm: attempt.prefixes.has(call.prefix) })
+      attempt.prefixes.add(call.prefix)
+    } else if (event.type === 'tool-used') call.tools.push(event.via ?? {})
+    else if (event.type === 'agent-briefed') call.preloaded = event.preloaded
+    else if (event.type === 'try-ended' && event.at >= this.since) {
+      if (event.model) attempt.models.set(call.model, event.model)
+      this.addTry(attempt.run, { ...call, model: attempt.models.get(call.model) ?? call.model }, event.usage)
+      this.noteHabits(call, event.usage)
     }
+  }
+
+  async addRun(runDir: string): Promise<void> {
+    for await (const _attempt of readAttempts(runDir, (started) => this.begin(started)));
   }
 
   report(): UsageReport {

@@ -4,13 +4,15 @@ import { renderPolicy } from '../render/policy.js'
 import { renderSummary } from '../render/summary.js'
 import { renderTable } from '../render/table.js'
 import { agentFacts, toolCallLine, tryVerdict } from '../report/agent-facts.js'
+import type { AgentAudit, RunAudit } from '../report/audit.js'
+import { agentRows, reachRows, rowLines } from '../report/audit-text.js'
 import type { AgentStory } from '../report/run-story.js'
 import { valueText } from '../report/shorten-events.js'
 import { formatTime } from './runs.js'
 import type { ShownAttempt } from './show.js'
 
 /** What ran, a line for each agent, and how it ended. */
-export function renderAttempt(runId: string, { story, started, status, attempts }: ShownAttempt): string {
+export function renderAttempt(runId: string, { story, started, status, attempts, audit }: ShownAttempt): string {
   const outcome = story.state.outcome(runId)
   const { meta, script, cwd, head, backend, policy, args, attempt, reuse, at } = started
   const facts = {
@@ -23,12 +25,16 @@ export function renderAttempt(runId: string, { story, started, status, attempts 
     Project: head ? `${cwd}, at ${head.slice(0, 12)}` : cwd,
     'Back end': backend,
     Policy: renderPolicy(policy),
+    Lock: started.lock && (started.lock.file ?? 'given as text'),
     Used: formatUsage(outcome.usage),
   }
   const rows = Object.entries(facts).flatMap(([name, text]) => (text ? [[`  ${name}`, printableLine(text, 1000)]] : []))
   return [
     `Run ${runId}: ${printableLine(meta.name)}\n${renderTable(rows)}`,
+    !outcome.rehearsal &&
+      `Reach${attempts > 1 ? ', over all attempts' : ''}\n${renderTable(reachRows(audit).map(([kind, text]) => [`  ${kind}`, text]))}`,
     story.agents.length > 0 && renderTable(story.agents.map(agentRow)),
+    ...renderAudit(audit, attempt),
     outcome.warnings.map((warning) => `warning: ${printableLine(warning, 2000)}`).join('\n'),
     // Its first line is in the facts above.
     status !== 'running' && renderSummary(outcome).slice(1).join('\n'),
@@ -39,7 +45,7 @@ export function renderAttempt(runId: string, { story, started, status, attempts 
 }
 
 /** One call in full: its prompt, every try with its tools, and what the script received. */
-export function renderAgent(agent: AgentStory): string {
+export function renderAgent(agent: AgentStory, did: AgentAudit): string {
   const { state, call, tries, finished } = agent
   const eachTry = tries.flatMap((each, at) => [
     `Try ${at + 1}: ${[tryVerdict(each), formatUsage(each.usage)].filter(Boolean).join(', ')}`,
@@ -53,11 +59,28 @@ export function renderAgent(agent: AgentStory): string {
     quoted('Prompt', call.prompt),
     call.schema && quoted('Schema', JSON.stringify(call.schema)),
     ...eachTry,
+    renderDeeds('What it did:', did),
     finished?.failure && quoted(`Failed (${finished.failure.cause})`, finished.failure.message),
     finished && !finished.failure && quoted('Result', valueText(finished.value)),
   ]
     .filter(Boolean)
     .join('\n')
+}
+
+/** The agents of one attempt, and then those of the others whose work it does not reuse. */
+function renderAudit(audit: RunAudit, shown: number): string[] {
+  const own = audit.agentsOf(shown)
+  const told = new Set(own.map(({ commands }) => commands))
+  return [...own, ...audit.originals.filter(({ commands }) => !told.has(commands))].map((agent) => {
+    const { attempt, agentId, name, reused } = agent
+    const when = attempt !== shown ? `, in attempt ${attempt}` : reused ? `, reused from attempt ${reused.attempt}` : ''
+    return renderDeeds(`#${agentId} ${printableLine(name, 48)}${when}:`, agent)
+  })
+}
+
+function renderDeeds(title: string, agent: AgentAudit): string {
+  const lines = rowLines(agentRows(agent))
+  return lines.length > 0 ? [title, ...lines].join('\n  ') : ''
 }
 
 function agentRow({ state, name }: AgentStory): string[] {

@@ -4,10 +4,11 @@ import { replaceLinkedFile } from '../../contract/replace-file.js'
 import { count, printableLine } from '../../contract/text.js'
 import { readHistory } from '../../journal/history.js'
 import { liveOwner } from '../../journal/lock.js'
-import { readAttempts, readEvents } from '../../journal/read.js'
 import type { StoredStatus } from '../../run/run-summary.js'
 import { print, printJson, tell } from '../output.js'
 import { targetRun } from '../remote/target.js'
+import { type AgentAudit, type RunAudit, readAudit } from '../report/audit.js'
+import { narrowestPolicy } from '../report/narrowest.js'
 import { RunStory } from '../report/run-story.js'
 import { eventShortener } from '../report/shorten-events.js'
 import { renderAgent, renderAttempt } from './render-attempt.js'
@@ -26,6 +27,8 @@ export interface ShownAttempt {
   status: StoredStatus
   /** How many the run has. */
   attempts: number
+  /** Of every attempt. */
+  audit: RunAudit
 }
 
 export async function showRun(name: string, flags: ShowFlags): Promise<void> {
@@ -40,7 +43,7 @@ export async function showRun(name: string, flags: ShowFlags): Promise<void> {
   if (flags.attempt === undefined && attempt !== attempts) {
     tell(`Attempt ${attempt} stands, since no later one brought a result. For the latest, add --attempt ${attempts}.`)
   }
-  const { story, agentEvents } = await readStory(runDir, attempt, flags.agent)
+  const { story, agentEvents, audit } = await readStory(runDir, attempt, flags.agent)
   const { started, ended } = story.state
   if (!started) throw new CordonError('usage', `The run has ${count(attempts, 'attempt')}, counted from 1.`)
   const status = ended?.status ?? (live && started.attempt === attempts ? 'running' : 'interrupted')
@@ -50,9 +53,10 @@ export async function showRun(name: string, flags: ShowFlags): Promise<void> {
     const agent = story.agents[flags.agent]
     if (!agent)
       throw new CordonError('usage', `The attempt has ${count(story.agents.length, 'agent')}, counted from 0.`)
-    return flags.json ? printJson({ ...agent.state, events: agentEvents }) : print(renderAgent(agent))
+    const did = audit.agentsOf(attempt)[flags.agent] as AgentAudit
+    return flags.json ? printJson({ ...agent.state, events: agentEvents, audit: did }) : print(renderAgent(agent, did))
   }
-  const shown: ShownAttempt = { story, started, status, attempts }
+  const shown: ShownAttempt = { story, started, status, attempts, audit }
   if (flags.json) printJson(attemptAsJson(runId, shown))
   else print(renderAttempt(runId, shown))
 }
@@ -62,7 +66,7 @@ async function readStory(
   runDir: string,
   attempt: number,
   agent: number | undefined,
-): Promise<{ story: RunStory; agentEvents: RunEvent[] }> {
+): Promise<{ story: RunStory; agentEvents: RunEvent[]; audit: RunAudit }> {
   const shorten = eventShortener({ each: 0, total: 0 })
   const story = new RunStory()
   const agentEvents: RunEvent[] = []
@@ -74,24 +78,28 @@ async function readStory(
       if ('agentId' in event && !ofAnother) agentEvents.push(event)
     },
   }
-  for await (const read of readAttempts(runDir, (started) => (started.attempt === attempt ? wanted : { apply() {} }))) {
-    if (read === wanted) break
-  }
-  return { story, agentEvents }
+  const audit = await readAudit(runDir, (started) => (started.attempt === attempt ? wanted : undefined))
+  return { story, agentEvents, audit }
 }
 
-function attemptAsJson(runId: string, { story, started, status, attempts }: ShownAttempt): object {
+function attemptAsJson(runId: string, { story, started, status, attempts, audit }: ShownAttempt): object {
   const { attempt, at: startedAt, cwd, head, args, policy, limits, reuse } = started
   const outcome = story.state.outcome(runId)
   return {
     ...{ ...outcome, status, error: status === 'running' ? undefined : outcome.error },
     ...{ attempt, attempts, startedAt, cwd, head, args, policy, limits, reuse, calls: story.state.agents },
+    lock: started.lock,
+    audit: {
+      reach: audit.isBlind ? undefined : audit.reach(),
+      narrowest: narrowestPolicy(audit),
+      agents: audit.agents,
+    },
   }
 }
 
 async function writePage(runDir: string, live: boolean, file: string | true): Promise<void> {
   const { renderHtmlReport } = await import('../report/html.js')
-  const page = await renderHtmlReport(readEvents(runDir), { live })
+  const page = await renderHtmlReport(runDir, { live })
   if (file === true || file === '-') return print(page)
   replaceLinkedFile(file, page)
   tell(`Wrote ${printableLine(file, 4096)}. It holds the run's prompts and answers.`)

@@ -33,7 +33,7 @@ export const codex: Harness = {
     return codexBackend(withExtras(codexEnvironment(home, url)))
   },
   model: 'gpt-6.1-terra',
-  lacks: ['cache-writes', 'unoffered-denials'],
+  lacks: ['cache-writes'],
 }
 
 const GEMINI_TOOLS = ['read_file', 'glob', 'grep_search', 'replace', 'write_file', 'run_shell_command']

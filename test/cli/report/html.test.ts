@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs'
+import { statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { type Browser, chromium } from 'playwright-core'
@@ -6,7 +6,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import which from 'which'
 import { renderHtmlReport } from '../../../src/cli/report/html.js'
 import { cliWorld, tempDir } from '../../support/cli.js'
-import { recording } from './recording.js'
+import { recording, stored } from './recording.js'
 
 let browser: Browser
 beforeAll(async () => {
@@ -16,7 +16,7 @@ afterAll(() => browser?.close())
 
 async function open(events, options = {}, live = false) {
   const file = join(tempDir(), 'run.html')
-  writeFileSync(file, await renderHtmlReport(events, { live }))
+  writeFileSync(file, await renderHtmlReport(stored(events), { live }))
   return openFile(file, options)
 }
 
@@ -27,7 +27,7 @@ async function openFile(file: string, options = {}) {
   page.on('console', (message) => noise.push(message.text()))
   page.on('request', (request) => request.url().endsWith('run.html') || noise.push(request.url()))
   await page.goto(pathToFileURL(file).href)
-  return { page, noise }
+  return { page, noise, bytes: statSync(file).size }
 }
 
 test('cordon show --html gives the page of a real run', async () => {
@@ -87,7 +87,14 @@ test("scripts' and agents' text stays text, and the page may run no script", asy
   const run = recording()
   run.start({ meta: { name: text, description: text, phases: [] }, args: text, cwd: text, backend: text })
   const call = { label: text, phase: text, prompt: text, model: text, effort: text, agentType: text }
-  run.agent(call, { value: { [text]: text }, tools: [{ tool: text, detail: text }], patch: { files: [text] } })
+  run.agent(call, {
+    value: { [text]: text },
+    tools: [
+      { tool: text, detail: text },
+      { tool: 'Bash', detail: text, effects: { ran: 'outside', hosts: [text] } },
+    ],
+    patch: { files: [text] },
+  })
   run.agent(call, { failure: { cause: 'failed', message: text } })
   run.add({ type: 'log', text: `${text}\u202e` })
   run.add({ type: 'warning', code: text, message: text })
@@ -119,4 +126,29 @@ test.each([
   expect(await page.locator('.agent').count()).toBe(1000)
   expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(width)
   expect(await page.evaluate('getComputedStyle(document.body).backgroundColor')).toBe(background)
+})
+
+test('1,000 agents with 20 long commands each are all there, in under 20 MB', async () => {
+  const run = recording()
+  run.start({ backend: 'api', policy: { allow: 'write', network: false, run: true } })
+  for (let n = 0; n < 1000; n++) {
+    const tools = Array.from({ length: 20 }, (_, at) => ({
+      tool: 'Bash',
+      detail: `make step-${n}-${at} ${'"<語>" '.repeat(100)}`,
+      effects: { ran: 'wall', exitCode: at, wrote: [`out/${n}.txt`] },
+    }))
+    run.agent({ label: `agent ${n}`, prompt: '語'.repeat(8000) }, { tools })
+  }
+  run.end()
+  const { page, noise, bytes } = await open(run.events)
+  expect(bytes).toBeLessThan(20_000_000)
+  expect(await page.locator('.reach').innerText()).toMatch(
+    /20,000 inside the wall.*980 others.*--allow write --allow-run/s,
+  )
+  await page.locator('.phase > summary').click()
+  await page.locator('.agent > summary').last().click()
+  expect(await page.locator('.audit').last().innerText()).toMatch(
+    /exit 19, inside the wall +\| make step-999-19 "<語>"/,
+  )
+  expect(noise).toEqual([])
 })

@@ -1,6 +1,13 @@
 import type { RunEvent, RunEventBody } from '../../../src/contract/events.js'
 import { DEFAULT_LIMITS } from '../../../src/contract/limits.js'
 import { DEFAULT_POLICY } from '../../../src/contract/policy.js'
+import { tempDir, writeFiles } from '../../support/cli.js'
+
+/** The folder of a run that has these events. */
+export function stored(events: RunEvent[], runDir = tempDir()) {
+  writeFiles(runDir, { 'journal.jsonl': events.map((event) => `${JSON.stringify(event)}\n`).join('') })
+  return runDir
+}
 
 /** Writes down a run's events by hand, for readers of shapes and times that a real run cannot be made to have. */
 export function recording(startAt = Date.now()) {
@@ -41,7 +48,10 @@ export function recording(startAt = Date.now()) {
     const agentId = queue(call)
     if (!finished.reused) {
       add({ type: 'try-started', agentId, try: 1, tryId: 't' })
-      for (const tool of tools) add({ type: 'tool-used', agentId, tool: 'Read', ...tool })
+      for (const { effects, ...tool } of tools) {
+        add({ type: 'tool-used', agentId, tool: 'Read', ...tool })
+        if (effects) add({ type: 'tool-ended', agentId, use: clock.seq - 1, ...effects })
+      }
       clock.now += ms
       add({ type: 'try-ended', agentId, try: 1, status: finished.failure ? 'failed' : 'ok', model, usage })
     }

@@ -1,14 +1,14 @@
 import { expect, test } from 'vitest'
 import { UsageLedger } from '../../../src/cli/report/usage.js'
 import { renderUsage } from '../../../src/cli/report/usage-text.js'
-import { recording } from './recording.js'
+import { recording, stored } from './recording.js'
 
 async function reportOf(write: (run: ReturnType<typeof recording>) => void, since = 0) {
   const run = recording(0)
   run.start()
   write(run)
   const ledger = new UsageLedger(since)
-  await ledger.addRun(run.events)
+  await ledger.addRun(stored(run.events))
   return ledger.report()
 }
 
