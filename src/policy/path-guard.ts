@@ -7,7 +7,7 @@ import { projectRoot, realPath, stateFolders } from './folders.js'
 import { PROTECTED_PATTERNS } from './guarded-names.js'
 import { type AnchoredGlob, allowedPathMatcher, anchorsOf, fold, nameMatcher, ruleMatcher } from './path-patterns.js'
 import { coversTool, flagWith, type Refusal, type Rule, refusalBy } from './rules.js'
-import { isSecret } from './secrets.js'
+import { isGitSecret, isSecret } from './secrets.js'
 
 export type Access = 'read' | 'write'
 
@@ -41,7 +41,7 @@ export interface PathGuard {
   byName(path: string, access: Access): Refusal | undefined
   /** The deny rule that covers a real, absolute path, wherever it lies. */
   denial(path: string, access: Access): Refusal | undefined
-  /** For a walk over many files: `false` means that `byName` lets a path be read, provided that it lets its folder. */
+  /** For a walk over many files: `false` means that `byName` lets a path be read, provided that it lets its folder and that is not git's. */
   mayHide(path: string): boolean
   /** Where the rules that deny reading start. */
   deniedPlaces: AnchoredGlob[]
@@ -87,7 +87,7 @@ export function pathGuard(cwd: string, rules: PathRules = {}): PathGuard {
     if (access === 'write' && (isOnTheWay || within(state.filter((folder) => !isInside(folder, top)))))
       return { reason: "it is part of Cordon's own files" }
     const reason =
-      isSecret(name) || within(secretTargets)
+      isSecret(name) || isGitSecret(name) || within(secretTargets)
         ? 'it may hold secrets'
         : access === 'write' && (isProtected(name) || within(protectedTargets))
           ? 'it configures git, an agent or another program'

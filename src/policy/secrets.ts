@@ -1,6 +1,6 @@
 import { sep } from 'node:path'
 import { SECRET_PATTERNS } from './guarded-names.js'
-import { nameMatcher } from './path-patterns.js'
+import { fold, nameMatcher } from './path-patterns.js'
 
 const TEMPLATE =
   /^\.env(rc)?([._-][\w.-]+)?[._-](example|sample|template|tmpl|tpl|dist)$|^([\w.-]*[._-])?(example|sample|template)\.(env|tfvars)$/i
@@ -13,3 +13,10 @@ export function isSecret(path: string): boolean {
   const start = path.lastIndexOf(sep) + 1
   return !TEMPLATE.test(path.slice(start)) || hasSecretName(path.slice(0, start))
 }
+
+/** Submodules and worktrees have a configuration each, and CI writes its token into all of them. */
+const GIT_SECRET =
+  /(^|[\\/])\.git[\\/]((modules|worktrees)[\\/].+[\\/])?(git-crypt([\\/]|$)|(config(\.[^\\/]*)?|[^\\/]*(credential|cookie)[^\\/]*)$)/s
+
+/** Whether a path is one of the files in git's folder that hold logins or keys. */
+export const isGitSecret = (path: string): boolean => GIT_SECRET.test(fold(path))

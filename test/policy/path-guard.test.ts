@@ -49,6 +49,19 @@ it.each([
   ...['.github/workflows/ci.yml', '.vscode/tasks.json'],
 ])('lets %j be read and not written', (path) => expect(project().may(path)).toBe('read'))
 
+it("closes every file in git's folder that holds logins or keys, a submodule's too", () => {
+  const { may } = project()
+  const closed = [
+    'modules/a/b/config',
+    'worktrees/w/config.worktree',
+    'Config.bak',
+    'credentials',
+    'git-crypt/keys/default',
+  ]
+  const open = ['refs/heads/config', 'modules/a/HEAD', 'modules/config/HEAD', 'logs/HEAD']
+  expect([...closed, ...open].filter((name) => may(`.git/${name}`) === 'read')).toEqual(open)
+})
+
 it('judges a link by where it leads', () => {
   const { may, guard, root } = project({ out: '../outside', notes: 'server.pem', hooks: '.git', inner: 'src/deep' })
   expect([may('out/a.txt'), may('out/new.txt'), may('notes'), may('hooks/x')]).toEqual(['', '', '', 'read'])
