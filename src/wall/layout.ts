@@ -78,7 +78,7 @@ export function submodulesOf({ root, gitDir }: Repository, configs: string[]): R
     })
 }
 
-export function findLayout({ cwd, project, loans, env, keep, notice }: WallOptions): Layout {
+export function findLayout({ cwd, project, loans, paths, env, keep, notice }: WallOptions): Layout {
   const home = realPath(env.HOME && isAbsolute(env.HOME) ? env.HOME : homedir())
   const holdsHome = (folder: string): boolean => holds(folder, home) || holds(folder, realPath(homedir()))
   if (holdsHome(cwd)) throw unavailable(`${cwd} holds the whole home folder. Run from a project's own folder.`)
@@ -87,10 +87,15 @@ export function findLayout({ cwd, project, loans, env, keep, notice }: WallOptio
   const found = root === top ? findRepository(root) : undefined
   const origin = project === undefined ? undefined : findRepository(realPath(project))
   const borrowed = origin ? [join(origin.commonDir, 'objects'), ...(loans?.objects ?? [])].filter(isFolder) : []
-  const repository = found && !holdsHome(found.commonDir) && !leadsElsewhere(found, borrowed) ? found : undefined
+  // The objects hold all that was ever committed, and are mounted apart from the project.
+  const isDenied = [join(root, '.git'), found?.commonDir ?? []]
+    .flat()
+    .some((folder) => paths.denial(join(folder, 'objects'), 'read'))
+  const repository =
+    found && !isDenied && !holdsHome(found.commonDir) && !leadsElsewhere(found, borrowed) ? found : undefined
   if (top !== undefined && !repository) {
     const why = root === top ? 'part of it lies elsewhere, where commands may not look' : 'it holds the home folder'
-    notice(`Commands cannot use the repository at ${top}: ${why}.`)
+    notice(`Commands cannot use the repository at ${top}: ${isDenied ? 'a rule denies reading it' : why}.`)
   }
   const folders = [...new Set([root, repository?.commonDir ?? root])]
   return {
@@ -98,7 +103,7 @@ export function findLayout({ cwd, project, loans, env, keep, notice }: WallOptio
     root,
     repository,
     layers: folders.filter((folder) => !folders.some((other) => other !== folder && holds(other, folder))),
-    borrowed,
+    borrowed: isDenied ? [] : borrowed,
     home: home === '/' ? '/home/agent' : home,
     state: [...stateFolders().filter((folder) => folder !== packagePath()), keep]
       .map(realPath)

@@ -56,6 +56,13 @@ describe('what a command reads', () => {
     expect(await ok('grep -rh "" .')).toBe('seen')
   })
 
+  test("nothing that was committed, when a rule denies git's folder", async () => {
+    const { cwd } = makeRepository({ 'private/a': 'MARKER', b: 'b' })
+    const { run, notices } = wallAt(cwd, { deny: ['Read(./.git/**)', 'Read(./private/**)'] })
+    expect((await run('ls -A; ls /run; echo c > c')).output).toBe('b\ncordon\n')
+    expect([notices, read(cwd, 'c')]).toEqual([[expect.stringContaining('a rule denies reading it')], 'c\n'])
+  })
+
   test('nothing of the home folder, of other folders, or of other processes', async () => {
     const HOME = makeHome({ 'notes.txt': 'MARKER', 'work/other/file': 'MARKER', 'work/project/a': 'a' })
     const elsewhere = tempDir()
