@@ -5,12 +5,12 @@ import { fold } from '../policy/path-patterns.js'
 import type { Refusal } from '../policy/rules.js'
 import type { Git } from '../worktree/git.js'
 import { type GitPath, LINK, readablePath, splitFields } from '../worktree/git-paths.js'
-import { lstatOf } from './files.js'
+import { holds, lstatOf } from './files.js'
 import { type IndexEntries, stagesOf } from './git-index.js'
 import { linesOf, lookUp } from './git-objects.js'
 import { treeEntries } from './git-view.js'
 import type { WallRules } from './rules.js'
-import { blobId } from './work-files.js'
+import { blobId, OUTSIDE } from './work-files.js'
 
 /** What a path becomes. The mode of a deleted one is all zeros. */
 export interface Version {
@@ -52,10 +52,13 @@ export class Judge {
     return this.rules.refusal(path) ?? (mode === LINK ? this.rules.linkRefusal(path) : undefined)
   }
 
-  /** Those that are guarded, and are not what the user already has in HEAD, the index or the file itself. */
-  async foreign(versions: Version[]): Promise<[Version, Refusal][]> {
+  /**
+   * Those that are guarded or lie outside `within`, and are not what the user already has in HEAD, the index or the
+   * file itself.
+   */
+  async foreign(versions: Version[], within = this.root): Promise<[Version, Refusal][]> {
     const guarded = versions.flatMap((version): [Version, Refusal][] => {
-      const refusal = this.refusal(version)
+      const refusal = this.refusal(version) ?? (holds(within, version.path) ? undefined : OUTSIDE)
       return refusal ? [[version, refusal]] : []
     })
     if (guarded.length === 0) return []
@@ -84,8 +87,8 @@ export class Judge {
   }
 
   /** What moving a ref from one commit to another would bring. */
-  async move(from: string, to: string): Promise<[Version, Refusal][]> {
-    return this.foreign(versionsIn(this.root, (await this.git([...DIFF, from, to])).output))
+  async move(from: string, to: string, within?: string): Promise<[Version, Refusal][]> {
+    return this.foreign(versionsIn(this.root, (await this.git([...DIFF, from, to])).output), within)
   }
 
   private async changesBy(revisions: string[], more: string[], paths: string[] = []): Promise<Version[]> {

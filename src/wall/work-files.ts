@@ -29,6 +29,7 @@ export interface Plan {
   clashes: string[]
 }
 
+export const OUTSIDE = { reason: "it is outside the agent's folder" }
 const PART_OF_GIT = { reason: 'git would take it for part of a repository' }
 
 /** The hash that git would give a file or a link. */
@@ -69,12 +70,7 @@ export async function planWork(
     return false
   }
   const refusalOf = (path: string): Refusal | undefined =>
-    rules.refusal(path) ??
-    (!holds(cwd, path)
-      ? { reason: "it is outside the agent's folder" }
-      : isGitsOwn(cwd, path)
-        ? PART_OF_GIT
-        : undefined)
+    rules.refusal(path) ?? (!holds(cwd, path) ? OUTSIDE : isGitsOwn(cwd, path) ? PART_OF_GIT : undefined)
 
   /** Plans to remove all that may go at `path`, and says whether that is all there is. */
   async function remove(path: string): Promise<boolean> {

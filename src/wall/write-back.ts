@@ -69,7 +69,7 @@ async function judgeRepository(
     mkdtempSync(`${spare}/`),
     staging,
   )
-  const verdict = await landing.judge(job.rules)
+  const verdict = await landing.judge(job.rules, job.layout.cwd)
   return { ...verdict, dropped: sorted.dropped, landing: landing.movesAnything ? landing : undefined }
 }
 

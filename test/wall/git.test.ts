@@ -263,6 +263,20 @@ describe('where the repository is', () => {
     expect(git(root, 'status', '--porcelain')).toBe('?? .env')
   })
 
+  test('from a subfolder, no commit, checkout or staged change reaches the rest of the checkout', async () => {
+    const { cwd: root } = makeRepository({ 'pkg/a': 'a', top: 'top' })
+    git(root, 'checkout', '-qb', 'other')
+    commit(root, { 'pkg/a': 'other', top: 'other' })
+    git(root, 'checkout', '-q', 'main')
+    const { run, ok } = wallAt(join(root, 'pkg'))
+    for (const line of ['git checkout -q other', 'echo x > ../top; git commit -qam Two', 'echo x > ../top; git add -u'])
+      expect(blocked(await run(line))).toEqual(['../top'])
+    expect([git(root, 'status', '-sb'), git(root, 'show', 'HEAD:top')]).toEqual(['## main', 'top'])
+    writeFiles(root, { top: "the user's" })
+    await ok('git branch -f old other; echo b > a; git commit -qam Two')
+    expect(git(root, 'show', 'HEAD:top')).toBe("the user's")
+  })
+
   test('in a linked worktree', async () => {
     const { cwd: main } = makeRepository({ a: 'a' })
     const linked = join(tempDir(), 'linked')
