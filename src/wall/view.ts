@@ -15,23 +15,12 @@ import { type Layout, type Repository, submodulesOf } from './layout.js'
 import { dependencyMounts, hiddenInDependency, linksFromProject } from './lent.js'
 import { Mask, type StandIn } from './mask.js'
 import { around, isOverlay, type Mount, mountArguments, takesWrites } from './mounts.js'
+import { PRELUDE } from './prelude.js'
 import { deniedOutside, secretsOutside, type WallRules, wallRules } from './rules.js'
 import { type AnyPath, survey } from './survey.js'
 import { deviceMounts, etcCopy, SYSTEM_FOLDERS } from './system.js'
 import { makeTemporary } from './temporary.js'
 import { findToolchains, type Toolchains } from './toolchains.js'
-
-// An overlay cannot rename a folder that lies in a lower layer. `mv` then copies, but `git mv` gives up.
-const PRELUDE = `git() {
-  if [ "$1" = mv ]; then
-    local name
-    for name in "\${@:2:$#-2}"; do
-      name=\${name%/}
-      [ -d "$name" ] && [ ! -L "$name" ] && mv -T -- "$name" "$name.$$" && mv -T -- "$name.$$" "$name"
-    done
-  fi
-  command git "$@"
-}`
 
 /** Leaves out each path that lies inside another. */
 function outermost(paths: AnyPath[]): AnyPath[] {

@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { openWorktree } from '../../src/worktree/worktree.js'
 import { tempDir, writeFiles } from '../support/cli.js'
-import { commit, git, makeRepository } from '../support/repository.js'
+import { commit, git, makeRepository, snapshot } from '../support/repository.js'
 import { blocked, expectSound, kept, PATH, read, wallAt } from './support.js'
 
 function diverged() {
@@ -41,6 +41,17 @@ describe('everyday git', () => {
     expect(git(cwd, 'for-each-ref', '--format=%(refname)')).toBe('refs/heads/work\nrefs/tags/v1')
     expect(git(cwd, 'status', '--porcelain')).toBe('')
     expectSound(cwd)
+  })
+
+  test("pops a stash of the user's edits to guarded files, which stayed in place", async () => {
+    const { cwd } = makeRepository({ 'a.txt': 'a', 'CLAUDE.md': 'rules' })
+    writeFiles(cwd, { 'a.txt': 'edited', 'CLAUDE.md': 'edited', '.claude/workflows/my flow.js': 'new' })
+    const before = snapshot(cwd)
+    const { run, ok } = wallAt(cwd)
+    expect(blocked(await run('git stash -qu'))).toEqual(['.claude/workflows/my flow.js', 'CLAUDE.md'])
+    expect(await run('echo other > a.txt; git stash pop -q')).toMatchObject({ exitCode: 1, blocks: [] })
+    await ok('git checkout -q a.txt; git stash pop -q')
+    expect([snapshot(cwd), git(cwd, 'stash', 'list')]).toEqual([before, ''])
   })
 
   test.each(['sha1', 'sha256'])(
