@@ -65,6 +65,9 @@ export function commandEnvironment(
     SHELL: '/bin/bash',
     TERM: 'dumb',
     CORDON_AGENT: '1',
+    // In a new home folder these look for a newer version of themselves, which would count as a denial of the agent's.
+    npm_config_update_notifier: 'false',
+    PIP_DISABLE_PIP_VERSION_CHECK: '1',
     // Nobody is there to type.
     GIT_EDITOR: 'true',
     GIT_PAGER: 'cat',

@@ -7,7 +7,7 @@ import { pathGuard } from '../policy/path-guard.js'
 import { attempt, type Site } from './attempt.js'
 import { failedToBuild, findBubblewrap, unavailable } from './bubblewrap.js'
 import type { Command, CommandResult, Wall, WallOptions } from './contract.js'
-import { removeTree } from './files.js'
+import { lstatOf, removeTree } from './files.js'
 import { runStart } from './keep.js'
 import { findLayout } from './layout.js'
 import { DiskGauge, LIMITS } from './limits.js'
@@ -42,6 +42,12 @@ async function build(options: WallOptions): Promise<Built> {
   if (process.platform === 'darwin') return (await import('./macos.js')).openMacosWall(options)
   const bubblewrap = await findBubblewrap(options.project ?? options.cwd, options.env)
   const layout = findLayout(options)
+  // A user namespace maps one user, and an overlay copies no file of another's.
+  const owner = lstatOf(layout.root)?.uid
+  if (owner !== process.getuid?.())
+    options.notice(
+      `Commands cannot change the files in ${layout.root}, which belongs to user ${owner}. Run Cordon as that user, or make the checkout yours with chown -R.`,
+    )
   const view = new View(options, layout)
   const site: Site = {
     options,
@@ -77,6 +83,15 @@ async function runUntilLanded(site: Site, command: Command): Promise<CommandResu
   return inTurn(`git ${repository?.commonDir}`, command.signal, tryInTurn)
 }
 
+const notRun = (note: string): CommandResult => ({
+  output: '',
+  exitCode: null,
+  notes: [note],
+  blocks: [],
+  wrote: [],
+  hosts: [],
+})
+
 export function openWall(options: WallOptions): Wall {
   const closing = new AbortController()
   let built: Built | undefined
@@ -86,21 +101,30 @@ export function openWall(options: WallOptions): Wall {
   async function run(command: Command): Promise<CommandResult> {
     const signal = AbortSignal.any([command.signal, closing.signal])
     signal.throwIfAborted()
-    if (command.line.includes('\0'))
-      return {
-        output: '',
-        exitCode: null,
-        notes: ['The command was not run: it holds a NUL character.'],
-        blocks: [],
-        wrote: [],
-        hosts: [],
-      }
+    if (command.line.includes('\0')) return notRun('The command was not run: it holds a NUL character.')
     try {
       built ??= await build(options)
       return await built.run({ ...command, signal })
     } catch (error) {
       signal.throwIfAborted()
-      throw error instanceof CordonError ? error : unavailable(messageOf(error))
+      const fault = error instanceof CordonError ? error : unavailable(messageOf(error))
+      if (!built || !(await rebuild(signal))) throw fault
+      return notRun(
+        `The wall failed during this command, and was built anew (${messageOf(error)}). $HOME and $TMPDIR are empty again, and changes that had not reached the project are gone.`,
+      )
+    }
+  }
+
+  /** Whether a new wall stands. If so, the fault lay in what commands left in the old one, and need not stop the run. */
+  async function rebuild(signal: AbortSignal): Promise<boolean> {
+    try {
+      await built?.remove()
+      built = undefined
+      built = await build(options)
+      return (await built.run({ line: 'true', timeoutMs: 60_000, signal })).exitCode === 0
+    } catch {
+      signal.throwIfAborted()
+      return false
     }
   }
 

@@ -1,7 +1,18 @@
 import { spawn } from 'node:child_process'
-import { existsSync, mkdirSync, readdirSync, renameSync, statSync, symlinkSync, writeFileSync } from 'node:fs'
+import {
+  chmodSync,
+  chownSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
+import { View } from '../../src/wall/view.js'
 import { requireWall } from '../../src/wall/wall.js'
 import { tempDir, writeFiles } from '../support/cli.js'
 import { commit, git, makeRepository, snapshot } from '../support/repository.js'
@@ -189,4 +200,27 @@ test('a project with odd characters in its path, and a line of any length', asyn
   expect(await run('echo "unclosed')).toMatchObject({ exitCode: 2, output: expect.stringContaining('unexpected EOF') })
   expect(await run('touch x\0y')).toMatchObject({ exitCode: null, notes: [expect.stringContaining('NUL')] })
   expect(existsSync(join(cwd, 'x'))).toBe(false)
+})
+
+test('a fault of the wall fails that command alone, unless no new wall stands either', async () => {
+  const { run, ok } = wallAt(tempDir())
+  const prepare = vi.spyOn(View.prototype, 'prepare').mockRejectedValueOnce(new Error('ENOSPC'))
+  onTestFinished(() => prepare.mockRestore())
+  expect(await run('echo a')).toMatchObject({ exitCode: null, notes: [expect.stringContaining('built anew (ENOSPC)')] })
+  expect(await ok('echo b')).toBe('b')
+  prepare.mockRejectedValue(new Error('ENOSPC'))
+  await expect(run('echo c')).rejects.toMatchObject({ code: 'wall-unavailable' })
+})
+
+test.runIf(process.getuid?.() === 0)("the operator hears that a checkout is another user's", async () => {
+  const cwd = tempDir()
+  chownSync(cwd, 1234, 1234)
+  chmodSync(cwd, 0o755)
+  const { ok, notices } = wallAt(cwd)
+  await ok('true')
+  expect(notices).toEqual([expect.stringContaining('belongs to user 1234')])
+})
+
+test('npm does not look for an update of its own, which would count as a denial', async () => {
+  expect(await wallAt(tempDir()).ok('npm config get update-notifier')).toBe('false')
 })
