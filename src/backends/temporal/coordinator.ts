@@ -12,6 +12,7 @@ import { canWrite } from '../../contract/policy.js'
 import { repositoryRoot } from '../../contract/repository.js'
 import { portableRules } from '../../policy/path-patterns.js'
 import { needsOwnTools } from '../../policy/policy.js'
+import { parseRule } from '../../policy/rules.js'
 import type { ToolState } from '../../tools/state.js'
 import { ProgressRelay } from './progress.js'
 import { Server } from './server.js'
@@ -131,12 +132,14 @@ function resultInFailure(error: unknown): unknown {
   throw new AgentError('failed', `Temporal ended the call: ${messageOf(cause ?? error.cause ?? error)}`)
 }
 
-function toRemote(
+export function toRemote(
   { cwd, followUp, askableTools: _tools, protectedFolders: _folders, ...request }: AgentRequest,
   tools: ToolState | undefined,
 ): RemoteRequest {
   const folder = realpathSync(cwd)
-  const inheritedDeny = portableRules(tools?.inherited.deny ?? [], folder)
+  // The operator's own rules may spell out the project's path, which is another on a worker.
+  const flagged = (request.policy.deny ?? []).filter((text) => /\(\s*[/~]/.test(text)).map((text) => parseRule(text))
+  const inheritedDeny = portableRules([...(tools?.inherited.deny ?? []), ...flagged], folder)
   const isRestricted = needsOwnTools(request.policy) || inheritedDeny.length > 0
   const root = request.head === undefined ? undefined : repositoryRoot(folder)
   return {

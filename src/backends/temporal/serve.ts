@@ -6,6 +6,7 @@ import { AgentError, messageOf } from '../../contract/errors.js'
 import { SIZES } from '../../contract/limits.js'
 import type { Policy } from '../../contract/policy.js'
 import { clip } from '../../contract/text.js'
+import { deniedByRule, startRules } from '../../policy/agent-rules.js'
 import { projectGuard } from '../../policy/call-rules.js'
 import { stateDirs } from '../../policy/folders.js'
 import { policyGrants, policyGrantsSome } from '../../policy/grants.js'
@@ -97,7 +98,14 @@ async function prepare(
   // The back end was checked against the worker's policy, and may be unable to enforce a narrower one.
   if (!isDeepStrictEqual(policy, canonicalPolicy(own.policy))) await traits.preflight?.({ policy, cwd })
   const { inherited } = await readRestrictions(traits, { ...policy, mcp: undefined }, cwd)
-  const deny = [...inherited.deny, ...inheritedDeny.map((text) => parseRule(text))]
+  const deny = [
+    ...inherited.deny,
+    ...inheritedDeny.map((text) => parseRule(text)),
+    // The worker's own rules speak of the folder where it started, also for a run that works below it.
+    ...(own.policy.deny ?? []).map((text) => parseRule(text, { base: own.cwd })),
+  ]
+  const blocked = deniedByRule(startRules(own.policy, inherited.deny), asked)
+  if (blocked) throw new AgentError('blocked', `On a worker: ${blocked.message}`)
   if (!traits.borrowsTools && !traits.rehearsal)
     for (const message of unheld(policy, { ...inherited, deny }))
       log.add({ type: 'notice', message: `On a worker: ${message}` })

@@ -55,7 +55,7 @@ export const remoteRequest = z.object({
   mcpTools: names,
   toolRules: names,
   policy: z.strictObject(policySchema.shape),
-  /** The deny rules of the run's own Claude Code settings, with their paths from the run's folder. */
+  /** The deny rules of the run's own Claude Code settings, and those that name a path of its machine, with their paths from the run's folder. */
   inheritedDeny: names,
   /** The way from the repository's root to the run's folder, in a git repository. */
   subfolder: z.string().max(4096).optional(),
