@@ -1,6 +1,7 @@
 import { chmodSync, existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs'
 import { describe, expect, it, vi } from 'vitest'
 import { readBytes, writeText } from '../../src/tools/disk.js'
+import { loadSettings } from '../../src/workspace/settings/load.js'
 import { tempDir, writeFiles } from '../support/cli.js'
 import { makeRepository } from '../support/repository.js'
 import { finishRun, watchRun } from '../support/run.js'
@@ -71,6 +72,17 @@ describe('denials', () => {
       containing('denies it', 'denies it', 'old', 'Edit(gen)', 'Write(/CLAUDE.md)', 'Bash(touch:*)'),
     )
     expect([patches, denials.filter(({ flag }) => flag)]).toEqual([[], []])
+  })
+
+  it("of a project's `cordon` settings hold in a run below its root", async () => {
+    const world = toolWorld()
+    const policy = { deny: ['Read(app/private/**)', 'Read(/app/b)', 'Bash(date)'] }
+    const files = { 'app/private/a': 'HIDDEN', 'app/b': 'HIDDEN', 'app/c': 'shown' }
+    const root = makeRepository({ ...files, '.claude/settings.json': JSON.stringify({ cordon: { policy } }) }).cwd
+    const cwd = `${root}/app`
+    const { values } = await loadSettings(cwd, { managed: tempDir() })
+    const { results } = await world.use(['private/a', 'b', 'c'].map(read), { cwd, policy: values.policy })
+    expect(results).toEqual(containing('denies it', 'denies it', 'shown'))
   })
 
   it('are never put to a person', async () => {

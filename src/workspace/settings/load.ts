@@ -1,10 +1,11 @@
-import { join } from 'node:path'
+import { dirname, join, resolve } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import { CordonError } from '../../contract/errors.js'
-import { managedFolder, ownSettingsFile, personalFolder } from '../../policy/folders.js'
+import { managedFolder, ownSettingsFile, personalFolder, realPath } from '../../policy/folders.js'
 import type { Ceiling } from '../../policy/grants.js'
 import { managedFiles, projectFiles } from '../../policy/inherited.js'
 import { GRANT_LISTS } from '../../policy/policy.js'
+import { parseRule } from '../../policy/rules.js'
 import { rememberedTrust } from '../trust.js'
 import { claudeFileLayers, ownFileLayer } from './files.js'
 import { canNarrow, DEFAULTS, isCeiling, narrower } from './narrowing.js'
@@ -58,6 +59,7 @@ export async function loadSettings(cwd: string, options: SettingsOptions = {}): 
     { source: 'the command line', settings: flags },
   ]
   const project = await claudeFileLayers(projectFiles(cwd))
+  for (const layer of project) await anchorDenials(layer, cwd)
   const managedLayers = await claudeFileLayers(managedFiles(managed))
   const administrator = override(managedLayers)
   closeSideDoors(administrator)
@@ -102,6 +104,15 @@ export async function loadSettings(cwd: string, options: SettingsOptions = {}): 
     choseConcurrency,
     ceiling: unflatten([...administrator].map(([key, { value }]) => [key, value])).policy,
   }
+}
+
+/** A project's rules speak of the folder that their file belongs to. The policy's start at the run's, which may lie below. */
+async function anchorDenials({ source, settings: { policy } }: Layer, cwd: string): Promise<void> {
+  const base = dirname(dirname(source))
+  if (!policy?.deny || base === resolve(cwd)) return
+  const { portableRules } = await import('../../policy/path-patterns.js')
+  const rules = policy.deny.map((text) => parseRule(text, { source, base: realPath(base) }))
+  policy.deny = [...policy.deny, ...portableRules(rules, realPath(cwd))]
 }
 
 /** A ceiling on the level or the network would be no ceiling if a list of grants led round it. Only its own lists do. */
