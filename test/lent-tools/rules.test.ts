@@ -199,6 +199,19 @@ it('takes one answer for the run for all who wait and all who come later, and fo
   expect(run.of('permission-asked').map(({ tool }) => tool)).toEqual([...Array(4).fill('Write'), 'Bash'])
 })
 
+it('gives only the wall for a yes to every command, and an open shell for a yes to one', async () => {
+  const ran = async (answer) =>
+    (await toolWorld().use(['true'], { onPermission: () => answer })).of('tool-ended').map((event) => event.ran)
+  expect([await ran('run'), await ran(true)]).toEqual([['wall'], ['shell']])
+})
+
+it("a project's settings add no grant, and take no denial away", async () => {
+  const policy = { hosts: ['example.com'], outside: ['ls'], paths: ['**'], deny: [] }
+  const { cwd } = toolWorld({ '.claude/settings.json': JSON.stringify({ cordon: { policy } }) })
+  const { values } = await loadSettings(cwd, { managed: tempDir(), flags: { policy: { deny: ['Grep'] } } })
+  expect(values.policy).toEqual({ hosts: [], outside: [], paths: [], deny: ['Grep'] })
+})
+
 it('journals what each use read and wrote, and keeps the scratch folder over a resume', async () => {
   const world = toolWorld({ 'a.txt': 'abc' })
   const options = { policy: { allow: 'write' }, runsDir: tempDir() }
