@@ -24,6 +24,7 @@ const api = z.strictObject({
   apiKeyEnv: variableName.optional(),
   maxTurns: z.int().positive().optional(),
   maxOutputTokens: z.int().positive().optional(),
+  contextTokens: z.int().positive().optional(),
   strictSchemas: z.boolean().optional(),
   prices: z.record(text, price).optional(),
 })

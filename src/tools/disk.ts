@@ -2,13 +2,25 @@
 // moment, so on Linux the kernel is asked, after the open, what was really opened.
 // All of it is synchronous, so that two agents' edits of one file cannot interleave. The size keeps that brief.
 import { isUtf8 } from 'node:buffer'
-import { closeSync, constants, existsSync, fstatSync, mkdirSync, openSync, readFileSync, readlinkSync } from 'node:fs'
+import {
+  closeSync,
+  constants,
+  existsSync,
+  fstatSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  readlinkSync,
+  readSync,
+} from 'node:fs'
 import { basename, dirname, join } from 'node:path'
 import { messageOf } from '../contract/errors.js'
 import { replaceFile } from '../contract/replace-file.js'
 import { count } from '../contract/text.js'
+import { SIGNATURE_BYTES } from './media/kinds.js'
 
 export const MAX_FILE_BYTES = 8 * 1024 * 1024
+export const MAX_PDF_BYTES = 32 * 1024 * 1024
 
 const CAN_ASK = process.platform === 'linux'
 
@@ -26,14 +38,20 @@ function withOpen<Result>(path: string, use: (descriptor: number, pinned: string
   }
 }
 
-/** The bytes of a regular file, by its real path. */
-export function readBytes(path: string, maxBytes = MAX_FILE_BYTES): Buffer {
+/** The bytes of a regular file, by its real path. The limit may depend on how the file begins. */
+export function readBytes(path: string, limit: number | ((head: Buffer) => number) = MAX_FILE_BYTES): Buffer {
   return withOpen(path, (descriptor) => {
     const stats = fstatSync(descriptor)
     if (!stats.isFile()) throw new Error(stats.isDirectory() ? 'It is a folder.' : 'It is not a file.')
+    const maxBytes = typeof limit === 'number' ? limit : limit(headOf(descriptor))
     if (stats.size > maxBytes) throw new Error(`It is larger than ${count(maxBytes, 'byte')}.`)
     return readFileSync(descriptor)
   })
+}
+
+function headOf(descriptor: number): Buffer {
+  const head = Buffer.alloc(SIGNATURE_BYTES)
+  return head.subarray(0, readSync(descriptor, head, 0, head.length, 0))
 }
 
 /** Replaces a whole file, by its real path, and makes its folders. */

@@ -1,23 +1,14 @@
-// Read, Edit, Write and NotebookEdit.
+// Edit, Write and NotebookEdit, and how every file tool opens its file.
 import { isUtf8 } from 'node:buffer'
 import { createHash, randomUUID } from 'node:crypto'
-import { extname, relative, sep } from 'node:path'
+import { relative, sep } from 'node:path'
 import * as z from 'zod'
 import { isInside } from '../contract/programs.js'
-import { clip, count } from '../contract/text.js'
-import { linesOf, MAX_FILE_BYTES, readBytes, writeText } from './disk.js'
-import { boundedLines, defineTool, type Job, MAX_LINE } from './tool.js'
+import { count } from '../contract/text.js'
+import { MAX_FILE_BYTES, readBytes, writeText } from './disk.js'
+import { defineTool, type Job } from './tool.js'
 
-const DEFAULT_LINES = 2000
-const PICTURES: Record<string, string> = {
-  '.png': 'png',
-  '.jpg': 'jpeg',
-  '.jpeg': 'jpeg',
-  '.gif': 'gif',
-  '.webp': 'webp',
-}
-
-const path = z.string().min(1).max(4096)
+export const filePath = z.string().min(1).max(4096)
 
 /** A real path as agents and the journal see it: from the agent's folder, unless it lies elsewhere. */
 export function shownPath(root: string, file: string): string {
@@ -25,13 +16,13 @@ export function shownPath(root: string, file: string): string {
 }
 
 /** The bytes of the file that the policy let through. What was seen, a missing file too, goes on record. */
-export function load({ leave, root, effects }: Job): Buffer {
+export function load({ leave, root, effects }: Job, maxBytes?: (head: Buffer) => number): Buffer {
   const file = leave.path as string
   const saw = (sha256: string | null): void => {
     effects.read = [{ path: shownPath(root, file), sha256 }]
   }
   try {
-    const bytes = readBytes(file)
+    const bytes = readBytes(file, maxBytes)
     saw(createHash('sha256').update(bytes).digest('hex'))
     return bytes
   } catch (error) {
@@ -45,36 +36,8 @@ export function store({ leave, root, effects }: Job, content: string): void {
   effects.wrote = [shownPath(root, leave.path as string)]
 }
 
-export const Read = defineTool({
-  input: z.object({
-    file_path: path,
-    offset: z.int().min(0).nullish().describe('The first line to show, from 1.'),
-    limit: z.int().min(1).nullish().describe('How many lines to show.'),
-  }),
-  describe: ({ options }) =>
-    `Shows a text file, each line after its number and a tab${options.showsPictures ? ', or a picture' : ''}.`,
-  target: ({ file_path }) => file_path,
-  run({ file_path, offset, limit }, job) {
-    const bytes = load(job)
-    const picture = job.options.showsPictures && PICTURES[extname(file_path).toLowerCase()]
-    if (picture)
-      return { text: file_path, picture: { mediaType: `image/${picture}`, base64: bytes.toString('base64') } }
-    const lines = linesOf(bytes)
-    const first = Math.max(offset ?? 1, 1)
-    if (first > lines.length) return `The file has ${count(lines.length, 'line')}.`
-    const wanted = Math.min(limit ?? DEFAULT_LINES, DEFAULT_LINES)
-    const cut = (line: string): string =>
-      line.length > MAX_LINE ? `${clip(line, MAX_LINE)} (cut from ${count(line.length, 'character')})` : line
-    return boundedLines(
-      lines.slice(first - 1, first + wanted).map((line, at) => `${first + at}\t${cut(line)}`),
-      wanted,
-      (shown) => `The file has ${lines.length} lines. Go on from offset ${first + shown}.`,
-    )
-  },
-})
-
 export const Write = defineTool({
-  input: z.object({ file_path: path, content: z.string() }),
+  input: z.object({ file_path: filePath, content: z.string() }),
   describe: () => 'Creates a file, or replaces all of one.',
   target: ({ file_path }) => file_path,
   run({ file_path, content }, job) {
@@ -85,7 +48,7 @@ export const Write = defineTool({
 
 export const Edit = defineTool({
   input: z.object({
-    file_path: path,
+    file_path: filePath,
     old_string: z.string().min(1).describe('The exact text, without line numbers. It must occur once.'),
     new_string: z.string(),
     replace_all: z.boolean().nullish().describe('Replace every occurrence.'),
@@ -115,7 +78,7 @@ type Cell = Record<string, unknown>
 
 export const NotebookEdit = defineTool({
   input: z.object({
-    notebook_path: path,
+    notebook_path: filePath,
     cell_id: z.string().nullish().describe('Its id, or cell-N from 0. A new cell goes after it, or else first.'),
     new_source: z.string(),
     cell_type: z.enum(['code', 'markdown']).nullish(),

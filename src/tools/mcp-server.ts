@@ -35,9 +35,13 @@ async function resultOf(method: Json, params: Record<string, Json>, tools: Toolb
       }
     }
     case 'tools/call': {
-      const { text, isError = false, picture } = await tools.call(String(params.name), params.arguments ?? {})
+      const { text, isError = false, picture, document } = await tools.call(String(params.name), params.arguments ?? {})
       const shown = picture ? [{ type: 'image', data: picture.base64, mimeType: picture.mediaType }] : []
-      return { content: [{ type: 'text', text }, ...shown], isError }
+      const resource = document && { uri: 'cordon:document.pdf', mimeType: 'application/pdf', blob: document.base64 }
+      return {
+        content: [{ type: 'text', text }, ...shown, ...(resource ? [{ type: 'resource', resource }] : [])],
+        isError,
+      }
     }
     default:
       return undefined

@@ -1,13 +1,15 @@
-// The program of a tool thread: work whose time a model or a web page decides.
+// The program of a tool thread: work whose time a model, a file or a web page decides.
 import { parentPort } from 'node:worker_threads'
 import { messageOf } from '../contract/errors.js'
+import type { PdfTask } from './media/pdf-pages.js'
 import { type Search, search } from './search.js'
 
-export type Task = Search | { task: 'markdown'; html: string }
+export type Task = Search | PdfTask | { task: 'markdown'; html: string }
 
 export type TaskResult = { text: string } | { error: string }
 
 async function perform(job: Task): Promise<string> {
+  if (job.task === 'pdf') return JSON.stringify(await (await import('./media/pdf-pages.js')).readPdf(job))
   if (job.task !== 'markdown') return search(job)
   const { default: Turndown } = await import('turndown')
   const converter = new Turndown({ headingStyle: 'atx', codeBlockStyle: 'fenced' })

@@ -4,6 +4,7 @@ import type { AgentRequest, BackendContext, ToolEffects } from '../contract/back
 import type { Leave, Reach } from '../policy/decide.js'
 import type { PathRules } from '../policy/path-guard.js'
 import type { Refusal } from '../policy/rules.js'
+import type { MediaLimits } from './media/limits.js'
 import type { ToolState } from './state.js'
 
 /** The most that one use of a tool adds to a conversation, in characters. */
@@ -15,6 +16,8 @@ export interface ToolResult {
   text: string
   isError?: boolean
   picture?: { mediaType: string; base64: string }
+  /** Pages of a PDF, and their text for a model that turns out not to take them. */
+  document?: { base64: string; pages: number; text: string }
 }
 
 /** How a back end wants its tools. */
@@ -31,6 +34,7 @@ export interface BorrowOptions {
   longestName?: number
   /** Whether the back end can show the model a picture. */
   showsPictures?: boolean
+  mediaLimits?: MediaLimits
   /** Runs the commands of an open shell, for a back end that has a sandbox of its own for them. */
   openShell?(line: string, timeoutMs: number): Promise<{ output: string; exitCode: number | null }>
 }

@@ -21,15 +21,17 @@ import { type Refusal, type Rule, refusalBy } from '../policy/rules.js'
 import { deniesSkill, grantsSkill } from '../policy/skill-grants.js'
 import { folderBehind, loansTo } from '../process/origins.js'
 import { Bash } from './bash.js'
-import { Edit, NotebookEdit, Read, Write } from './files.js'
+import { Edit, NotebookEdit, Write } from './files.js'
 import { askHooks, type HookedUse, hooksFor } from './hooks.js'
 import { Knowledge, originOf } from './knowledge/knowledge.js'
 import { Library, type LibrarySettings } from './knowledge/library.js'
 import { lentNames, offeredMcpTools, serverInstructions } from './mcp/offer.js'
 import type { McpTool } from './mcp/servers.js'
+import { Read } from './read.js'
 import { Glob, Grep } from './search-tools.js'
 import { ToolState } from './state.js'
 import { type Agent, type BorrowOptions, Denied, type Job, MAX_LINE, type Tool, type ToolResult } from './tool.js'
+import { addToTrail } from './trail.js'
 import { WebFetch } from './web-fetch.js'
 
 /** WebSearch is not here: only a vendor can search, and its back end asks `permit`. */
@@ -205,11 +207,20 @@ export class Toolbox {
 
   /** Whether every use of a tool is allowed, so that a vendor which cannot ask before each may have it. */
   givesOutright(tool: ToolName): boolean {
+    // A search reads pages, and nothing could keep it from a domain that is denied.
+    const deniesDomain = ({ tools, specifier }: Rule): boolean => tools.includes('WebFetch') && specifier !== undefined
+    if (tool === 'WebSearch' && this.agent.reach.deny.some(deniesDomain)) return false
     return this.has(tool) && this.agent.request.tools.includes(tool) && hooksFor(this.hooks, tool).length === 0
   }
 
   /** Does one use of one of Cordon's tools. Never rejects. */
   async call(name: string, given: unknown): Promise<ToolResult> {
+    const result = await this.resultOf(name, given)
+    addToTrail(this.agent.context.signal, name, given, result)
+    return result
+  }
+
+  private async resultOf(name: string, given: unknown): Promise<ToolResult> {
     const tool = TOOL_NAMES.find((known) => known === name)
     const own = tool && TOOLS[tool]
     try {

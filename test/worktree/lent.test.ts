@@ -156,7 +156,10 @@ describe('.worktreeinclude', () => {
 
   test('gives what it lists, less what is hidden, and names the flag for a secret', async () => {
     const seen = []
-    const { warnings, patches } = await run(listed().cwd, seeing(seen), { allow: 'write', deny: ['Read(denied.local)'] })
+    const { warnings, patches } = await run(listed().cwd, seeing(seen), {
+      allow: 'write',
+      deny: ['Read(denied.local)'],
+    })
     expect(seen).toEqual([['a [1].local', 'gen/deep/b']])
     expect([patches, warnings]).toEqual([
       [],

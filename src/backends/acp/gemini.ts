@@ -68,6 +68,12 @@ export function geminiAgent(command: string, env: NodeJS.ProcessEnv): Profile {
     countsEachTurn: true,
     takesAnyModel: true,
     onlySearchesWeb: true,
+    // Gemini takes no GIF, and 20 MB of base64 and text in a request.
+    mediaLimits: {
+      kinds: ['png', 'jpeg', 'webp'],
+      documentBytes: 7_000_000,
+      total: { files: 1000, bytes: 14_000_000 },
+    },
   }
 }
 

@@ -10,6 +10,7 @@ import { withModelNames } from '../models.js'
 import { askingAgainIfEmpty } from '../shared/answers.js'
 import { agentBriefing } from '../shared/briefing.js'
 import type { CliOptions } from '../shared/program.js'
+import { startingOver } from '../shared/starting-over.js'
 import { schemaInstruction } from '../shared/strict-schema.js'
 import { startAgent } from './agent.js'
 import { GEMINI_COMMAND, isGemini } from './command.js'
@@ -82,7 +83,13 @@ export function acpBackend({
     context.signal.throwIfAborted()
     if (request.definition?.maxTurns !== undefined && !profile.countsEachTurn)
       context.report({ type: 'notice', message: "An agent type's maxTurns does not apply to this ACP agent." })
-    const tools = await borrowTools(request, context, { env, passEnv, showsPictures: true, longestName: LONGEST_NAME })
+    const tools = await borrowTools(request, context, {
+      env,
+      passEnv,
+      showsPictures: true,
+      mediaLimits: profile.mediaLimits,
+      longestName: LONGEST_NAME,
+    })
     const earlier = sessions.get(String(request.followUp?.conversation))
     const continued = earlier?.lease.agent.connection.signal.aborted ? undefined : earlier
     const loan = continued?.loan ?? (await lender.lend())
@@ -131,7 +138,7 @@ export function acpBackend({
   const measures = isGemini(command) ? { cost: false } : undefined
   const traits = { name: 'acp', localProcess: true, borrowsTools: true, measures, preflight, close }
   return withModelNames(
-    askingAgainIfEmpty(Object.assign(backend, { traits })),
+    askingAgainIfEmpty(startingOver(Object.assign(backend, { traits }))),
     isGemini(command) ? DIALECTS.gemini : DIALECTS.acp,
     maps,
   )

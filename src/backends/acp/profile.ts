@@ -1,5 +1,6 @@
 import type { SessionUpdate } from '@agentclientprotocol/sdk/unstable'
 import type { AgentError } from '../../contract/errors.js'
+import type { MediaLimits } from '../../tools/media/limits.js'
 import type { Toolbox } from '../../tools/toolbox.js'
 
 /** How to start an agent's program. Calls whose launches are equal can share a process. */
@@ -25,6 +26,8 @@ export interface Profile {
   countsEachTurn?: boolean
   /** It takes names of models that it does not list. */
   takesAnyModel?: boolean
+  /** What its provider takes. Without them it gets a PDF as text. */
+  mediaLimits?: MediaLimits
   /** Its one tool of its own is a search of the web. */
   onlySearchesWeb?: boolean
 }

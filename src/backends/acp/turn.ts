@@ -163,6 +163,9 @@ export async function runTurn(
   session.spent = { ...session.spent, ...tokens }
   usage = { ...usage, ...(profile.countsEachTurn ? tokens : growth(spentBefore, tokens)) }
   const failure = describeStop(response.stopReason, text)
+  // This is how gemini-cli ends a turn whose next request would be too long.
+  if (failure && response.stopReason === 'max_tokens' && text === '')
+    failure.message += ' The context window may be full.'
   if (failure) throw new AgentError(failure.kind, failure.message, { usage })
   return { text, usage, conversation: sessionId }
 }

@@ -12,12 +12,16 @@ import { agentBriefing } from '../shared/briefing.js'
 import { refusesSchema } from '../shared/http-errors.js'
 import { Bill, findPricer, haltUnpriced } from '../shared/prices.js'
 import { schemaInstruction, strictSchema } from '../shared/strict-schema.js'
+import { dropOldAttachments, withdrawRefused, withPicturesApart } from './attachments.js'
+import { compact, hasWork } from './compaction.js'
+import { ContextGauge, isTooLong } from './context-gauge.js'
 import { checkAllRead, type Reading } from './dropped-context.js'
 import type { Endpoint } from './endpoint.js'
 import { describeFailure, UNNAMED_MODEL } from './failure.js'
 import type { ProviderClient } from './providers.js'
 import { functionTools, runCalls } from './tools.js'
-import { streamTurn, type Turn } from './turn.js'
+import { isSearch, streamTurn, type Turn } from './turn.js'
+import { refusesSearch, SEARCH_COST, searchTools } from './web-search.js'
 
 /** What all of one back end's conversations share. */
 export interface Service {
@@ -27,9 +31,13 @@ export interface Service {
   tools: BorrowOptions
   /** Each model and schema for which the provider has refused the strict form. */
   refusedSchemas: Set<string>
+  /** Each model for which it has refused the web search. */
+  refusedSearches: Set<string>
 }
 
 const DEFAULT_MAX_TURNS = 200
+/** After this many compactions in a row, little is left but the task. */
+const MOST_REFUSALS = 3
 
 // It names no folder, so that agents in different worktrees still share a cached prefix.
 const ABOUT_TOOLS = "Your tools work on one project. Give paths relative to the project's folder."
@@ -44,7 +52,11 @@ export async function converse(
   const { endpoint, client, settings } = service
   const modelId = request.model ?? UNNAMED_MODEL
   const model = client.model(modelId)
-  const toolbox = await borrowTools(request, context, service.tools)
+  const toolbox = await borrowTools(request, context, {
+    ...service.tools,
+    showsPictures: true,
+    mediaLimits: client.mediaLimits,
+  })
   let prepared = prepare(service, request, context, toolbox)
   const maxTurns = Math.min(
     request.definition?.maxTurns ?? Number.POSITIVE_INFINITY,
@@ -52,48 +64,107 @@ export async function converse(
   )
   const ttl = endpoint.provider === 'anthropic' ? request.promptCacheTtl : undefined
   const pricer = await findPricer(modelId, { prices: settings.prices, baseUrl: endpoint.baseUrl, ttl })
+  const { report } = context
   const bill = new Bill()
+  const gauge = new ContextGauge(modelId, settings.contextTokens)
   let reading: Reading | undefined
 
-  async function takeTurn(): Promise<Turn> {
+  /** Makes one request, which the run's caps may stop and which goes on the bill. */
+  async function send(options: LanguageModelV3CallOptions): Promise<Turn & { used: Usage }> {
     if (!pricer || bill.lacksCost) haltUnpriced(modelId, request, context)
-    context.report({ type: 'turn' })
+    report({ type: 'turn' })
     context.signal.throwIfAborted()
-    const { system, restore: _, ...options } = prepared
-    const prompt = withCacheMarks(system, messages, ttl)
-    const charge = bill.open(pricer)
     let used: Usage = {}
+    let searches = 0
+    const charge = bill.open((usage) => {
+      const cost = pricer?.(usage)
+      return cost === undefined ? undefined : cost + searches * SEARCH_COST
+    })
     const onUsage = (usage: Usage): void => {
       used = usage
       charge(usage)
-      context.report({ type: 'usage', usage: bill.total })
+      report({ type: 'usage', usage: bill.total })
     }
+    const onSearch = (id: string, detail: string | undefined): void => {
+      searches++
+      report({ type: 'tool-start', id, tool: 'WebSearch', detail })
+      report({ type: 'tool-end', id })
+    }
+    const turn = await streamTurn(model, options, { report, onUsage, onSearch })
+    return { ...turn, used }
+  }
+
+  async function summarize(prompt: LanguageModelV3Message[]): Promise<string | undefined> {
+    // A model may read a full context for long before it says anything.
+    const alive = setInterval(() => report({ type: 'heartbeat' }), 50)
+    const { maxOutputTokens, providerOptions, abortSignal } = prepared
     try {
-      const turn = await streamTurn(model, { ...options, prompt }, { report: context.report, onUsage })
+      return (await send({ prompt, maxOutputTokens, providerOptions, abortSignal })).text
+    } catch (error) {
+      context.signal.throwIfAborted()
+      const { kind } = describeFailure(error, endpoint, modelId)
+      if (kind === 'failed' || kind === 'refusal' || isTooLong(error, kind)) return undefined
+      throw error
+    } finally {
+      clearInterval(alive)
+    }
+  }
+
+  async function makeRoom(refusals: number): Promise<void> {
+    await compact(messages, refusals, summarize)
+    report({ type: 'notice', message: "An agent's context filled up, so its work so far was summarized or cut." })
+    reading = undefined
+  }
+
+  async function takeTurn(refusals = 0): Promise<Turn> {
+    const { system, restore: _, ...options } = prepared
+    const isCompatible = endpoint.provider === 'compatible'
+    dropOldAttachments(messages)
+    const prompt = withCacheMarks(system, isCompatible ? withPicturesApart(messages) : messages, ttl)
+    try {
+      const turn = await send({ ...options, prompt })
       // A gateway's counts may leave out what was cached, and the models behind it refuse what is too long.
-      if (endpoint.provider === 'compatible' && !isClosedModel(modelId)) reading = checkAllRead(prompt, used, reading)
+      if (isCompatible && !isClosedModel(modelId)) reading = checkAllRead(prompt, turn.used, reading)
+      // The count of a turn with searches adds up a reading for each.
+      gauge.took(messages, turn.content.some(isSearch) ? undefined : turn.used)
       return turn
     } catch (error) {
-      if (!options.responseFormat || !refusesSchema(describeFailure(error, endpoint, modelId))) throw error
+      context.signal.throwIfAborted()
+      const failure = describeFailure(error, endpoint, modelId)
+      if (isTooLong(error, failure.kind)) {
+        if (refusals === MOST_REFUSALS || !hasWork(messages)) throw error
+        gauge.wasRefused(messages)
+        await makeRoom(refusals + 1)
+        return takeTurn(refusals + 1)
+      }
       // Providers have limits on a strict schema that they do not publish.
-      service.refusedSchemas.add(schemaKey(request))
+      if (options.responseFormat && refusesSchema(failure)) service.refusedSchemas.add(schemaKey(request))
+      else if (options.tools?.some(({ type }) => type === 'provider') && refusesSearch(failure)) {
+        service.refusedSearches.add(modelId)
+        report({ type: 'notice', message: `Agents on ${modelId} have no WebSearch: ${failure.message}` })
+      } else if (withdrawRefused(messages, failure)) {
+        report({ type: 'notice', message: `${modelId} was not shown a picture or a PDF: ${failure.message}` })
+        reading = undefined
+      } else throw error
       prepared = prepare(service, request, context, toolbox)
-      return takeTurn()
+      return takeTurn(refusals)
     }
   }
 
   try {
     let paused = ''
     for (let turns = turnsSinceAsked(messages); turns < maxTurns; turns++) {
+      if (await gauge.isNearlyFull(messages)) await makeRoom(0)
       const { content, text, isPaused, modelId: answeredBy = modelId } = await takeTurn()
-      const calls = content.filter((part) => part.type === 'tool-call')
+      const calls = content.filter((part) => part.type === 'tool-call').filter((call) => !isSearch(call))
       if (calls.length > 0) {
         const results = await runCalls(toolbox, calls, context.signal)
         messages.push({ role: 'assistant', content }, { role: 'tool', content: results })
         paused = ''
         continue
       }
-      if (content.some(({ type }) => type === 'text')) messages.push({ role: 'assistant', content })
+      if (content.some(isSearch)) paused = ''
+      if (content.some((part) => part.type === 'text' || isSearch(part))) messages.push({ role: 'assistant', content })
       if (!isPaused) return { text: prepared.restore(paused + text), usage: bill.total, model: answeredBy }
       paused += text
     }
@@ -111,15 +182,14 @@ type Prepared = Omit<LanguageModelV3CallOptions, 'prompt'> & { system: string; r
 
 /** What stays the same in every turn. */
 function prepare(
-  { endpoint, client, settings, refusedSchemas }: Service,
+  { endpoint, client, settings, refusedSchemas, refusedSearches }: Service,
   request: AgentRequest,
   { report, signal }: BackendContext,
   toolbox: Toolbox,
 ): Prepared {
   const tools = functionTools(toolbox)
-  if (request.tools.includes('WebSearch'))
-    report({ type: 'notice', message: 'Agents on the api back end have no WebSearch.' })
   const { schema, model = UNNAMED_MODEL, effort } = request
+  const search = refusedSearches.has(model) ? [] : searchTools(client, toolbox, request, report)
   // A local server applies a schema's grammar to every turn, which leaves the model no way to call a tool.
   const canBeStrict = settings.strictSchemas ?? (endpoint.provider !== 'compatible' || tools.length === 0)
   const strict =
@@ -133,12 +203,12 @@ function prepare(
     .join('\n\n')
   const takesEffort = client.takesEffort(model)
   if (effort && !takesEffort) report({ type: 'notice', message: `${model} takes no effort, so none is sent.` })
-  const prefix = JSON.stringify([system, tools.map(({ name }) => name), strict?.schema])
+  const prefix = JSON.stringify([system, [...tools, ...search].map(({ name }) => name), strict?.schema])
   const cacheKey = createHash('sha256').update(prefix).digest('base64url')
   return {
     system,
     restore: strict?.restore ?? ((text) => text),
-    tools: tools.map((tool) => ({ ...tool, strict: client.strictTools })),
+    tools: [...tools.map((tool) => ({ ...tool, strict: client.strictTools })), ...search],
     responseFormat: strict && { type: 'json', name: 'answer', schema: strict.schema },
     maxOutputTokens: settings.maxOutputTokens,
     providerOptions: client.options({ effort: takesEffort ? effort : undefined, cacheKey }),

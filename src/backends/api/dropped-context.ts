@@ -33,7 +33,7 @@ export function checkAllRead(prompt: LanguageModelV3Message[], usage: Usage, bef
   if (read >= MARGIN * least && !grewTooLittle) return { least, read }
   throw new AgentError(
     'failed',
-    `The server read only ${count(read, 'token')} of a longer conversation, so it has dropped part of it, perhaps the task. Give the model a larger context, as with OLLAMA_CONTEXT_LENGTH.`,
+    `The server read only ${count(read, 'token')} of a longer conversation, so it has dropped part of it, perhaps the task. Give the model a larger context, as with OLLAMA_CONTEXT_LENGTH, and give its size as "api.contextTokens".`,
   )
 }
 

@@ -8,6 +8,7 @@ import { DIALECTS } from '../dialects.js'
 import { type ModelMaps, withModelNames } from '../models.js'
 import { askingAgainIfEmpty } from '../shared/answers.js'
 import { canCarryOn } from '../shared/passing-faults.js'
+import { hasWork } from './compaction.js'
 import { converse } from './conversation.js'
 import { type Env, findEndpoint } from './endpoint.js'
 import { loadProvider, type ProviderClient } from './providers.js'
@@ -33,16 +34,17 @@ export function apiBackend({ env = process.env, passEnv, models, efforts, ...set
   // A host may give `env` for the key alone, and commands still need a PATH and a home.
   const tools = { env: { ...process.env, ...env }, passEnv }
   const refusedSchemas = new Set<string>()
+  const refusedSearches = new Set<string>()
   let client: Promise<ProviderClient> | undefined
   const loadClient = (): Promise<ProviderClient> => (client ??= loadProvider(endpoint, connection.fetch))
 
   async function backend(request: AgentRequest, context: BackendContext): Promise<AgentReply> {
     const messages = opening(request)
     try {
-      const service = { endpoint, client: await loadClient(), settings, tools, refusedSchemas }
+      const service = { endpoint, client: await loadClient(), settings, tools, refusedSchemas, refusedSearches }
       return { ...(await converse(service, messages, request, context)), conversation: asJson({ messages }) }
     } catch (error) {
-      if (canCarryOn(error) && messages.length > 1 && messages.at(-1)?.role !== 'assistant')
+      if (canCarryOn(error) && hasWork(messages) && messages.at(-1)?.role !== 'assistant')
         error.conversation = asJson({ messages, cutShort: true })
       throw error
     }

@@ -1,4 +1,6 @@
 import type { LanguageModelV3, SharedV3ProviderOptions } from '@ai-sdk/provider'
+import { MAX_FILE_BYTES } from '../../tools/disk.js'
+import { type MediaLimits, MIB } from '../../tools/media/limits.js'
 import type { Endpoint } from './endpoint.js'
 
 /** What one request asks of a provider beyond its messages. */
@@ -17,6 +19,9 @@ export interface ProviderClient {
   maxUnions?: number
   /** Given where tools are strict unless told otherwise, which would make every parameter required. */
   strictTools?: false
+  /** The library's name for the provider's own web search. */
+  searchTool?: `${string}.${string}`
+  mediaLimits?: MediaLimits
 }
 
 // The models from before the effort parameter, which refuse a request that has it.
@@ -45,6 +50,8 @@ export async function loadProvider(endpoint: Endpoint, fetch: typeof globalThis.
       }),
       takesEffort: () => true,
       strictTools: false,
+      searchTool: 'openai.web_search',
+      mediaLimits: { documentBytes: MAX_FILE_BYTES },
     }
   }
   const { createAnthropic } = await import('@ai-sdk/anthropic')
@@ -53,5 +60,8 @@ export async function loadProvider(endpoint: Endpoint, fetch: typeof globalThis.
     options: ({ effort }) => ({ anthropic: { effort } }),
     takesEffort: (modelId) => !CLAUDE_WITHOUT_EFFORT.test(modelId),
     maxUnions: 16,
+    searchTool: 'anthropic.web_search_20250305',
+    // A picture may be 5 MiB in base64.
+    mediaLimits: { pictureBytes: 3.75 * MIB, documentBytes: MAX_FILE_BYTES },
   }
 }

@@ -7,6 +7,7 @@ import type {
   LanguageModelV3ToolResultPart,
 } from '@ai-sdk/provider'
 import type { Toolbox } from '../../tools/toolbox.js'
+import { limitTurn, outputOf } from './attachments.js'
 
 /** Bounds what one turn can add to the host's memory. */
 const MAX_CALLS_IN_TURN = 128
@@ -30,16 +31,12 @@ export async function runCalls(
   for (const { toolCallId, toolName, input } of calls) {
     // File tools are synchronous, and the host must breathe between them.
     await setImmediate(undefined, { signal })
-    const { text, isError } =
+    const result =
       results.length < MAX_CALLS_IN_TURN
         ? await tools.call(toolName, input)
         : { text: `Only ${MAX_CALLS_IN_TURN} tool calls run in one turn.`, isError: true }
-    results.push({
-      type: 'tool-result',
-      toolCallId,
-      toolName,
-      output: { type: isError ? 'error-text' : 'text', value: text },
-    })
+    results.push({ type: 'tool-result', toolCallId, toolName, output: outputOf(result) })
+    limitTurn(results)
   }
   signal.throwIfAborted()
   return results

@@ -5,6 +5,7 @@ import type {
   LanguageModelV3ReasoningPart,
   LanguageModelV3TextPart,
   LanguageModelV3ToolCallPart,
+  LanguageModelV3ToolResultPart,
   SharedV3Warning,
 } from '@ai-sdk/provider'
 import type { BackendContext } from '../../contract/backend.js'
@@ -15,12 +16,13 @@ import type { Usage } from '../../contract/usage.js'
 import { stopFailure } from '../shared/answers.js'
 import { parseAnswer } from '../shared/schema/restore.js'
 import { finalUsage, openingUsage } from './usage.js'
+import { subjectOf } from './web-search.js'
 
 type Words = LanguageModelV3TextPart | LanguageModelV3ReasoningPart
 
 /** One reply of the model's, in the form in which it goes back into the conversation. */
 export interface Turn {
-  content: (Words | LanguageModelV3ToolCallPart)[]
+  content: (Words | LanguageModelV3ToolCallPart | LanguageModelV3ToolResultPart)[]
   /** What it said in answer, without its remarks on the way. */
   text: string
   /** The provider has paused the turn, and goes on with it when it is sent back. */
@@ -32,6 +34,8 @@ export interface TurnListeners {
   report: BackendContext['report']
   /** This turn's usage so far. Each call supersedes the last. */
   onUsage(usage: Usage): void
+  /** The provider has run a search of its own. */
+  onSearch(id: string, subject: string | undefined): void
 }
 
 const MAX_STREAMED = 2 * SIZES.answer
@@ -40,7 +44,7 @@ const MAX_STREAMED = 2 * SIZES.answer
 export async function streamTurn(
   model: LanguageModelV3,
   options: LanguageModelV3CallOptions,
-  { report, onUsage }: TurnListeners,
+  { report, onUsage, onSearch }: TurnListeners,
 ): Promise<Turn> {
   const { stream, response } = await model.doStream({ ...options, includeRawChunks: true })
   if (response?.headers?.['content-type']?.startsWith('text/html')) {
@@ -62,7 +66,9 @@ export async function streamTurn(
     if (part.type === 'raw' && isThinking) report({ type: 'heartbeat' })
     if (part.type !== 'raw' && part.type !== 'stream-start') {
       report({ type: 'output' })
-      isThinking = /^(reasoning|tool-input)-(start|delta)$/.test(part.type)
+      isThinking =
+        /^(reasoning|tool-input)-(start|delta)$/.test(part.type) ||
+        (part.type === 'tool-call' && part.providerExecuted === true)
     }
     if ('delta' in part) streamed += part.delta.length
     if (streamed > MAX_STREAMED)
@@ -100,10 +106,20 @@ export async function streamTurn(
         break
       }
       case 'tool-call': {
-        const { toolCallId, toolName, providerMetadata: metadata } = part
+        const { toolCallId, toolName, providerExecuted, providerMetadata: metadata } = part
         // The library files Gemini's thought signature under our name for the provider, and looks for it under Google's.
         const providerOptions = metadata?.compatible ? { google: metadata.compatible } : metadata
-        content.push({ type: 'tool-call', toolCallId, toolName, input: parseAnswer(part.input) ?? {}, providerOptions })
+        const input = parseAnswer(part.input) ?? {}
+        content.push({ type: 'tool-call', toolCallId, toolName, input, providerExecuted, providerOptions })
+        const subject = providerExecuted ? subjectOf(input) : undefined
+        if (subject !== undefined) onSearch(toolCallId, subject)
+        break
+      }
+      case 'tool-result': {
+        const { toolCallId, toolName, result: value, isError, providerMetadata: providerOptions } = part
+        const output = { type: isError ? 'error-json' : 'json', value } as const
+        content.push({ type: 'tool-result', toolCallId, toolName, output, providerOptions })
+        if (Object(value).action) onSearch(toolCallId, subjectOf(Object(value).action))
         break
       }
       case 'error':
@@ -137,10 +153,17 @@ function reasonOf({ unified, raw }: LanguageModelV3FinishReason, status: string 
   return unified === 'other' ? undefined : status === undefined || status === 'completed' ? 'stop' : status
 }
 
+/** Whether a part is a search that the provider ran, or what it found. */
+export function isSearch(part: Turn['content'][number]): boolean {
+  return part.type === 'tool-result' || (part.type === 'tool-call' && part.providerExecuted === true)
+}
+
 /** Anthropic splits one passage into blocks that follow each other. Any other two texts are separate messages. */
 function answerIn(content: Turn['content']): string {
   const passages: string[] = []
   for (const [at, part] of content.entries()) {
+    // What comes before a search is a remark on the way, as before any other tool.
+    if (isSearch(part)) passages.length = 0
     if (part.type !== 'text') continue
     const message = part.providerOptions?.openai
     if (message?.phase === 'commentary') continue

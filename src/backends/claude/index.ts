@@ -4,6 +4,7 @@ import { DIALECTS } from '../dialects.js'
 import { withModelNames } from '../models.js'
 import { conversingBackend } from '../shared/conversations.js'
 import { type AgentCli, type CliOptions, programFinder } from '../shared/program.js'
+import { startingOver } from '../shared/starting-over.js'
 import { operatorSetup } from './operator.js'
 import { Session } from './session.js'
 
@@ -29,5 +30,5 @@ export function claudeBackend(options: CliOptions = {}): Backend {
       await checkTools(run, operatorSetup(run.cwd, options).tools)
     },
   }
-  return withModelNames(Object.assign(backend, { traits }), DIALECTS.claude, options)
+  return withModelNames(startingOver(Object.assign(backend, { traits })), DIALECTS.claude, options)
 }

@@ -26,6 +26,16 @@ const HOOK_REPLIES: Record<string, object> = {
   turn: {},
 }
 
+/** Claude Code moves a longer text from a hook to a file, which no tool can read. */
+const LONGEST_REMINDER = 10_000
+
+/** Claude Code's summary retells the task in the model's words, so the script's own follow it. */
+function reminder(prompt: string, message: string): object {
+  const additionalContext = ['Your task, word for word:', ...new Set([prompt, message])].join('\n\n')
+  if (additionalContext.length > LONGEST_REMINDER) return {}
+  return { hookSpecificOutput: { hookEventName: 'SessionStart', additionalContext } }
+}
+
 /** One `claude` process, and Cordon's side of its protocol. */
 export class Session implements Conversation {
   readonly process: AgentProcess
@@ -37,6 +47,8 @@ export class Session implements Conversation {
   private readonly answer: ProviderSchema | undefined
   private lastTotals: Result | undefined
   private turn: Turn | undefined
+  /** What the agent has yet to answer. */
+  private message = ''
 
   constructor(
     program: string,
@@ -67,6 +79,7 @@ export class Session implements Conversation {
         PreToolUse: [{ matcher: OWN_TOOL, hookCallbackIds: ['ask'], onFailure: 'block' }],
         // The one moment between two turns at which Claude Code waits for an answer.
         PostToolBatch: [{ hookCallbackIds: ['turn'] }],
+        SessionStart: [{ matcher: 'compact', hookCallbackIds: ['compacted'] }],
         ...(this.answer && { Stop: [{ hookCallbackIds: ['stop'] }] }),
       },
     })
@@ -80,6 +93,7 @@ export class Session implements Conversation {
     // Tools report to their own try.
     if (!this.isFirstTurn) this.tools = await borrowTools(this.request, context, this.operator.tools)
     this.isFirstTurn = false
+    this.message = content
     // Without `client_composed`, `/usage` would run as a command and `@file` would read the disk.
     this.channel.send({ type: 'user', client_composed: true, message: { role: 'user', content } })
     const streamed = new StreamedUsage(this.request, context, this.prices)
@@ -107,6 +121,7 @@ export class Session implements Conversation {
     const respond = (fields: object): void =>
       this.channel.send({ type: 'control_response', response: { subtype: 'success', request_id, ...fields } })
     if (request.subtype === 'hook_callback') {
+      if (request.callback_id === 'compacted') return respond({ response: reminder(this.request.prompt, this.message) })
       const isOver = request.callback_id === 'turn' && !this.turn?.mayGoOn()
       return respond({ response: HOOK_REPLIES[isOver ? 'stop' : request.callback_id] })
     }

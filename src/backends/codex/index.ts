@@ -5,6 +5,7 @@ import { withModelNames } from '../models.js'
 import { askingAgainIfEmpty } from '../shared/answers.js'
 import { conversingBackend } from '../shared/conversations.js'
 import { type AgentCli, type CliOptions, programFinder } from '../shared/program.js'
+import { startingOver } from '../shared/starting-over.js'
 import { startServer } from './launch.js'
 import { Session } from './session.js'
 
@@ -26,5 +27,5 @@ export function codexBackend(options: CliOptions = {}): Backend {
     // It keeps nothing between calls, but its callers were told to end it.
     close: async () => {},
   }
-  return withModelNames(askingAgainIfEmpty(Object.assign(backend, { traits })), DIALECTS.codex, options)
+  return withModelNames(askingAgainIfEmpty(startingOver(Object.assign(backend, { traits }))), DIALECTS.codex, options)
 }

@@ -8,12 +8,16 @@ import { refusesSchema } from '../shared/http-errors.js'
 import { findPricer, haltUnpriced } from '../shared/prices.js'
 import type { CliOptions } from '../shared/program.js'
 import { type ProviderSchema, schemaInstruction, strictSchema } from '../shared/strict-schema.js'
+import { maySearch } from '../shared/web-search.js'
 import type { Server } from './launch.js'
 import type { TokenTotals, ToolCall, TurnEnding } from './messages.js'
 import { Rpc } from './rpc.js'
 import { codexShell } from './shell.js'
 import { startThread, type Thread } from './thread.js'
 import { Turn } from './turn.js'
+
+/** OpenAI takes 500 pictures and 50 MB of base64 in a request. */
+const MEDIA_LIMITS = { total: { files: 500, bytes: 36_000_000 } }
 
 const ABOUT_TOOLS =
   "You have no execution environment: apply_patch and exec_command do not work. Reach the project through those of Read, Glob, Grep, Edit, Write and Bash that you have, with paths relative to the project's folder."
@@ -65,6 +69,7 @@ export class Session implements Conversation {
     const tools = await borrowTools(request, context, {
       env: this.options.env,
       showsPictures: true,
+      mediaLimits: MEDIA_LIMITS,
       openShell,
       mcpPrefix: 'cordon__',
     })
@@ -76,13 +81,7 @@ export class Session implements Conversation {
       description,
       inputSchema,
     }))
-    // The provider searches without asking, so a hook could not stop it.
-    const searches = tools.givesOutright('WebSearch')
-    if (!searches && tools.has('WebSearch') && request.tools.includes('WebSearch'))
-      context.report({
-        type: 'notice',
-        message: 'Agents on codex have no WebSearch while a hook must see each use of it.',
-      })
+    const searches = maySearch(tools, request, context.report, 'codex')
     this.thread ??= await startThread(rpc, request, { env: this.server.env, instructions, tools: offered, searches })
     const { id: threadId, model } = this.thread
 

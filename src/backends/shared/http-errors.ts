@@ -36,6 +36,11 @@ const BAD_SCHEMA =
 // OpenRouter quotes the prompt that it flagged.
 const QUOTED_PROMPT = /("flagged_input":\s*)"(?:[^"\\]|\\.)*"/
 
+/** A request is too long, and a shorter one may pass. */
+export const TOO_LONG =
+  /context[_ ](length|size|window|limit)|exceed_context|(prompt|input) (is )?too long|exceeds the (available )?context|request[_ ]too[_ ]large|too many (input )?tokens|input token count|maximum (prompt length|number of tokens)|model token limit|range of input length|reduce the length|"model_length"/i
+export const ABOUT_MEDIA = /image|vision|multi-?modal|\bpdf\b|\bdocument\b/i
+
 const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 }
 
 const BY_TEXT: readonly [RegExp, AgentErrorKind][] = [

@@ -15,6 +15,8 @@ type Ability =
   | 'cache-writes'
   | 'effort'
   | 'web-search'
+  /** A PDF reaches its model as a document, and not as text. */
+  | 'documents'
   | 'stagger'
   /** It learns of a call to a tool that it never offered, and so can count the denial. */
   | 'unoffered-denials'

@@ -21,7 +21,7 @@ export const claude: Harness = {
     return claudeBackend(withExtras(claudeEnvironment(home, url)))
   },
   model: 'claude-sonnet-5-5',
-  lacks: [],
+  lacks: ['documents'],
 }
 
 export const codex: Harness = {
@@ -33,7 +33,7 @@ export const codex: Harness = {
     return codexBackend(withExtras(codexEnvironment(home, url)))
   },
   model: 'gpt-6.1-terra',
-  lacks: ['cache-writes'],
+  lacks: ['documents', 'cache-writes'],
 }
 
 const GEMINI_TOOLS = ['read_file', 'glob', 'grep_search', 'replace', 'write_file', 'run_shell_command']
@@ -63,10 +63,10 @@ function api(provider: 'anthropic' | 'openai' | 'compatible', model: string, lac
         ...withExtras({ KEY: 'dummy-key', HOME, PATH: [dirname(process.execPath), '/usr/bin', '/bin'].join(':') }),
       }),
     model,
-    lacks: [...lacks, 'web-search', 'personal-instructions'],
+    lacks: [...lacks, 'personal-instructions'],
   }
 }
 
 export const anthropic = api('anthropic', 'claude-sonnet-5-5', [])
 export const openai = api('openai', 'gpt-6-luna', ['cache-writes'])
-export const compatible = api('compatible', 'qwen3:8b', ['cache-writes', 'cost', 'stagger'])
+export const compatible = api('compatible', 'qwen3:8b', ['web-search', 'documents', 'cache-writes', 'cost', 'stagger'])

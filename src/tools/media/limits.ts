@@ -1,0 +1,32 @@
+// What a back end's provider takes in a request. One file past its limits would fail the whole request, and every
+// later one that repeats it, so Read holds them and tells the agent.
+import { count } from '../../contract/text.js'
+import type { Job } from '../tool.js'
+
+export interface MediaLimits {
+  /** The kinds of picture, where it takes only some. */
+  kinds?: string[]
+  pictureBytes?: number
+  /** Absent where a PDF cannot be passed as a document. */
+  documentBytes?: number
+  /** For a program that repeats every file in each request: the most, in one try. */
+  total?: { files: number; bytes: number }
+}
+
+export const MIB = 1024 * 1024
+/** Anthropic's limit, and the lowest. */
+export const MAX_SIDE = 8000
+
+/** By an agent's `reach`, which lasts for one try. */
+const passed = new WeakMap<object, { files: number; bytes: number }>()
+
+/** Counts one more file toward the total, or gives the reason why there is no room for it. */
+export function passesTotal({ options, reach }: Job, size: number): string | undefined {
+  const { total } = options.mediaLimits ?? {}
+  if (!total) return undefined
+  const { files, bytes } = passed.get(reach) ?? { files: 0, bytes: 0 }
+  if (files >= total.files || bytes + size > total.bytes)
+    return `one agent can be shown ${count(total.files, 'file')} and ${count(total.bytes, 'byte')} in all`
+  passed.set(reach, { files: files + 1, bytes: bytes + size })
+  return undefined
+}
