@@ -20,6 +20,8 @@ declare namespace Cordon {
     agentType?: Name<'general-purpose' | 'Explore' | 'Plan'>
     /** The agent edits a copy of the repository, and its changes are kept as a patch. */
     isolation?: 'worktree'
+    /** The folder that it starts in, inside the project or an added one. It can reach no more and no less. */
+    cwd?: string
     /** Silence after which the agent is started again. Default 10 minutes. */
     stallMs?: number
     /** The only tools that it may have. This never adds to what the operator allows. */

@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander'
 import { BACKEND_NAMES, type BackendName } from '../backends/names.js'
 import { DEFAULT_LIMITS, type Limits } from '../contract/limits.js'
 import type { Policy } from '../contract/policy.js'
+import { placeOfDir } from '../policy/dirs.js'
 import type { Settings } from '../workspace/settings/schema.js'
 
 const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 }
@@ -32,6 +33,7 @@ export interface RunFlags extends BackendFlags {
   allowHost?: string[]
   allowOutside?: string[]
   allowPath?: string[]
+  addDir?: string[]
   allowMcp?: string[]
   trustProject?: boolean
   deny?: string[]
@@ -96,6 +98,7 @@ export function addRunFlags(command: Command): Command {
     .option('--allow-network', 'give agents web tools, and commands every public host')
     .option('--allow-outside <rule>', "a command that runs outside the wall, such as 'gh pr view:*'", repeated)
     .option('--allow-path <pattern>', 'a guarded path that agents may use, such as CLAUDE.md', repeated)
+    .option('--add-dir <dir>', 'one more folder, under the same rules as the project', repeated)
     .option('--allow-mcp <server>', 'an MCP server of yours, or one tool as server__tool', listed)
     .option('--trust-project', "give agents the project's CLAUDE.md, rules, skills and git status")
     .option('--no-trust-project', 'do not, whatever settings or an earlier "always" say')
@@ -151,6 +154,7 @@ export function settingsFromFlags(flags: RunFlags): Settings {
       hosts: flags.allowHost,
       outside: flags.allowOutside,
       paths: flags.allowPath,
+      dirs: flags.addDir?.map((dir) => placeOfDir(dir, process.cwd())),
       mcp: flags.allowMcp,
       trustProject: flags.trustProject,
       deny: flags.deny,

@@ -32,8 +32,10 @@ export interface AgentRequest {
   /** Tools past the policy that the agent may ask for through `askPermission`. Empty when nobody is there to ask. */
   askableTools: ToolName[]
   policy: Policy
-  /** The agent's folder: the project, or this call's worktree. */
+  /** Where the agent starts: the project, this call's worktree, or the folder that the call named with `cwd`. */
   cwd: string
+  /** When the call named another folder: the project or the worktree, which is still what the agent may reach. */
+  root?: string
   isolation?: 'worktree'
   /** In a git repository: the commit at which the run started, or the one that the call's worktree starts from. */
   head?: string

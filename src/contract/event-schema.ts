@@ -78,6 +78,7 @@ const EVENTS = [
     model: optional(text),
     effort: optional(text),
     agentType: optional(text),
+    cwd: optional(text),
     isolation: optional(z.literal('worktree')),
     tools: z.array(tool),
     limitedTools: optional(z.array(tool)),

@@ -66,6 +66,8 @@ export interface AgentQueued {
   effort?: string
   agentType?: string
   isolation?: 'worktree'
+  /** As the script gave it. */
+  cwd?: string
   tools: ToolName[]
   /** Those that it has only in part, such as Bash inside the wall. */
   limitedTools?: ToolName[]

@@ -16,6 +16,8 @@ export interface Policy {
   outside?: string[]
   /** Paths for which the rule of guarded names is lifted, such as `CLAUDE.md`. Never `.git` or Cordon's state. */
   paths?: string[]
+  /** More folders under the same rules as the project. A relative path starts at the project's folder. */
+  dirs?: string[]
   /** Rules as Claude Code writes them, such as `Bash(git push:*)`. They outrank every grant. */
   deny?: string[]
   /** MCP servers whose tools agents get, such as `tickets`, or single tools, such as `tickets__lookup`. */

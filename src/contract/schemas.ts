@@ -25,6 +25,7 @@ export const policySchema = z.object({
   hosts: optional(texts),
   outside: optional(texts),
   paths: optional(texts),
+  dirs: optional(texts),
   deny: optional(texts),
   mcp: optional(texts),
   trustProject: optional(z.boolean()),

@@ -33,16 +33,21 @@ export const hasSucceeded = ({ finished }: RecordedCall): boolean => finished !=
 export const isFresh = ({ began, finished }: RecordedCall): boolean => began && finished !== undefined
 
 const PROMPT_START = 200
+/** What version 0.1 recorded for a call with `cwd`. */
+const IGNORED_CWD = 'agent() ignores the unknown option "cwd".'
 
 export class PastAttempt {
   /** In start order. */
   readonly calls: RecordedCall[] = []
   completed = false
+  /** Whether its calls had a `cwd` that their keys lack. */
+  ignoredCwd = false
   private results = 0
 
   constructor(readonly started: RunStarted) {}
 
   apply(event: RunEvent): void {
+    if (event.type === 'warning' && event.message === IGNORED_CWD) this.ignoredCwd = true
     if (event.type === 'run-ended') this.completed = event.status === 'completed'
     if (event.type === 'agent-queued') {
       const { agentId, key, callId, seen, label, isolation } = event

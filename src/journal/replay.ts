@@ -102,8 +102,8 @@ export class Replay {
   }
 
   /** Takes each call, in start order. `callId` is set when the call goes on with one that was cut short. */
-  match(agentId: number, key: string): Verdict & { callId?: string } {
-    const verdict = this.choose(key)
+  match(agentId: number, key: string, keyWithoutCwd = key): Verdict & { callId?: string } {
+    const verdict = this.choose(key, keyWithoutCwd)
     this.verdicts.push(verdict)
     if ('saved' in verdict) {
       this.due.splice(this.placeOf(verdict.saved), 0, { agentId, saved: verdict.saved })
@@ -144,9 +144,9 @@ export class Replay {
     return batch
   }
 
-  private choose(key: string): Verdict {
+  private choose(key: string, keyWithoutCwd: string): Verdict {
     const offers = this.sources
-      .map((source) => ({ source, verdict: source.offer(key, this.taken) }))
+      .map((source) => ({ source, verdict: source.offer(source.attempt.ignoredCwd ? keyWithoutCwd : key, this.taken) }))
       .sort((left, right) => left.source.misses - right.source.misses)
     const [best] = offers
     if (!best) return { rerun: 'new' }

@@ -9,6 +9,7 @@ import {
   TOOL_NEEDS,
   type ToolName,
 } from '../contract/policy.js'
+import { isInside } from '../contract/programs.js'
 import { coversMcp } from './mcp-grants.js'
 import { flagWith, matchesWildcards, parseRule, type Rule, readableRule, wholeDenial } from './rules.js'
 
@@ -59,6 +60,7 @@ export function passesCeiling(ceiling: Ceiling, flag: string): boolean {
   if (name === '--allow-run') return ceiling.run === false
   if (name === '--allow-network') return ceiling.network === false
   if (name === '--allow-mcp') return ceiling.mcp?.every((entry) => !coversMcp(entry, value as string)) ?? false
+  if (name === '--add-dir') return ceiling.dirs?.every((dir) => !isInside(dir, value as string)) ?? false
   const list = name === '--allow-host' ? ceiling.hosts : ceiling.paths
   return list !== undefined && !list.includes(value as string)
 }

@@ -1,8 +1,9 @@
 // Which paths an agent may read and write, with a file tool or with a command. It guards against an agent that takes
 // the user's secrets, or leaves behind a file that git, an editor or the next agent would run or obey.
 import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync } from 'node:fs'
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path'
+import { basename, dirname, isAbsolute, join, parse, relative, resolve, sep } from 'node:path'
 import { isInside } from '../contract/programs.js'
+import { flagAdding } from './dir-guard.js'
 import { projectRoot, realPath, stateFolders } from './folders.js'
 import { PROTECTED_PATTERNS } from './guarded-names.js'
 import { type AnchoredGlob, allowedPathMatcher, anchorsOf, fold, nameMatcher, ruleMatcher } from './path-patterns.js'
@@ -23,6 +24,10 @@ export interface PathRules {
   deny?: readonly Rule[]
   /** For an agent in a worktree: the folder of the project that its own stands for. Rules speak of that one. */
   original?: string
+  /** The real path at which relative paths start, when that is not the agent's own folder. */
+  start?: string
+  /** Real paths of the folders that the operator has added. */
+  added?: readonly string[]
   /** Real paths of folders outside the project that are open under the same rules, such as the run's scratch folder. */
   otherFolders?: readonly string[]
   /** The same for folders that may only be read, such as a skill's. */
@@ -55,7 +60,8 @@ const isInGitFolder = nameMatcher(['.git'])
 /** Decides which paths an agent that works in `cwd` may read or write. */
 export function pathGuard(cwd: string, rules: PathRules = {}): PathGuard {
   const root = realpathSync.native(cwd)
-  const writable = [root, ...(rules.otherFolders ?? [])]
+  const { added = [], start = cwd } = rules
+  const writable = [root, ...(rules.otherFolders ?? []), ...added]
   const { readableFolders = [], dependencies = [] } = rules
   const folders = { write: writable, read: [...writable, ...readableFolders, ...dependencies.map(({ from }) => from)] }
   const isLent = (path: string): boolean =>
@@ -63,11 +69,15 @@ export function pathGuard(cwd: string, rules: PathRules = {}): PathGuard {
   const isLifted = allowedPathMatcher(rules.allowed ?? [])
   const denial = denialFinder(root, rules)
   // Where `.env` or `.claude` is a link, its target is the same thing under an innocent name.
-  const links = readdirSync(root, { withFileTypes: true }).filter((entry) => entry.isSymbolicLink())
+  const links = [root, ...added.filter(existsSync)].flatMap((folder) =>
+    readdirSync(folder, { withFileTypes: true }).flatMap((entry) =>
+      entry.isSymbolicLink() ? { folder, name: entry.name } : [],
+    ),
+  )
   const targets = (guarded: (path: string) => boolean): string[] =>
     links
-      .filter(({ name }) => guarded(name) && (isInGitFolder(name) || !isLifted(name)))
-      .flatMap(({ name }) => realTarget(join(root, name)) ?? [])
+      .filter(({ folder, name }) => guarded(name) && (folder !== root || isInGitFolder(name) || !isLifted(name)))
+      .flatMap(({ folder, name }) => realTarget(join(folder, name)) ?? [])
   const secretTargets = targets(isSecret)
   const protectedTargets = targets(isProtected)
   // A worktree or the scratch folder may itself lie in one of these folders.
@@ -77,11 +87,30 @@ export function pathGuard(cwd: string, rules: PathRules = {}): PathGuard {
   const state = [...realOnes(stateFolders()), ...hostsOwn]
   const waysThere = withCopies((rules.protectedFolders ?? []).flatMap((path) => linksOnTheWay(resolve(path))))
 
+  // An added folder may itself be, or lie in, one with a guarded name. So names count from above it.
+  const namedFrom = new Map(
+    added.map((dir) => [dir, isInside(projectRoot(root), dir) ? projectRoot(root) : parse(dir).root]),
+  )
+
+  /** The flag is named only where it would let this very use through. */
+  function outside(real: string, access: Access): Verdict {
+    const name = relative(parse(real).root, real)
+    const isBehindWorktree =
+      rules.original !== undefined && rules.original !== root && isInside(projectRoot(rules.original), real)
+    const isHopeless =
+      isBehindWorktree ||
+      denial(real, access) ||
+      isSecret(name) ||
+      (access === 'write' ? isProtected(name) : !existsSync(real))
+    const flag = isHopeless ? undefined : flagAdding(real, rules.protectedFolders)
+    return { allowed: false, reason: 'it is outside the project', ...(flag && { flag }) }
+  }
+
   function byName(path: string, access: Access): Refusal | undefined {
     const denied = denial(path, access)
     if (denied) return denied
     const top = folders[access].find((folder) => isInside(folder, path)) ?? root
-    const name = relative(top, path)
+    const name = relative(namedFrom.get(top) ?? top, path)
     const within = (places: string[]): boolean => places.some((place) => isInside(fold(place), fold(path)))
     const isOnTheWay = waysThere.some((link) => fold(link) === fold(path))
     if (access === 'write' && (isOnTheWay || within(state.filter((folder) => !isInside(folder, top)))))
@@ -99,19 +128,23 @@ export function pathGuard(cwd: string, rules: PathRules = {}): PathGuard {
 
   function judge(path: string, access: Access): Verdict {
     if (path.length > 4096 || path.includes('\0')) return refuse('it is not a path')
-    const given = resolve(cwd, path)
+    const given = resolve(start, path)
     // Windows would contact the server named in such a path merely to resolve it.
     if (given.startsWith('\\\\') && !isInside(cwd, given)) return refuse('it is outside the project')
     const real = realTarget(given)
     if (real === undefined) return refuse('it leads through a broken link or a closed folder')
     if (access === 'write' && isLent(real)) return refuse("it is one of the project's installed dependencies")
     const top = folders[access].find((folder) => isInside(folder, real))
-    if (top === undefined) return refuse('it is outside the project')
+    if (top === undefined) return outside(real, access)
     // Programs disagree on whether `link/..` is the link's parent or its target's.
-    if (path.includes('..') && realTarget(isAbsolute(path) ? path : `${cwd}${sep}${path}`) !== real) {
+    if (path.includes('..') && realTarget(isAbsolute(path) ? path : `${start}${sep}${path}`) !== real) {
       return refuse('".." follows a link or a missing folder')
     }
-    const asGiven = isInside(cwd, given) ? join(root, relative(cwd, given)) : real
+    const asGiven = isInside(cwd, given)
+      ? join(root, relative(cwd, given))
+      : [root, ...added].some((folder) => isInside(folder, given))
+        ? given
+        : real
     const refusal = byName(asGiven, access) ?? (asGiven === real ? undefined : byName(real, access))
     if (refusal) return { allowed: false, ...refusal }
     if (access === 'write' && isGitsOwn(top, real)) return refuse('git would take it for part of a repository')
@@ -147,12 +180,24 @@ function linksOnTheWay(path: string, found = new Set<string>()): string[] {
   return [...found]
 }
 
+/** Such as `*.log`, which holds in added folders too. A rule for one place, or for all of the project, does not. */
+function holdsAtAnyDepth(rule: Rule, project: string): boolean {
+  const isNamed = !/^([~/]|(\.\/)?[*/]*$)/.test(rule.specifier ?? '')
+  return isNamed && anchorsOf(rule, project).some(({ folder, glob }) => folder === project && glob.startsWith('**/'))
+}
+
 /** What may not be read may not be written either. */
-function denialFinder(root: string, { deny = [], original }: PathRules): PathGuard['denial'] {
+function denialFinder(root: string, { deny = [], original, added = [] }: PathRules): PathGuard['denial'] {
   const project = original === undefined ? root : realPath(original)
   const matchers = deny
     .filter((rule) => coversTool(rule, 'Read') || coversTool(rule, 'Edit'))
-    .map((rule) => ({ rule, hides: coversTool(rule, 'Read'), matches: ruleMatcher(rule, project) }))
+    .flatMap((rule) =>
+      [project, ...(holdsAtAnyDepth(rule, project) ? added : [])].map((top) => ({
+        rule,
+        hides: coversTool(rule, 'Read'),
+        matches: ruleMatcher(rule, top),
+      })),
+    )
   return (path, access) => {
     if (matchers.length === 0) return undefined
     const names = project === root ? [path] : [path, resolve(project, relative(root, path))]

@@ -4,13 +4,14 @@ import { CordonError } from '../contract/errors.js'
 import { DEFAULT_POLICY, type Policy } from '../contract/policy.js'
 import { isInside } from '../contract/programs.js'
 import { printableLine } from '../contract/text.js'
+import { sharedDirs } from './dirs.js'
 import { projectRoot, realPath } from './folders.js'
 import { LEVELS } from './grants.js'
 import { asMcpEntry, checkMcpEntry, sharedMcp } from './mcp-grants.js'
 import { parseRule } from './rules.js'
 
 /** The keys that list what is allowed beyond the level. With none listed, nothing is. */
-export const GRANT_LISTS = ['hosts', 'outside', 'paths', 'mcp'] as const
+export const GRANT_LISTS = ['hosts', 'outside', 'paths', 'dirs', 'mcp'] as const
 
 /** Spread under a policy, it keeps a stored run's or another layer's grants from showing through. */
 export const NO_FURTHER_GRANTS: Readonly<Partial<Policy>> = {
@@ -18,6 +19,7 @@ export const NO_FURTHER_GRANTS: Readonly<Partial<Policy>> = {
   hosts: [],
   outside: [],
   paths: [],
+  dirs: [],
   mcp: [],
   trustProject: false,
 }
@@ -46,7 +48,7 @@ export function canonicalPolicy(given: Partial<Policy>): Policy {
   if (agentTypes) policy.agentTypes = agentTypes.toSorted()
   if (run && allow !== 'shell') policy.run = true
   for (const key of [...GRANT_LISTS, 'deny'] as const) {
-    const entries = given[key]?.map((entry) => entry.trim())
+    const entries = key === 'dirs' ? given.dirs : given[key]?.map((entry) => entry.trim())
     const list = [...new Set(key === 'mcp' ? entries?.map(asMcpEntry) : entries)].sort()
     if (list.length > 0) policy[key] = list
   }
@@ -74,7 +76,7 @@ export async function checkPolicy(policy: Policy, cwd: string): Promise<string[]
   for (const host of policy.hosts ?? []) parseHost(host)
   for (const entry of policy.mcp ?? []) checkMcpEntry(entry)
   for (const path of policy.paths ?? []) parseAllowedPath(path, cwd)
-  const warnings: string[] = []
+  const warnings = policy.dirs ? (await import('./dir-guard.js')).dirWarnings(policy) : []
   for (const rule of (policy.deny ?? []).map((text) => parseRule(text))) {
     if (rule.tools.length === 0 && !/^(mcp__|(Agent|Task|Workflow|Skill)$)/i.test(rule.name))
       warnings.push(`The deny rule ${rule.text} names no tool of Cordon's, and is passed over.`)
@@ -115,6 +117,7 @@ export async function sharedPolicy(one: Policy, other: Policy): Promise<Policy> 
     hosts: both('hosts', coversHost),
     outside: both('outside', ({ allow }) => allow === 'shell'),
     paths: both('paths', () => false),
+    dirs: sharedDirs(one.dirs ?? [], other.dirs ?? []),
     mcp: sharedMcp(one.mcp ?? [], other.mcp ?? []),
     trustProject: one.trustProject && other.trustProject,
     deny: [...(one.deny ?? []), ...(other.deny ?? [])],

@@ -9,7 +9,7 @@ const ALL_LAYERS: ContainmentLayer[] = ['isolate', 'process', 'memory-cap', 'bub
 
 /** Throws if the back end cannot do what the plan needs. */
 export async function preflight(
-  { backend }: Pick<RunOptions, 'backend'>,
+  { backend, runsDir }: Pick<RunOptions, 'backend' | 'runsDir'>,
   { limits, policy, phases = {}, cwd }: RunPlan,
 ): Promise<void> {
   const { tokens, cost } = backend.traits?.measures ?? {}
@@ -23,6 +23,7 @@ export async function preflight(
     const { code, message } = unmeasurableCap(unit)
     throw new CordonError(code, message)
   }
+  if (policy.dirs) (await import('../policy/dir-guard.js')).checkDirs(policy, runsDir === undefined ? [] : [runsDir])
   // A phase's denial, or its wall in place of an open shell, asks more of a back end than the run's policy does.
   const policies = new Map([policy, ...Object.values(phases)].map((each) => [JSON.stringify(each), each]))
   for (const each of policies.values()) requireEnforceable(backend.traits ?? {}, each)

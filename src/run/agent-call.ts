@@ -51,7 +51,7 @@ export class AgentCall {
     callId: string,
     private readonly validate: Validate,
   ) {
-    this.conversation = new Conversation(run, spec.request, callId)
+    this.conversation = new Conversation(run, spec, callId)
   }
 
   /** False when it is too late. */
@@ -93,7 +93,10 @@ export class AgentCall {
       else if (gate.paused && !this.retry) await this.unlessCommanded(gate.wait())
       else if (waitMs > 0) await this.unlessCommanded(gate.wait(waitMs))
       else if (this.conversation.needsWorktree) await this.openWorktree()
-      else {
+      else if (this.conversation.needsFolder) {
+        const failure = await this.conversation.findFolder()
+        if (failure) return { value: null, failure }
+      } else {
         const answer = await this.tryOnce()
         if (answer && this.order !== 'stop' && this.order !== 'restart') return answer
       }
@@ -252,7 +255,7 @@ export class AgentCall {
     await this.conversation.end()
     const { runId, attempt } = this.run
     const { request } = this.spec
-    this.conversation = new Conversation(this.run, request, `${runId}-${attempt}-${request.agentId}.${this.tries}`)
+    this.conversation = new Conversation(this.run, this.spec, `${runId}-${attempt}-${request.agentId}.${this.tries}`)
   }
 
   private unlessCommanded(wait: Promise<void>): Promise<void> {

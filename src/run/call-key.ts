@@ -41,6 +41,7 @@ export function callPrefix({
   return JSON.stringify(needsOwnTools(policy) && tools.limited.length > 0 ? [...known, inPart] : known)
 }
 
-export function callKey(prefix: string, prompt: string): string {
-  return createHash('sha256').update(prefix).update(prompt, 'utf16le').digest('base64url')
+export function callKey(prefix: string, prompt: string, cwd?: string): string {
+  const options = cwd === undefined ? prefix : JSON.stringify({ cwd }) + prefix
+  return createHash('sha256').update(options).update(prompt, 'utf16le').digest('base64url')
 }

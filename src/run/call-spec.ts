@@ -20,6 +20,10 @@ export interface CallSpec {
   stallMs: number
   /** Equal for calls that a resume takes to be the same. */
   key: string
+  /** The folder that the call names, as the script gave it. */
+  cwd?: string
+  /** With `cwd`: the key that the call had in a version that ignored it. */
+  keyWithoutCwd?: string
   /** Equal for calls that share a prefix in the provider's prompt cache. */
   prefix: string
 }
@@ -56,7 +60,8 @@ export class CallSpecifier {
   /** `undefined` for a call that the bindings would never have sent. */
   specify(call: CallMessage, agentId: number): CallSpec | undefined {
     const { prompt, schemaJson, label, phase, agentType } = call
-    const { options, settings, runId, head } = this.run
+    const { options, settings, runId, head, ignoresCwd } = this.run
+    const cwd = (!ignoresCwd && call.cwd) || undefined
     const schema = schemaJson === undefined ? undefined : parseSchema(schemaJson)
     const { lock } = settings
     const policy = lock ? (lock.phases.get(phase ?? '') ?? lock.elsewhere) : settings.policy
@@ -92,7 +97,9 @@ export class CallSpecifier {
       },
       schemaJson,
       stallMs: Math.min(call.stallMs ?? settings.limits.stallMs, 2 ** 31 - 1),
-      key: callKey(prefix, prompt),
+      key: callKey(prefix, prompt, cwd),
+      cwd,
+      keyWithoutCwd: cwd && callKey(prefix, prompt),
       prefix,
     }
   }

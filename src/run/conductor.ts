@@ -161,9 +161,9 @@ export class Conductor {
       )
       return
     }
-    const { key, request } = spec
+    const { key, keyWithoutCwd, cwd, request } = spec
     const { prompt, schema, label, phase, model, effort, agentType, isolation, tools, limitedTools } = request
-    const verdict = this.replay?.match(agentId, key)
+    const verdict = this.replay?.match(agentId, key, keyWithoutCwd)
     const callId = verdict?.callId ?? `${runId}-${attempt}-${agentId}`
     const rerun = verdict && 'rerun' in verdict ? { reason: verdict.rerun, was: verdict.was?.agentId } : undefined
     recorder.emit({
@@ -180,6 +180,7 @@ export class Conductor {
       effort,
       agentType,
       isolation,
+      cwd,
       tools,
       limitedTools,
       rerun,

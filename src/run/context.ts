@@ -13,6 +13,8 @@ export interface RunContext {
   runId: string
   attempt: number
   head?: string
+  /** For a replay of an attempt that was made before calls had `cwd`. */
+  ignoresCwd?: boolean
   options: RunOptions
   settings: RunSettings
   recorder: Recorder

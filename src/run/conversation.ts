@@ -25,15 +25,20 @@ export class Conversation {
   private worktree: Worktree | undefined
   /** The commit that its worktree starts from, once that is settled. */
   private base: string | undefined
+  /** The real path of the folder that the call names, once that is found. */
+  private folder: string | undefined
+  private readonly request: CallSpec['request']
   private readonly cleanUps: (() => void | Promise<void>)[] = []
   private over = false
   private tries = 0
 
   constructor(
     private readonly run: RunContext,
-    private readonly request: CallSpec['request'],
+    private readonly spec: Pick<CallSpec, 'request' | 'cwd'>,
     private readonly id: string,
-  ) {}
+  ) {
+    this.request = spec.request
+  }
 
   /** A resume takes the id of the call's last conversation back out of this, and so names the same tries again. */
   nextTryId(): string {
@@ -45,8 +50,25 @@ export class Conversation {
   }
 
   /** Where its tries run. */
-  get place(): Pick<AgentRequest, 'cwd' | 'head'> {
-    return { cwd: this.cwd, head: this.base ?? this.request.head }
+  get place(): Pick<AgentRequest, 'cwd' | 'root' | 'head'> {
+    const { cwd, folder } = this
+    return { cwd, head: this.base ?? this.request.head, ...(folder && { cwd: folder, root: cwd }) }
+  }
+
+  get needsFolder(): boolean {
+    return this.spec.cwd !== undefined && this.folder === undefined
+  }
+
+  /** Gives the reason when no agent can start there. It is looked for only now: an earlier agent may have made it. */
+  async findFolder(): Promise<AgentFinished['failure']> {
+    const { startFolder } = await import('../policy/start-folder.js')
+    const { run, request } = this
+    const { rehearsal, ownWorktrees } = run.options.backend.traits ?? {}
+    const start = { given: this.spec.cwd as string, project: request.cwd, root: this.cwd }
+    const found = startFolder(request, run.tools.inherited.deny, { ...start, mustExist: !rehearsal && !ownWorktrees })
+    if (typeof found !== 'string') return found
+    this.folder = found
+    return undefined
   }
 
   get needsWorktree(): boolean {

@@ -22,6 +22,7 @@ export interface DryRun {
   prepared: Prepared
   options: RunOptions
   head?: string
+  ignoresCwd?: boolean
   replay: Replay
   /** With it, the events include the warnings of a resume. */
   history?: History
@@ -41,6 +42,7 @@ export async function dryRun({
   prepared,
   options,
   head,
+  ignoresCwd,
   replay,
   history,
   onEvent,
@@ -56,7 +58,18 @@ export async function dryRun({
   const gate = new Gate(settings.limits, recorder)
   const tools = new ToolState(prepared.inherited)
   const permissions = new Permissions(options, recorder, tools)
-  const run: RunContext = { runId: '', attempt: 0, head, options, settings, recorder, gate, tools, permissions }
+  const run: RunContext = {
+    runId: '',
+    attempt: 0,
+    head,
+    ignoresCwd,
+    options,
+    settings,
+    recorder,
+    gate,
+    tools,
+    permissions,
+  }
   replay.onRerun = () => gate.close(NEEDS_AGENT)
   let conductor: Conductor | undefined
   const stop = (): void => conductor?.end(OPERATOR_STOP)

@@ -22,6 +22,7 @@ const FLAGS = {
   hosts: '--allow-host',
   outside: '--allow-outside',
   paths: '--allow-path',
+  dirs: '--add-dir',
   trustProject: '--trust-project',
 }
 
@@ -84,7 +85,7 @@ export function* unheld(policy: Policy, { deny, hooks }: Pick<Inherited, 'deny' 
     .map(({ text }) => text)
   if (rules.length > 0) yield `Claude Code's deny rules do not hold (${listed(rules)}): ${why}.`
   for (const hook of hooks) yield `The ${describeHook(hook)} does not run: ${why}.`
-  for (const key of ['hosts', 'outside', 'paths', 'trustProject'] as const)
+  for (const key of ['hosts', 'outside', 'paths', 'dirs', 'trustProject'] as const)
     if (policy[key]) yield `${FLAGS[key]} gives nothing: ${why}.`
 }
 

@@ -13,6 +13,7 @@ import { DEFAULT_LIMITS, type Limits, SIZES } from '../contract/limits.js'
 import type { AgentDefinition, Policy } from '../contract/policy.js'
 import { agentDefinitionSchema, limitsSchema, policySchema } from '../contract/schemas.js'
 import { builtInAgentTypes } from '../policy/built-in-agents.js'
+import { withRealDirs } from '../policy/dirs.js'
 import { canonicalPolicy } from '../policy/policy.js'
 import type { HeldLock } from './lock/hold.js'
 import type { RunOptions } from './options.js'
@@ -98,7 +99,7 @@ export function resolveSettings(options: RunOptions, stored?: RunStarted): RunSe
   const cwd = resolve(options.cwd ?? stored?.cwd ?? '.')
   if (!existsSync(cwd) || !statSync(cwd).isDirectory())
     throw invalid(`The project's folder, ${cwd}, does not exist. Name another.`)
-  const policy = canonicalPolicy({ ...stored?.policy, ...defined(options.policy) })
+  const policy = canonicalPolicy(withRealDirs({ ...stored?.policy, ...defined(options.policy) }, cwd))
   const definitions = [...(options.agentTypes ?? stored?.agentTypes ?? []), ...builtInAgentTypes(policy)]
   const byName = new Map<string, AgentDefinition>()
   for (const definition of definitions)

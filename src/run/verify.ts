@@ -80,6 +80,7 @@ async function replay(
     prepared,
     options,
     head: started.head,
+    ignoresCwd: record.ignoredCwd,
     replay: new Replay([record], () => inOrder),
     onEvent,
   })

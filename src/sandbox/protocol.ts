@@ -48,6 +48,7 @@ const call = z.object({
   effort: name,
   agentType: name,
   isolation: z.optional(z.literal('worktree')),
+  cwd: z.optional(line),
   stallMs: z.optional(z.number().check(z.positive())),
   tools: z.optional(z.array(text(SIZES.name)).check(z.maxLength(SIZES.tools))),
   disallowedTools: z.optional(z.array(text(SIZES.name)).check(z.maxLength(SIZES.tools + 1))),

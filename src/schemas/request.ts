@@ -23,6 +23,7 @@ export const requestSchema = z.object({
   askableTools: tools,
   policy: policySchema,
   cwd: text,
+  root: optional(text),
   isolation: optional(z.literal('worktree')),
   head: optional(text),
   protectedFolders: optional(z.array(text)),

@@ -1,4 +1,5 @@
 // Bash. The policy has said where a command runs: inside the wall, outside it by a rule, or in an open shell.
+import { existsSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { dirname, join } from 'node:path'
 import * as z from 'zod'
@@ -40,6 +41,7 @@ export const Bash = defineTool({
   async run({ command, timeout }, job) {
     const { leave, effects } = job
     const timeoutMs = Math.ceil(Math.min(timeout ?? DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS))
+    if (!existsSync(job.start) || realPath(job.start) !== job.start) throw new Error('Your working directory is gone.')
     effects.ran = leave.where
     const run = { wall: inWall, outside, shell: inOpenShell }[leave.where ?? 'wall']
     const { output, exitCode, notes = [], blocks = [], wrote, hosts } = await run(command, timeoutMs, job)
@@ -77,7 +79,7 @@ function describe(agent: Agent): string {
   const parts = [toolRules, definition?.tools].flatMap((names) => partsNamed(names, 'Bash') ?? [])
   const hosts = [policy.network && 'public hosts', ...(policy.hosts ?? [])].filter(Boolean).join(', ')
   return [
-    "Runs a line of bash in the project's folder, and returns its output. Each command starts afresh there, and all that it starts ends with it.",
+    'Runs a line of bash in the working directory, and returns its output. Each command starts afresh there, and all that it starts ends with it.',
     policy.run && 'It runs inside a wall, which hides secrets and the home folder.',
     policy.run &&
       (writesOf(agent) === 'throwaway'
@@ -104,6 +106,8 @@ async function wallOf(job: Job): Promise<Wall> {
     cwd: root,
     project: project === root ? undefined : project,
     loans: loansTo(root),
+    start: job.start,
+    added: pathRules.added,
     writes: writesOf(job),
     paths: reach.paths,
     pathsKey: JSON.stringify([root, pathRules]),
@@ -133,24 +137,34 @@ async function inWall(line: string, timeoutMs: number, job: Job): Promise<Ran> {
   }
 }
 
-/** No shell reads the words, and the program is the operator's own. */
-function outside(_line: string, timeoutMs: number, job: Job): Promise<Ran> {
+/**
+ * No shell reads the words, and the program is the operator's own. It starts in the project's folder whatever the call
+ * names: elsewhere, the words that the operator allowed could mean other files, or another repository's configuration.
+ */
+async function outside(_line: string, timeoutMs: number, job: Job): Promise<Ran> {
   const { root, leave, options } = job
   const [name = '', ...args] = leave.words ?? []
   const operator = options.env ?? process.env
   const program = name.includes('/') ? name : findAgentProgram(name, root, operator)
-  const projects = [root, projectBehind(root)].map((folder) => realPath(projectRoot(folder)))
+  const projects = [root, projectBehind(root)]
+    .map((folder) => realPath(projectRoot(folder)))
+    .concat(job.pathRules.added ?? [])
   const isProjects = (file: string): boolean =>
     projects.some((folder) => isInside(folder, realPath(file)) && !isInside(folder, realPath(homedir())))
   if (program === undefined || isProjects(program))
     throw new Error(`There is no ${name} on the operator's PATH, outside the project.`)
-  return runUnconfined(program, args, agentEnvironment(root, ['*'], operator), timeoutMs, job)
+  const ran = await runUnconfined(program, args, agentEnvironment(root, ['*'], operator), timeoutMs, {
+    ...job,
+    start: root,
+  })
+  const note = "This ran outside the wall, and so in the project's own folder."
+  return job.start === root ? ran : { ...ran, notes: [...(ran.notes ?? []), note] }
 }
 
 /** Puts the programs of a worktree's dependencies first on PATH, the nearest first. */
-function withLentPrograms(line: string, { root }: Job): string {
+function withLentPrograms(line: string, { root, start }: Job): string {
   const folders = (loansTo(root)?.dependencies ?? [])
-    .filter(({ at }) => isInside(dirname(at), root) && !at.includes(':'))
+    .filter(({ at }) => isInside(dirname(at), start) && !at.includes(':'))
     .map(({ at }) => join(at, at.endsWith('/node_modules') ? '.bin' : 'bin'))
     .sort((left, right) => right.split('/').length - left.split('/').length)
   return folders.length === 0 ? line : `PATH='${folders.join(':').replaceAll("'", "'\\''")}':$PATH; ${line}`
@@ -171,9 +185,9 @@ async function runUnconfined(
   args: string[],
   env: NodeJS.ProcessEnv,
   timeoutMs: number,
-  { root, context }: Job,
+  { start, context }: Job,
 ): Promise<Ran> {
-  const running = startProcess(program, args, { cwd: root, env, signal: context.signal })
+  const running = startProcess(program, args, { cwd: start, env, signal: context.signal })
   context.onCallEnd(async () => void (await running.end()))
   const collected = collectOutput()
   const notes: string[] = []

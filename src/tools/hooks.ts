@@ -93,8 +93,11 @@ async function askOne(hook: Hook, { id, tool, input, path }: HookedUse, agent: A
 }
 
 function environmentOf({ request, options, state }: Agent): NodeJS.ProcessEnv {
-  const env = agentEnvironment(request.cwd, ['*'], { ...(options.env ?? process.env), ...state.inherited.env })
-  return { ...env, CLAUDE_PROJECT_DIR: projectBehind(request.cwd) }
+  const env = agentEnvironment(request.root ?? request.cwd, ['*'], {
+    ...(options.env ?? process.env),
+    ...state.inherited.env,
+  })
+  return { ...env, CLAUDE_PROJECT_DIR: projectBehind(request.root ?? request.cwd) }
 }
 
 async function execute(hook: Hook, message: string, agent: Agent, signal: AbortSignal): Promise<Said> {

@@ -5,7 +5,7 @@ import { inThread } from './threads.js'
 import { defineTool, type Job } from './tool.js'
 
 const pattern = z.string().min(1).max(1000)
-const path = z.string().max(4096).nullish().describe('The file or folder to search. Default: the whole project.')
+const path = z.string().max(4096).nullish().describe('The file or folder to search. Default: the working directory.')
 const lines = z.int().min(0).nullish()
 
 const SKIPS = 'It enters node_modules and the like only when the path names them.'

@@ -160,7 +160,7 @@ class Walk {
   }
 
   shown(path: string): string {
-    return shownPath(this.job.root, path)
+    return shownPath(this.job.rules.start ?? this.job.root, path)
   }
 
   pass(why: string, path: string): void {

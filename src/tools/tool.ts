@@ -47,8 +47,10 @@ export interface Agent {
   state: ToolState
   reach: Reach
   pathRules: PathRules
-  /** The real path of its folder. */
+  /** The real path of its folder: the project's, or its worktree's. */
   root: string
+  /** The real path at which its relative paths and commands start. */
+  start: string
 }
 
 /** One use that the policy has let through. */

@@ -88,7 +88,7 @@ export async function borrowTools(
   options: BorrowOptions = {},
 ): Promise<Toolbox> {
   try {
-    const project = folderBehind(request.cwd)
+    const project = folderBehind(request.root ?? request.cwd)
     let state = context.toolState as ToolState | undefined
     if (!state) {
       // The back end was called with no run around it.
@@ -100,7 +100,8 @@ export async function borrowTools(
     const hooks = new Map(
       inherited.flatMap((one) => one.hooks).map((hook) => [JSON.stringify([hook, `${hook.matcher}`]), hook]),
     )
-    const root = realpathSync.native(request.cwd)
+    const root = realpathSync.native(request.root ?? request.cwd)
+    const start = request.root === undefined ? root : request.cwd
     const deny = denialsFor(
       request,
       inherited.flatMap((one) => one.deny),
@@ -116,7 +117,7 @@ export async function borrowTools(
       Promise.all([library.opening, request.mcpTools?.length ? state.mcp.tools(request.policy, project) : []]),
     )
     const knowledge = new Knowledge(library, opening, { request, report: context.report, root, deny })
-    const agent = describeAgent({ request, context, options, state, root }, deny, knowledge.folders)
+    const agent = describeAgent({ request, context, options, state, root, start }, deny, knowledge.folders)
     return new Toolbox(agent, [...hooks.values()], knowledge, lentNames(mcpTools, options))
   } catch (error) {
     throw error instanceof CordonError ? new AgentError('setup', error.message) : error
@@ -136,11 +137,12 @@ function whileWaiting<Value>({ report }: BackendContext, wait: Promise<Value>): 
 }
 
 function describeAgent(given: Omit<Agent, 'reach' | 'pathRules'>, deny: Rule[], readableFolders: string[]): Agent {
-  const { cwd, policy } = given.request
-  const { root } = given
+  const { root: cwd = given.request.cwd, policy } = given.request
+  const { root, start } = given
   const original = realPath(folderBehind(root))
   const pathRules: PathRules = {
-    ...pathRulesFor(given.request, deny, original),
+    ...pathRulesFor(given.request, deny, original, root),
+    start: start === root ? undefined : start,
     dependencies: loansTo(root)?.dependencies,
     // Under a policy that lets nobody write, there is nothing to share.
     otherFolders: policy.run || policy.allow !== 'read' ? [given.state.scratch()] : [],
@@ -196,8 +198,13 @@ export class Toolbox {
 
   /** What the agent should know of its tools, for its system prompt. */
   get briefing(): string | undefined {
-    const [scratch] = this.offered.length > 0 ? (this.agent.pathRules.otherFolders ?? []) : []
-    return scratch && `Files that are only for other agents of this workflow go in ${scratch}, which you all share.`
+    const { otherFolders: [scratch] = [], added = [] } = this.offered.length > 0 ? this.agent.pathRules : {}
+    const sentences = [
+      added.length > 0 &&
+        `Beside the project, you may work in these folders, under the same rules: ${added.join(', ')}.`,
+      scratch && `Files that are only for other agents of this workflow go in ${scratch}, which you all share.`,
+    ]
+    return sentences.filter(Boolean).join(' ') || undefined
   }
 
   /** Whether the agent may use a tool at all, if only by asking. */

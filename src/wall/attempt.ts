@@ -14,10 +14,10 @@ import { launch } from './launch.js'
 import type { Layout, Repository } from './layout.js'
 import { type DiskGauge, endedBy, inUnits, measure } from './limits.js'
 import { openNetwork } from './network.js'
+import { writeBackEverywhere } from './places.js'
 import { makeTemporary } from './temporary.js'
-import { inTurn } from './turns.js'
 import type { View } from './view.js'
-import { type Outcome, writeBack } from './write-back.js'
+import type { Outcome } from './write-back.js'
 
 export interface Site {
   options: WallOptions
@@ -127,7 +127,7 @@ export async function attempt(site: Site, command: Command): Promise<CommandResu
       keep: options.keep,
       line: command.line,
     }
-    return inTurn(`write-back ${repository?.commonDir ?? layout.root}`, command.signal, () => writeBack(job))
+    return writeBackEverywhere(job, command.signal)
   }
 
   const network =

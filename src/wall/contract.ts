@@ -8,6 +8,10 @@ import type { Loans } from '../process/origins.js'
 export interface WallOptions {
   /** The real path of the agent's folder: the project, a folder inside its repository, or a worktree. */
   cwd: string
+  /** The real path at which commands start. Default: `cwd`. */
+  start?: string
+  /** Real paths of more folders, under the same rules as `cwd`. */
+  added?: readonly string[]
   /** For an agent in one of Cordon's worktrees: the root of the project that it was made from. */
   project?: string
   /** What that worktree reads from the project. */

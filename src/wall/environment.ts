@@ -16,9 +16,11 @@ const PASSED = [
 ]
 const CERTIFICATES = ['SSL_CERT_FILE', 'SSL_CERT_DIR', 'NODE_EXTRA_CA_CERTS', 'REQUESTS_CA_BUNDLE']
 
-function upToRoot({ cwd, root }: Layout): string[] {
-  const folders = [cwd]
-  for (let at = cwd; at !== root; at = dirname(at)) folders.push(dirname(at))
+function upToRoot(layout: Layout): string[] {
+  const { start } = layout
+  const root = [layout, ...layout.added].find((place) => holds(place.root, start))?.root ?? start
+  const folders = [start]
+  for (let at = start; at !== root; at = dirname(at)) folders.push(dirname(at))
   return folders
 }
 
@@ -51,7 +53,7 @@ export function commandEnvironment(
   )
   // The first two are there even when missing, since the command itself may install them.
   const own = [
-    ...['node_modules/.bin', '.venv/bin'].map((name) => join(layout.cwd, name)),
+    ...['node_modules/.bin', '.venv/bin'].map((name) => join(layout.start, name)),
     ...virtualEnvironments(layout).map((folder) => join(folder, 'bin')),
     ...upToRoot(layout)
       .flatMap((folder) => ['node_modules/.bin', 'vendor/bin'].map((name) => join(folder, name)))

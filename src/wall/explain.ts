@@ -49,15 +49,19 @@ export function explain(output: string, exitCode: number | null): string[] {
 }
 
 /** Notes on the hidden paths that a command named and did not find. */
-export function explainMissing(output: string, { cwd, paths }: WallOptions, home: string): string[] {
+export function explainMissing(
+  output: string,
+  { cwd, start = cwd, added = [], paths }: WallOptions,
+  home: string,
+): string[] {
   const lines = output.split('\n').filter((line) => line.length < 500 && MISSING.test(line))
   const words = lines.slice(0, 20).flatMap((line) => line.split(/[\s:'"‘’,]+/))
   const notes = [...new Set(words)].filter(Boolean).flatMap((word) => {
-    const path = isAbsolute(word) ? join(word) : join(cwd, word)
-    if (!holds(cwd, path))
+    const path = isAbsolute(word) ? join(word) : join(start, word)
+    if (![cwd, ...added].some((top) => holds(top, path)))
       return holds(home, path) ? ["Commands have a home folder of their own, and cannot see the user's."] : []
     const refusal = word.includes('\0') ? undefined : paths.byName(path, 'read')
-    return refusal && lstatOf(path) ? [`${printableLine(relative(cwd, path))} is hidden: ${refusal.reason}.`] : []
+    return refusal && lstatOf(path) ? [`${printableLine(relative(start, path))} is hidden: ${refusal.reason}.`] : []
   })
   return [...new Set(notes)].slice(0, 5)
 }

@@ -56,9 +56,9 @@ export class Judge {
    * Those that are guarded or lie outside `within`, and are not what the user already has in HEAD, the index or the
    * file itself.
    */
-  async foreign(versions: Version[], within = this.root): Promise<[Version, Refusal][]> {
+  async foreign(versions: Version[], within = [this.root]): Promise<[Version, Refusal][]> {
     const guarded = versions.flatMap((version): [Version, Refusal][] => {
-      const refusal = this.refusal(version) ?? (holds(within, version.path) ? undefined : OUTSIDE)
+      const refusal = this.refusal(version) ?? (within.some((top) => holds(top, version.path)) ? undefined : OUTSIDE)
       return refusal ? [[version, refusal]] : []
     })
     if (guarded.length === 0) return []
@@ -87,7 +87,7 @@ export class Judge {
   }
 
   /** What moving a ref from one commit to another would bring. */
-  async move(from: string, to: string, within?: string): Promise<[Version, Refusal][]> {
+  async move(from: string, to: string, within?: string[]): Promise<[Version, Refusal][]> {
     return this.foreign(versionsIn(this.root, (await this.git([...DIFF, from, to])).output), within)
   }
 

@@ -107,8 +107,8 @@ export class GitLanding {
     return this.changes.refs.size + this.staged.length + this.changes.state.size + this.logs.size > 0
   }
 
-  /** Imports the objects, which nothing refers to yet, and judges the rest. `cwd` is the agent's folder. */
-  async judge(rules: WallRules, cwd: string): Promise<Verdict> {
+  /** Imports the objects, which nothing refers to yet, and judges the rest. `writable` are the agent's folders. */
+  async judge(rules: WallRules, writable: string[]): Promise<Verdict> {
     const { repository, changes } = this
     const { git, zero } = await plainGit(repository, join(this.spare, 'git'))
     Object.assign(this, { git, zero })
@@ -135,11 +135,11 @@ export class GitLanding {
     }
     const stagedVersions = this.staged.flatMap(versions)
     await this.requireObjects(stagedVersions)
-    const verdict = await this.judgeRefs(judge, cwd)
+    const verdict = await this.judgeRefs(judge, writable)
     if (verdict.refused.length === 0) await this.dropTaintedRecords(judge)
     if (verdict.refused.length > 0 || !entries) return verdict
 
-    const foreign = await judge.foreign(stagedVersions, cwd)
+    const foreign = await judge.foreign(stagedVersions, writable)
     changes.dropped.push(...foreign.map(([{ path }, refusal]): [string, Refusal] => [path, refusal]))
     const left = new Set(foreign.map(([{ path }]) => path))
     this.staged = this.staged.filter((path) => !left.has(join(repository.root, readablePath(path))))
@@ -183,7 +183,7 @@ export class GitLanding {
     return isRefName(parent) && (this.changes.after(parent) !== undefined || this.isBelowRef(parent))
   }
 
-  private async judgeRefs(judge: Judge, cwd: string): Promise<Verdict> {
+  private async judgeRefs(judge: Judge, writable: string[]): Promise<Verdict> {
     const { refs, state, after } = this.changes
     const before = refReader(this.repository)
     const moves = [...new Set([...refs.keys(), 'HEAD'])].map((name) => ({
@@ -209,7 +209,7 @@ export class GitLanding {
     const checkout = `${this.start.commit} ${resolveRef(after, 'HEAD')}`
     for (const pair of new Set(pairs)) {
       const [from, to] = pair.split(' ') as [string, string]
-      brought.push(...(await judge.move(from, to, pair === checkout ? cwd : undefined)))
+      brought.push(...(await judge.move(from, to, pair === checkout ? writable : undefined)))
     }
     const authored = new Set(made.map(([{ path }]) => path))
     return {

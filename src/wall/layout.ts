@@ -17,11 +17,20 @@ export interface Repository {
   commonDir: string
 }
 
-export interface Layout {
+/** A folder that commands work in. */
+export interface Place {
   cwd: string
   /** The top of what a command sees of the project: the repository's root, or else `cwd`. */
   root: string
   repository?: Repository
+}
+
+export interface Layout extends Place {
+  start: string
+  /** The added folders that are no mere part of `root`, or of another. */
+  added: Place[]
+  /** `cwd` and every added folder. */
+  writable: string[]
   /** The folders that get an overlay, under the project's rules. None lies inside another. */
   layers: string[]
   /** Object folders that the repository may borrow from. */
@@ -78,7 +87,24 @@ export function submodulesOf({ root, gitDir }: Repository, configs: string[]): R
     })
 }
 
-export function findLayout({ cwd, project, loans, paths, env, keep, notice }: WallOptions): Layout {
+/** Of an added folder, commands see no more than was added. So it has a repository only if it is that one's root. */
+function addedPlaces(dirs: string[], project: Place, notice: WallOptions['notice']): Place[] {
+  const places = [project]
+  for (const dir of dirs.toSorted((left, right) => left.length - right.length)) {
+    const isWhole = isFolder(join(dir, '.git'))
+    if (places.some(({ root }) => root === dir || (holds(root, dir) && !isWhole))) continue
+    const found = findRepository(dir)
+    const isOwn =
+      found && !leadsElsewhere(found, []) && !places.some(({ repository }) => repository?.commonDir === found.commonDir)
+    if (!isOwn && lstatOf(join(dir, '.git')))
+      notice(`Commands cannot commit in ${dir}: part of its repository lies elsewhere.`)
+    places.push({ cwd: dir, root: dir, repository: isOwn ? found : undefined })
+  }
+  return places.slice(1)
+}
+
+export function findLayout(options: WallOptions): Layout {
+  const { cwd, start = cwd, project, loans, paths, env, keep, notice } = options
   const home = realPath(env.HOME && isAbsolute(env.HOME) ? env.HOME : homedir())
   const holdsHome = (folder: string): boolean => holds(folder, home) || holds(folder, realPath(homedir()))
   if (holdsHome(cwd)) throw unavailable(`${cwd} holds the whole home folder. Run from a project's own folder.`)
@@ -97,11 +123,20 @@ export function findLayout({ cwd, project, loans, paths, env, keep, notice }: Wa
     const why = root === top ? 'part of it lies elsewhere, where commands may not look' : 'it holds the home folder'
     notice(`Commands cannot use the repository at ${top}: ${isDenied ? 'a rule denies reading it' : why}.`)
   }
-  const folders = [...new Set([root, repository?.commonDir ?? root])]
+  const dirs = (options.added ?? []).filter((dir) => isFolder(dir) && realPath(dir) === dir && !holdsHome(dir))
+  const added = addedPlaces(dirs, { cwd, root, repository }, notice)
+  const folders = [
+    ...new Set(
+      [{ root, repository }, ...added].flatMap((place) => [place.root, place.repository?.commonDir ?? place.root]),
+    ),
+  ]
   return {
     cwd,
     root,
     repository,
+    start,
+    added,
+    writable: [cwd, ...dirs],
     layers: folders.filter((folder) => !folders.some((other) => other !== folder && holds(other, folder))),
     borrowed: isDenied ? [] : borrowed,
     home: home === '/' ? '/home/agent' : home,

@@ -95,7 +95,10 @@ export async function openMacosWall(
     writeFileSync(join(gitFiles, name), text)
 
   const scratch = realPath(options.scratch)
-  const cwd = join(root, relative(layout.root, layout.cwd))
+  if (!holds(layout.root, layout.start)) throw unavailable('on macOS, commands cannot start in an added folder.')
+  if (layout.added.length > 0 || options.loans?.dependencies.length)
+    options.notice("On macOS, commands see neither added folders nor a worktree's dependencies. File tools do.")
+  const cwd = join(root, relative(layout.root, layout.start))
   const untrusted = [scratch, ...(options.project ? [options.project] : [])]
   const tools = findToolchains(layout, {
     env: options.env,
@@ -106,7 +109,7 @@ export async function openMacosWall(
   const path = tools.path.map((entry) => (holds(layout.root, entry) ? join(root, relative(layout.root, entry)) : entry))
   const env = {
     ...tools.places,
-    ...commandEnvironment({ ...layout, root, cwd }, { env: options.env, path, home, temporary, gitFiles }),
+    ...commandEnvironment({ ...layout, root, cwd, start: cwd }, { env: options.env, path, home, temporary, gitFiles }),
   }
   const denied = await deniedOutside(options, layout, [...MACOS_SYSTEM, ...tools.shown])
   const hidden = [

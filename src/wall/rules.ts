@@ -30,7 +30,7 @@ export interface WallRules {
 /** `obeyed` gives further paths that git runs or reads, and `isShown` says whether a command sees a path anyway. */
 export function wallRules(
   paths: PathGuard,
-  { state, root }: Pick<Layout, 'state' | 'root'>,
+  { state, root, added = [] }: Pick<Layout, 'state' | 'root'> & Partial<Layout>,
   obeyed: () => string[],
   isShown: (path: string) => boolean,
 ): WallRules {
@@ -58,7 +58,8 @@ export function wallRules(
         resolve(dirname(path), target),
         realPath(target.startsWith('/') ? target : `${dirname(path)}/${target}`),
       ]
-      const isBad = (end: string): boolean => (holds(root, end) ? refusal(end) !== undefined : !isShown(end))
+      const isBad = (end: string): boolean =>
+        [{ root }, ...added].some((place) => holds(place.root, end)) ? refusal(end) !== undefined : !isShown(end)
       // Where `name/..` leads depends on whether `name` is a link, which a later command can decide.
       const isUnsure = /(^|\/)(?!\.\.?\/)[^/]+\/(\.?\/)*\.\.(\/|$)/.test(target)
       return isUnsure || ends.some(isBad)

@@ -118,7 +118,11 @@ export class View {
     const scratch = realPath(options.scratch)
     // A worktree's agent sees its own checkout, and not the one that it was made from.
     const others = [options.project, layout.repository?.commonDir.replace(/\/\.git(\/.*)?$/s, '')].flatMap((folder) =>
-      folder && !holds(layout.root, folder) && !holds(folder, layout.home) ? realPath(folder) : [],
+      folder &&
+      ![layout.root, ...(folder === options.project ? [] : layout.writable)].some((top) => holds(top, folder)) &&
+      !holds(folder, layout.home)
+        ? realPath(folder)
+        : [],
     )
     const closed = [...layout.state, ...others, realPath(homedir())]
     const { tools, env } = this.toolsFor(programs, scratch)
@@ -151,7 +155,8 @@ export class View {
 
     await this.updateMasks(tools, closed, git)
     // The last command may have removed or closed the folders that this one needs.
-    const [upper, way] = [this.upper(layout.root), relative(layout.root, layout.cwd)]
+    const layer = layout.layers.find((top) => holds(top, layout.start)) ?? layout.root
+    const [upper, way] = [this.upper(layer), relative(layer, layout.start)]
     if (way !== '' && lstatOf(join(upper, way.split('/')[0] as string))) forceFolder(upper, join(upper, way))
     forceFolder(scratch, scratch)
     const systemLinks = SYSTEM_FOLDERS.filter((path) => lstatOf(path)?.isSymbolicLink())
@@ -171,14 +176,14 @@ export class View {
     })
     // As root, a writable /proc would reach the kernel's settings. The other two would be memory that nothing measures.
     const readOnly = ['/proc', '/dev', '/'].flatMap((at) => ['--remount-ro', at])
-    return { mounts: ['--proc', '/proc', ...devices, ...args, ...readOnly, '--chdir', layout.cwd], env }
+    return { mounts: ['--proc', '/proc', ...devices, ...args, ...readOnly, '--chdir', layout.start], env }
   }
 
   /** Looks again only when the project may have gained a virtual environment or packages. */
   private toolsFor(programs: string[], scratch: string): { tools: Toolchains; env: Record<string, string> } {
     const { layout } = this
     const { env, project } = this.options
-    const key = [...programs, stampOf(layout.cwd), stampOf(layout.root)].join('\0')
+    const key = [...programs, stampOf(layout.start), stampOf(layout.root)].join('\0')
     if (this.found?.key === key) return this.found
     const untrusted = [scratch, ...(project ? [realPath(project)] : [])]
     const tools = findToolchains(layout, { env, untrusted, programs, environments: virtualEnvironments(layout) })
@@ -202,7 +207,7 @@ export class View {
     git: ReturnType<typeof repositoryMask>,
   ): Promise<void> {
     const { layout, options, mounts } = this
-    const { repository } = layout
+    const places = [layout, ...layout.added]
     const hides = (path: string): boolean => layout.state.includes(path) || this.rules.hides(path)
     const key = [options.pathsKey, layout.cwd, ...layout.state.filter((folder) => holds(layout.root, folder))]
     const found = await Promise.all(layout.layers.map((layer) => survey(key.join('\0'), layer, hides)))
@@ -218,15 +223,15 @@ export class View {
       ...(await deniedOutside(options, layout, shown)),
     ]
     const hidden = [...secrets, ...configs, ...outside, ...git.hidden]
-    const writesBack = repository !== undefined && options.writes === 'project'
-    this.repositories = repository ? [repository, ...(writesBack ? submodulesOf(repository, configs) : [])] : []
-    this.obeyed = writesBack ? await obeyedPaths(repository) : []
+    const writesBack = options.writes === 'project'
+    const repositories = places.flatMap(({ repository }) => repository ?? [])
+    this.repositories = repositories.flatMap((one) => [one, ...(writesBack ? submodulesOf(one, configs) : [])])
+    this.obeyed = writesBack ? (await Promise.all(repositories.map(obeyedPaths))).flat() : []
+    const tracked = await Promise.all(
+      places.map((place) => trackedStandIns({ ...layout, ...place }, secrets, options.notice)),
+    )
     this.masked = new Set(hidden)
-    this.standIns = [
-      ...git.standIns,
-      ...(await configStandIns(configs, layout.root, options.paths)),
-      ...(await trackedStandIns(layout, secrets, options.notice)),
-    ]
+    this.standIns = [...git.standIns, ...(await configStandIns(configs, layout.root, options.paths)), ...tracked.flat()]
 
     // Each overlay has a mask of its own: the project may lie inside a folder that an outer one hides.
     for (const mount of mounts.filter(isOverlay)) {

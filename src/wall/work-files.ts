@@ -14,10 +14,12 @@ import {
 } from 'node:fs'
 import { dirname } from 'node:path'
 import { messageOf } from '../contract/errors.js'
+import { flagAdding } from '../policy/dir-guard.js'
 import { isGitsOwn } from '../policy/path-guard.js'
 import type { Refusal } from '../policy/rules.js'
 import type { Change } from './changes.js'
 import { entriesOf, holds, isFolder, lstatOf, pacer, textOf } from './files.js'
+import type { Layout } from './layout.js'
 import type { WallRules } from './rules.js'
 import type { Staging } from './staging.js'
 
@@ -54,7 +56,13 @@ async function isSame({ path, from, stats }: Change, old: Stats | undefined): Pr
 
 export async function planWork(
   changes: Change[],
-  { cwd, rules, since, seen }: { cwd: string; rules: WallRules; since: number; seen(path: string): string | undefined },
+  {
+    writable,
+    start,
+    rules,
+    since,
+    seen,
+  }: Pick<Layout, 'writable' | 'start'> & { rules: WallRules; since: number; seen(path: string): string | undefined },
 ): Promise<Plan> {
   const plan: Plan = { steps: [], refused: [], clashes: [] }
   const pace = pacer()
@@ -69,8 +77,13 @@ export async function planWork(
     plan.clashes.push(path)
     return false
   }
-  const refusalOf = (path: string): Refusal | undefined =>
-    rules.refusal(path) ?? (!holds(cwd, path) ? OUTSIDE : isGitsOwn(cwd, path) ? PART_OF_GIT : undefined)
+  const topOf = (path: string): string | undefined => writable.find((top) => holds(top, path))
+  function refusalOf(path: string): Refusal | undefined {
+    const [refusal, top] = [rules.refusal(path), topOf(path)]
+    if (refusal) return refusal
+    if (top === undefined) return { ...OUTSIDE, flag: flagAdding(path) }
+    return isGitsOwn(top, path) ? PART_OF_GIT : undefined
+  }
 
   /** Plans to remove all that may go at `path`, and says whether that is all there is. */
   async function remove(path: string): Promise<boolean> {
@@ -83,7 +96,7 @@ export async function planWork(
     if (old.isDirectory()) {
       let isEmpty = true
       for (const { name } of entriesOf(path)) isEmpty = (await remove(`${path}/${name}`)) && isEmpty
-      if (!isEmpty || path === cwd || !holds(cwd, path) || rules.refusal(path)) return false
+      if (!isEmpty || [start, ...writable].includes(path) || !topOf(path) || rules.refusal(path)) return false
     } else if (old.ctimeMs > since) return clash(path)
     else if (old.isSymbolicLink() && rules.linkRefusal(path)) return refuse(path, rules.linkRefusal(path) as Refusal)
     plan.steps.push({ path, kind: 'gone', from: '', old })
@@ -123,7 +136,7 @@ export async function planWork(
       if (old) await remove(path)
     } else if (kind === 'folder') {
       if (old?.isDirectory()) continue
-      const refusal = rules.refusal(path) ?? (holds(cwd, path) ? undefined : refusalOf(path))
+      const refusal = rules.refusal(path) ?? (topOf(path) ? undefined : refusalOf(path))
       if (!refusal) await reach(path)
       else if (/\/\.git$/i.test(path) || entriesOf(change.from).length === 0) {
         refuse(path, refusal)

@@ -30,6 +30,8 @@ export interface WriteBack {
   /** The text that the command saw in place of a real file. */
   seen(path: string): string | undefined
   keep: string
+  /** Where its copies go, if not straight into `keep`. */
+  copies?: string
   line: string
 }
 
@@ -69,7 +71,7 @@ async function judgeRepository(
     mkdtempSync(`${spare}/`),
     staging,
   )
-  const verdict = await landing.judge(job.rules, job.layout.cwd)
+  const verdict = await landing.judge(job.rules, job.layout.writable)
   return { ...verdict, dropped: sorted.dropped, landing: landing.movesAnything ? landing : undefined }
 }
 
@@ -92,7 +94,7 @@ export async function writeBack(job: WriteBack): Promise<Outcome> {
   let landings: GitLanding[] = []
 
   try {
-    const plan = await planWork(changesIn(), { cwd, rules, since, seen })
+    const plan = await planWork(changesIn(), { ...layout, rules, since, seen })
     block(plan.refused)
     if (repository && job.isRepositoryGone)
       block([[repository.commonDir, { reason: "git's folder and its objects are never removed" }]])
@@ -121,7 +123,7 @@ export async function writeBack(job: WriteBack): Promise<Outcome> {
         landing.repository === repository ? '' : join('submodules', relative(layout.root, landing.repository.root))
       for (const [name, content] of Object.entries(landing.undoing())) records[join(folder, name)] = content
     }
-    await keepCopies(job.keep, layout.root, precious, records, job.line)
+    await keepCopies(job.copies ?? job.keep, layout.root, precious, records, job.line)
     const { wrote, faults } = await applyWork(plan, staging)
     outcome.wrote = wrote.map((path) => relative(cwd, path))
     for (const landing of landings) outcome.wrote.push(...(await landing.land()))

@@ -18,6 +18,7 @@ function rehearse(source, args?, fails = (_request) => false) {
 
 test.each([
   ['audit', 'read', ['Survey', 'Review', 'Refute'], 'confirmed'],
+  ['fix', 'write', ['Find', 'Fix', 'Merge'], 'notMerged'],
   ['migrate', 'write', ['Discover', 'Plan', 'Pilot', 'Migrate'], 'edited'],
   ['review', 'read', ['Survey', 'Test', 'Review', 'Refute'], 'confirmed'],
   ['research', 'read', ['Plan', 'Research', 'Cross-check', 'Write'], 'answer'],
@@ -26,7 +27,14 @@ test.each([
   expect(report).toMatchObject({ diagnostics: [], claudeCodeRefusals: [], meta: { name }, needs: { allow } })
   expect(report.meta.phases.map(({ title }) => title)).toEqual(titles)
 
-  const { status, stdout, stderr } = await cliWorld().run(['run', name, 'src', '--backend', 'rehearsal', '--json'])
+  const { status, stdout, stderr } = await cliWorld().run([
+    'run',
+    name,
+    ...(name === 'fix' ? [] : ['src']),
+    '--backend',
+    'rehearsal',
+    '--json',
+  ])
   const { result, agents, phases, usage } = JSON.parse(stdout)
   expect([status, agents.failed, usage.outputTokens]).toEqual([0, 0, 0])
   expect(phases.filter((phase) => phase.agents > 0).map(({ title }) => title)).toEqual(titles)

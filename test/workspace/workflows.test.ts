@@ -21,7 +21,7 @@ describe('finding by name', () => {
     expect(await found('review', join(project, 'app'))).toBe('project/app/.claude/workflows/near.js')
     expect(await found('/review', project)).toBe(`${PROJECT}/far.js`)
     expect(await found('far', project)).toBe(`${PROJECT}/far.js`)
-    await expect(found('above', project)).rejects.toThrow(/named "above".*audit, migrate, research, review/)
+    await expect(found('above', project)).rejects.toThrow(/named "above".*audit, fix, migrate, research, review/)
   })
 
   test("warns when a project's workflow hides a personal one, and not when it hides an example", async () => {

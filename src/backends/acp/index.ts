@@ -54,7 +54,7 @@ export function acpBackend({
   function leaseFor(request: AgentRequest, tools: Toolbox): Lease {
     const launch = profile.launch(tools)
     const settings = {
-      env: agentEnvironment(request.cwd, [...profile.variables, ...passEnv], env),
+      env: agentEnvironment(request.root ?? request.cwd, [...profile.variables, ...passEnv], env),
       name: profile.name,
       authMethod,
     }
@@ -146,7 +146,7 @@ export function acpBackend({
 
 /** Cordon's words come first, because an agent runs a message that begins with `/` as a command. */
 function briefing(request: AgentRequest, tools: Toolbox): string {
-  const { prompt, schema, cwd } = request
+  const { prompt, schema, root: cwd = request.cwd } = request
   const names = tools.offered.map(({ name }) => name).join(', ')
   const usable = names
     ? `The project is in ${cwd}, whatever folder you were told of before. Reach it only through the tools of the cordon server: ${names}.`

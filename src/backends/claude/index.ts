@@ -15,8 +15,9 @@ const CLAUDE: AgentCli = { name: 'claude', oldest: '2.1.248', npmPackage: '@anth
 export function claudeBackend(options: CliOptions = {}): Backend {
   const findClaude = programFinder(CLAUDE, options)
   const backend = conversingBackend(async (request, context) => {
-    const program = await findClaude(request.cwd)
-    const operator = operatorSetup(request.cwd, options)
+    const { root = request.cwd } = request
+    const program = await findClaude(root)
+    const operator = operatorSetup(root, options)
     return new Session(program, request, operator, await borrowTools(request, context, operator.tools), options.prices)
   })
   const traits: BackendTraits = {

@@ -57,7 +57,7 @@ export class Session implements Conversation {
     private tools: Toolbox,
     private readonly prices: CliOptions['prices'],
   ) {
-    const { schema, cwd } = request
+    const { schema, root: cwd = request.cwd } = request
     this.answer = schema && answerSchema(schema)
     this.process = withPrivateFolder((folder) => {
       // A file, because a login helper's command line is not for every user of the machine to see.

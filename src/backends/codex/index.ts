@@ -14,9 +14,10 @@ const CODEX: AgentCli = { name: 'codex', oldest: '0.177.0', npmPackage: '@openai
 /** Runs each agent in a Codex process of its own, which has no access to the machine, only Cordon's tools. */
 export function codexBackend(options: CliOptions = {}): Backend {
   const findCodex = programFinder(CODEX, options)
-  const backend = conversingBackend(
-    async (request) => new Session(startServer(await findCodex(request.cwd), request.cwd, options), request, options),
-  )
+  const backend = conversingBackend(async (request) => {
+    const { root = request.cwd } = request
+    return new Session(startServer(await findCodex(root), root, options), request, options)
+  })
   const traits: BackendTraits = {
     name: 'codex',
     localProcess: true,

@@ -1,7 +1,11 @@
 // An open shell on `codex` runs in Codex's own sandbox, which keeps its writes in the project and its network to the policy.
+
 import { rmdir } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { AgentRequest, BackendContext } from '../../contract/backend.js'
+import { addedFolders } from '../../policy/dirs.js'
+import { realPath } from '../../policy/folders.js'
+import { folderBehind } from '../../process/origins.js'
 import { type BorrowOptions, MAX_OUTPUT } from '../../tools/tool.js'
 import type { Server } from './launch.js'
 import type { Rpc } from './rpc.js'
@@ -17,16 +21,17 @@ async function removeMountPoints(cwd: string): Promise<void> {
 
 /** `keyNames` gives the variables that hold the model's key, which a command has no use for. */
 export function codexShell(
-  { cwd, policy }: AgentRequest,
+  { cwd, root = cwd, policy }: AgentRequest,
   { onCallEnd }: BackendContext,
   rpc: Rpc,
   { scratch, process }: Server,
   keyNames: () => string[],
 ): BorrowOptions['openShell'] {
+  const folders = [root, ...addedFolders(policy, realPath(root), realPath(folderBehind(root)))]
   return async (line, timeoutMs) => {
     let isCutShort = true
     onCallEnd(async () => {
-      if (isCutShort) await process.exited.then(() => removeMountPoints(cwd))
+      if (isCutShort) await process.exited.then(() => Promise.all([cwd, ...folders].map(removeMountPoints)))
     })
     const hidden = [...keyNames(), 'RUST_LOG', 'LOG_FORMAT']
     const { exitCode, stdout, stderr } = await rpc.call<{ exitCode: number; stdout: string; stderr: string }>(
@@ -39,7 +44,7 @@ export function codexShell(
         env: { ...Object.fromEntries(hidden.map((name) => [name, null])), TMPDIR: scratch },
         sandboxPolicy: {
           type: 'workspaceWrite',
-          writableRoots: [cwd, scratch],
+          writableRoots: [...folders, scratch],
           networkAccess: policy.network,
           // Other agents' worktrees and settings are in the shared temporary folder.
           excludeSlashTmp: true,

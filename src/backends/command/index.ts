@@ -27,8 +27,8 @@ export function commandBackend({ command, json = false, env, ...maps }: CommandO
   let hasAnswered = false
 
   async function backend(request: AgentRequest, { signal, report, onCallEnd }: BackendContext): Promise<AgentReply> {
-    const { cwd } = request
-    const program = startProcess(command, [], { cwd, env: agentEnvironment(cwd, ['*'], env), shell: true, signal })
+    const { cwd, root = cwd } = request
+    const program = startProcess(command, [], { cwd, env: agentEnvironment(root, ['*'], env), shell: true, signal })
     // A stopped call does not wait for this function, and its run must not end before the program has.
     onCallEnd(async () => void (await program.end()))
     const alive = (): void => report({ type: 'output' })

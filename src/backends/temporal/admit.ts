@@ -4,6 +4,7 @@ import { AgentError } from '../../contract/errors.js'
 import type { Policy } from '../../contract/policy.js'
 import { isInside } from '../../contract/programs.js'
 import { repositoryRoot } from '../../contract/repository.js'
+import { realPath } from '../../policy/folders.js'
 import { sharedPolicy } from '../../policy/policy.js'
 import { gitHead } from '../../worktree/git.js'
 import type { RemoteRequest } from './wire.js'
@@ -19,7 +20,8 @@ export async function policyFor({ policy, model, agentType, definition }: Remote
     if (name === undefined || !allowed || allowed.includes(name)) continue
     throw new AgentError('blocked', `The worker does not allow "${name}". Start it with --allow-${what} for that name.`)
   }
-  return sharedPolicy(policy, own)
+  // A link inside one of the worker's folders may lead out of it.
+  return sharedPolicy({ ...policy, dirs: policy.dirs?.map(realPath) }, own)
 }
 
 /** The folder of the worker's checkout that stands for the run's. It never lies outside `own`, where the worker started. */

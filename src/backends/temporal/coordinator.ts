@@ -9,6 +9,7 @@ import {
 import type { AgentReply, AgentRequest, Backend, BackendContext, BackendTraits } from '../../contract/backend.js'
 import { AgentError, messageOf } from '../../contract/errors.js'
 import { canWrite } from '../../contract/policy.js'
+import { isInside } from '../../contract/programs.js'
 import { repositoryRoot } from '../../contract/repository.js'
 import { portableRules } from '../../policy/path-patterns.js'
 import { needsOwnTools } from '../../policy/policy.js'
@@ -133,19 +134,21 @@ function resultInFailure(error: unknown): unknown {
 }
 
 export function toRemote(
-  { cwd, followUp, askableTools: _tools, protectedFolders: _folders, ...request }: AgentRequest,
+  { cwd, root: project, followUp, askableTools: _tools, protectedFolders: _folders, ...request }: AgentRequest,
   tools: ToolState | undefined,
 ): RemoteRequest {
-  const folder = realpathSync(cwd)
+  const folder = realpathSync(project ?? cwd)
+  const start = project && (isInside(folder, cwd) ? relative(folder, cwd).replaceAll(sep, '/') || '.' : cwd)
   // The operator's own rules may spell out the project's path, which is another on a worker.
   const flagged = (request.policy.deny ?? []).filter((text) => /\(\s*[/~]/.test(text)).map((text) => parseRule(text))
   const inheritedDeny = portableRules([...(tools?.inherited.deny ?? []), ...flagged], folder)
-  const isRestricted = needsOwnTools(request.policy) || inheritedDeny.length > 0
+  const isRestricted = needsOwnTools(request.policy) || inheritedDeny.length > 0 || start !== undefined
   const root = request.head === undefined ? undefined : repositoryRoot(folder)
   return {
     ...request,
     version: isRestricted ? WIRE_VERSIONS.restricted : WIRE_VERSIONS.plain,
     inheritedDeny,
+    start,
     subfolder: root && relative(root, folder).replaceAll(sep, '/'),
     patch: typeof followUp?.conversation === 'string' ? followUp.conversation : undefined,
   }

@@ -8,11 +8,13 @@ import type { Policy } from '../../contract/policy.js'
 import { clip } from '../../contract/text.js'
 import { deniedByRule, startRules } from '../../policy/agent-rules.js'
 import { projectGuard } from '../../policy/call-rules.js'
+import { checkDirs } from '../../policy/dir-guard.js'
 import { stateDirs } from '../../policy/folders.js'
 import { policyGrants, policyGrantsSome } from '../../policy/grants.js'
 import { sharedMcp } from '../../policy/mcp-grants.js'
 import { canonicalPolicy, GRANT_LISTS } from '../../policy/policy.js'
 import { parseRule } from '../../policy/rules.js'
+import { startFolder } from '../../policy/start-folder.js'
 import { reachedCap } from '../../run/caps.js'
 import { readRestrictions, requireEnforceable, unheld } from '../../run/restrictions.js'
 import { Turns } from '../../run/turns.js'
@@ -74,10 +76,11 @@ async function prepare(
   own: Workplace,
   log: ProgressLog,
 ): Promise<{ request: AgentRequest; tools: ToolState; worktree?: Worktree }> {
-  const { version: _version, subfolder: _subfolder, patch, inheritedDeny = [], ...asked } = remote
+  const { version: _version, subfolder: _subfolder, start, patch, inheritedDeny = [], ...asked } = remote
   const traits = own.backend.traits ?? {}
   const policy = await policyFor(remote, own.policy)
   requireEnforceable(traits, policy)
+  checkDirs(policy)
   const wanted = [...asked.tools, ...(asked.limitedTools ?? [])]
   const tools = asked.tools.filter((tool) => policyGrants(policy, tool))
   const limited = wanted.filter(
@@ -133,7 +136,14 @@ async function prepare(
       asked.mcpTools,
       (policy.mcp ?? []).map((entry) => `mcp__${entry}`),
     )
-  const request = { ...asked, policy, tools, limitedTools, mcpTools, askableTools: [], cwd: worktree?.cwd ?? cwd }
+  const root = worktree?.cwd ?? cwd
+  const request: AgentRequest = { ...asked, policy, tools, limitedTools, mcpTools, askableTools: [], cwd: root }
+  const folder = start && startFolder(request, deny, { given: start, project: cwd, root, mustExist: true })
+  if (typeof folder === 'object') {
+    await worktree?.remove().catch(warn(log))
+    throw new AgentError(folder.cause === 'blocked' ? 'blocked' : 'failed', `On a worker, ${folder.message}`)
+  }
+  if (folder) Object.assign(request, { cwd: folder, root })
   return { request, tools: new ToolState({ ...inherited, deny }, {}, runDir, own.mcp), worktree }
 }
 

@@ -59,6 +59,8 @@ export const remoteRequest = z.object({
   inheritedDeny: names,
   /** The way from the repository's root to the run's folder, in a git repository. */
   subfolder: z.string().max(4096).optional(),
+  /** The folder that the call names: from the run's, or in full when it is an added one. */
+  start: z.string().max(4096).optional(),
   head: z.string().regex(COMMIT_ID).optional(),
   isolation: z.literal('worktree').optional(),
   /** The call's changes from its earlier tries. */

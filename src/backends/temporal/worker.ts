@@ -4,6 +4,8 @@ import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Wo
 import { CordonError, messageOf } from '../../contract/errors.js'
 import { packagePath } from '../../contract/package-root.js'
 import { count } from '../../contract/text.js'
+import { checkDirs } from '../../policy/dir-guard.js'
+import { withRealDirs } from '../../policy/dirs.js'
 import { readRestrictions, requireEnforceable, startsServers } from '../../run/restrictions.js'
 import { McpPool } from '../../tools/mcp/pool.js'
 import { type ActivityOptions, cordonAgent, HEARTBEAT_MS } from './activity.js'
@@ -19,8 +21,10 @@ export interface WorkerOptions extends TemporalOptions, Omit<ActivityOptions, 'i
 
 /** The worker's side of a fleet. Temporal's runtime belongs to the process, so call this once. */
 export async function work(options: WorkerOptions): Promise<void> {
-  const { backend, policy, concurrency, signal, log } = options
+  const { backend, concurrency, signal, log } = options
   const cwd = await realpath(options.cwd)
+  const policy = withRealDirs(options.policy, cwd)
+  checkDirs(policy)
   const settings = temporalSettings(options)
   const { namespace, taskQueue } = settings
   const { warnings, inherited } = await readRestrictions(backend.traits ?? {}, policy, cwd)

@@ -29,6 +29,7 @@ const OPTIONS = [
   'effort',
   'agentType',
   'isolation',
+  'cwd',
   'stallMs',
   'tools',
   'disallowedTools',

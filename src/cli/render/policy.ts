@@ -8,9 +8,10 @@ const MAY = {
 
 /** All of a policy in one sentence. Its lists are the operator's text, and not yet safe for a terminal. */
 export function renderPolicy(policy: Policy): string {
-  const { allow, network, models, agentTypes, run, hosts, outside, paths, mcp, trustProject, deny } = policy
+  const { allow, network, models, agentTypes, run, hosts, outside, paths, dirs, mcp, trustProject, deny } = policy
   return [
     `agents may ${MAY[allow]}`,
+    dirs && `the same in ${dirs.join(', ')}`,
     run && `run commands inside the wall, whose writes are ${allow === 'read' ? 'thrown away' : 'kept'}`,
     network ? `web tools on${run ? ', and commands reach every public host' : ''}` : !hosts && 'no web tools',
     hosts && `reach ${hosts.join(', ')}`,

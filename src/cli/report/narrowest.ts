@@ -31,7 +31,7 @@ export function narrowestPolicy(audit: RunAudit, reach: Reach = audit.reach()): 
   const attempts = audit.attempts.map(({ started }) => started).filter(({ rehearsal }) => !rehearsal)
   const latest = attempts.at(-1)
   if (!latest || audit.isBlind) return undefined
-  const given = (key: 'hosts' | 'outside' | 'paths' | 'mcp'): string[] =>
+  const given = (key: 'hosts' | 'outside' | 'paths' | 'dirs' | 'mcp'): string[] =>
     attempts.flatMap(({ policy }) => policy[key] ?? [])
   const mayHave = (need: string): boolean => reach.others.some(({ tool }) => TOOL_NEEDS[tool as ToolName] === need)
   const { wall, shell, unrecorded } = reach.commands
@@ -57,6 +57,8 @@ export function narrowestPolicy(audit: RunAudit, reach: Reach = audit.reach()): 
     hosts: hosts ?? given('hosts'),
     outside: exactly(outside, PLAIN.command) ?? given('outside').filter((rule) => allowedAny(rule, outside)),
     paths: given('paths').filter(wasUsed),
+    // What a search or a command looked at is not on record.
+    dirs: given('dirs'),
     mcp: exactly(reach.mcp.map(asMcpEntry), PLAIN.tool) ?? given('mcp'),
   })
   return { policy, flags: policyFlags(policy) }
@@ -74,6 +76,7 @@ const FLAGS: Record<keyof Policy, string> = {
   hosts: '--allow-host',
   outside: '--allow-outside',
   paths: '--allow-path',
+  dirs: '--add-dir',
   mcp: '--allow-mcp',
   trustProject: '--trust-project',
   deny: '--deny',

@@ -27,6 +27,7 @@ const KNOWN = {
   effort: 1,
   agentType: 1,
   isolation: 1,
+  cwd: 1,
   stallMs: 1,
   tools: 1,
   disallowedTools: 1,
@@ -41,11 +42,11 @@ function caption(value: unknown): string | undefined {
   return absent(value) ? undefined : cut(describe(value), SIZES.name)
 }
 
-function name(option: string, value: unknown): string | undefined {
+function name(option: string, value: unknown, most: number = SIZES.name): string | undefined {
   if (absent(value) || value === '') return undefined
   const text = typeof value === 'number' ? String(value) : value
   if (typeof text !== 'string') throw new TypeError(`agent(): ${option} must be a string, and it is ${kindOf(value)}.`)
-  if (text.length > SIZES.name) throw new RangeError(`agent(): ${option} is longer than ${SIZES.name} characters.`)
+  if (text.length > most) throw new RangeError(`agent(): ${option} is longer than ${most} characters.`)
   return text
 }
 
@@ -134,6 +135,7 @@ export function readCall(prompt: unknown, given: unknown): CallMessage {
     effort: name('effort', options.effort),
     agentType: type,
     isolation: isolation(options.isolation, type),
+    cwd: name('cwd', options.cwd, SIZES.line),
     stallMs: stallMs(options.stallMs),
     tools: tools('tools', options.tools),
     disallowedTools: disallowedTools(options.disallowedTools, options.bashCommandClamp),

@@ -9,6 +9,7 @@ import type { LockTerms, StoredLock } from '../../contract/lock.js'
 import { DEFAULT_POLICY, type Policy } from '../../contract/policy.js'
 import { isInside } from '../../contract/programs.js'
 import { printableLine } from '../../contract/text.js'
+import { withRealDirs } from '../../policy/dirs.js'
 import { projectRoot, realPath } from '../../policy/folders.js'
 import { canonicalPolicy, checkPolicy, NO_FURTHER_GRANTS, sharedPolicy } from '../../policy/policy.js'
 import { parseRule, type Rule } from '../../policy/rules.js'
@@ -54,12 +55,12 @@ export async function holdToLock(
   const warnings: string[] = []
   const overruled = (what: string): number => warnings.push(`${what} is more than the lock allows, and the lock holds.`)
 
-  const locked = canonicalPolicy(lock.policy ?? {})
+  const locked = canonicalPolicy(withRealDirs(lock.policy ?? {}, cwd))
   const before = kept ? { ...NO_FURTHER_GRANTS, ...kept.policy } : defined({ deny: earlier?.policy.deny })
-  const asked = { ...before, ...defined(options.policy) }
+  const asked = withRealDirs({ ...before, ...defined(options.policy) }, cwd)
   await checkPolicy(canonicalPolicy(asked), cwd)
   for (const excess of await excesses(locked, asked)) overruled(`policy.${excess}`)
-  const policy = await narrowed(await narrowed(locked, asked), defined(options.ceiling))
+  const policy = await narrowed(await narrowed(locked, asked), withRealDirs(defined(options.ceiling), cwd))
 
   const given: Partial<Limits> = { ...kept?.limits, ...defined(options.limits) }
   const limits = { ...resolveLimits(options, undefined), ...lock.limits, ...given }
@@ -71,7 +72,8 @@ export async function holdToLock(
 
   const phases = new Map<string, Policy>()
   let elsewhere = policy
-  for (const [title, part] of Object.entries(lock.phases ?? {})) {
+  for (const [title, written] of Object.entries(lock.phases ?? {})) {
+    const part = withRealDirs(written, cwd)
     for (const excess of await excesses(locked, part)) overruled(`In the phase ${shown(title)}, ${excess}`)
     // An open shell runs commands too.
     const level = part.run === false && (part.allow ?? 'shell') === 'shell' ? { allow: 'write' as const } : {}

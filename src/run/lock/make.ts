@@ -1,8 +1,10 @@
 // From a script and the operator's choices to the text of its lock. The same inputs give the same bytes on any machine.
-import { isAbsolute } from 'node:path'
+import { isAbsolute, relative } from 'node:path'
 import { DEFAULT_LIMITS } from '../../contract/limits.js'
 import type { AgentDefinition } from '../../contract/policy.js'
 import { targetKey } from '../../contract/script.js'
+import { checkDirs } from '../../policy/dir-guard.js'
+import { realPath } from '../../policy/folders.js'
 import { parseAllowedPath } from '../../policy/path-patterns.js'
 import { canonicalPolicy } from '../../policy/policy.js'
 import type { LockOptions, RunPlan } from '../options.js'
@@ -44,9 +46,12 @@ export function lockOf(
     : []
   const definitions = [...new Set([...namedDefinitions(plan), ...others])].sort((a, b) => (a.name < b.name ? -1 : 1))
   const paths = policy.paths?.map((path) => (isAbsolute(path) ? parseAllowedPath(path, plan.cwd) : path))
+  checkDirs(policy)
+  // From the project's folder, so that the lock serves in another checkout.
+  const dirs = policy.dirs?.map((dir) => relative(realPath(plan.cwd), dir) || '.')
   return {
     version: LOCK_VERSION,
-    policy: canonicalPolicy({ ...policy, paths }),
+    policy: canonicalPolicy({ ...policy, paths, dirs }),
     phases,
     limits: inOrder(Object.entries({ agents: DEFAULT_LIMITS.agents, ...defined(limits) })),
     script: script.report.sha256,

@@ -63,7 +63,7 @@ export class Knowledge {
       ...(this.hasSkills ? [listSkills(listed)] : []),
       ...preloaded.map((skill) => this.textOf(skill, '')),
       ...(opening.gitStatus && !isBare ? [opening.gitStatus] : []),
-      environmentOf(request, library.shelf.cwd),
+      environmentOf(request, root, library.shelf.cwd),
     ]
     this.tellNotices()
     const files = [...instructions, ...this.waiting, ...known].map((page) => this.recordOf(page))
@@ -167,11 +167,14 @@ export function originOf({ name, plugin }: Skill): ToolOrigin {
 }
 
 /** A worktree goes unnamed, so that agents in different ones still share a cached prefix. */
-function environmentOf({ isolation }: AgentRequest, cwd: string): string {
+function environmentOf(request: AgentRequest, root: string, cwd: string): string {
+  const whole = request.isolation ? 'a git worktree of the project, which is yours alone' : cwd
+  const start = request.root === undefined ? root : request.cwd
+  const way = request.isolation && isInside(root, start) ? `${relative(root, start)}, in a worktree` : start
   const now = new Date()
   const day = new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10)
   return [
-    `Working directory: ${isolation ? 'a git worktree of the project, which is yours alone' : cwd}`,
+    ...(start === root ? [`Working directory: ${whole}`] : [`Working directory: ${way}`, `Project: ${whole}`]),
     `Is a git repository: ${repositoryRoot(cwd) !== undefined}`,
     `Platform: ${process.platform} ${release()}`,
     `Today's date: ${day}`,

@@ -1,6 +1,7 @@
 import { dirname, join, resolve } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import { CordonError } from '../../contract/errors.js'
+import { placeOfDir, withRealDirs } from '../../policy/dirs.js'
 import { managedFolder, ownSettingsFile, personalFolder, realPath } from '../../policy/folders.js'
 import type { Ceiling } from '../../policy/grants.js'
 import { managedFiles, projectFiles } from '../../policy/inherited.js'
@@ -61,6 +62,16 @@ export async function loadSettings(cwd: string, options: SettingsOptions = {}): 
   const project = await claudeFileLayers(projectFiles(cwd))
   for (const layer of project) await anchorDenials(layer, cwd)
   const managedLayers = await claudeFileLayers(managedFiles(managed))
+  // Folders are compared by where they are.
+  for (const layer of [...operator, ...managedLayers, ...project]) {
+    const { policy } = layer.settings
+    if (!policy?.dirs) continue
+    const dirs = policy.dirs.map((dir) => realPath(placeOfDir(dir, cwd)))
+    layer.settings = {
+      ...layer.settings,
+      policy: project.includes(layer) ? { ...policy, dirs } : withRealDirs(policy, cwd),
+    }
+  }
   const administrator = override(managedLayers)
   closeSideDoors(administrator)
 

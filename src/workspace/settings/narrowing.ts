@@ -1,5 +1,6 @@
 import { DEFAULT_LIMITS } from '../../contract/limits.js'
 import { DEFAULT_POLICY } from '../../contract/policy.js'
+import { sharedDirs } from '../../policy/dirs.js'
 import { asMcpEntry, sharedMcp } from '../../policy/mcp-grants.js'
 import { NO_FURTHER_GRANTS } from '../../policy/policy.js'
 import { EFFORTS, flatten } from './schema.js'
@@ -51,6 +52,7 @@ export function narrower(key: string, current: unknown, wanted: unknown): unknow
   const order = ORDERS[key]
   if (order) return order.indexOf(wanted) < order.indexOf(held) ? wanted : held
   if (key === 'policy.deny') return [...new Set([...(held as string[]), ...(wanted as string[])])]
+  if (key === 'policy.dirs') return sharedDirs(held as string[], wanted as string[])
   if (key === 'policy.mcp') return sharedMcp(held as string[], wanted as string[]).map(asMcpEntry)
   if (Array.isArray(wanted)) return (held as string[]).filter((name) => wanted.includes(name))
   return Math.min(held as number, wanted as number)

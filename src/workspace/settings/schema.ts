@@ -47,6 +47,7 @@ const policySchema = z
     hosts: names,
     outside: names,
     paths: names,
+    dirs: names,
     deny: names,
     mcp: names,
     trustProject: z.boolean(),

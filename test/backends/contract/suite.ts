@@ -5,6 +5,7 @@ import { contextTests } from './context.js'
 import { faultTests } from './faults.js'
 import { habitTests } from './habits.js'
 import { type Harness, openStage } from './harness.js'
+import { placeTests } from './places.js'
 import { projectTests } from './project.js'
 import { toolTests } from './tools.js'
 
@@ -15,6 +16,7 @@ export function contractSuite(harness: Harness) {
   describe('tools', () => toolTests(stage))
   describe('commands', () => commandTests(stage))
   describe('the project', () => projectTests(stage))
+  describe('places', () => placeTests(stage))
   describe('context', () => contextTests(stage))
   describe('what scripts take for granted', () => habitTests(stage))
   describe('faults', () => faultTests(stage))
