@@ -36,10 +36,7 @@ export async function applyPatches(patches: PatchToApply[], options: ApplyOption
   if (!first) return []
   const project = await findProject(options.cwd)
   const { ledger, dryRun } = options
-  if (!dryRun) {
-    for (const landing of ledger.unfinished)
-      if (landing.root === project.root) uninterrupted(() => settle(landing, ledger))
-  }
+  if (!dryRun) settleAll(project.root, ledger)
   const scratch = await makeScratch()
   try {
     await borrowRepository(project, scratch, first.head, await checkoutSettings(project))
@@ -67,6 +64,11 @@ export async function applyPatches(patches: PatchToApply[], options: ApplyOption
   } finally {
     await removeScratch(scratch)
   }
+}
+
+/** Undoes, or clears up after, each of a ledger's unfinished landings in one checkout. */
+export function settleAll(root: string, ledger: Ledger): void {
+  for (const landing of ledger.unfinished) if (landing.root === root) uninterrupted(() => settle(landing, ledger))
 }
 
 /** While a signal has a listener, it cannot end the process in the middle of synchronous work. */

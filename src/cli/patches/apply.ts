@@ -8,6 +8,7 @@ import { EXIT } from '../exit.js'
 import { print, printJson, tell, warn } from '../output.js'
 import { agentName } from '../render/figures.js'
 import { noteApplied } from './applied.js'
+import { undoOtherApplies } from './cut-short.js'
 import { lockLedger, openLedger } from './ledger-file.js'
 import { openPatches } from './open.js'
 import { refusalFor } from './refusal.js'
@@ -51,6 +52,7 @@ export async function landPatches(run: string, flags: ApplyFlags): Promise<void>
   const unlock = dryRun || wanted.length === 0 ? undefined : lockLedger(runDir)
   let results: ApplyResult[]
   try {
+    if (wanted.length > 0) undoOtherApplies(runDir, root, dryRun)
     const ledger = openLedger(runDir, flags.again)
     if (ledger.unfinished.some((landing) => landing.root === root && landing.stage !== 'landed'))
       tell(`An earlier apply was cut short. What it wrote ${dryRun ? 'would be' : 'is'} undone first.`)

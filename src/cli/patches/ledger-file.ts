@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { basename, join } from 'node:path'
 import * as z from 'zod/mini'
 import { CordonError, messageOf } from '../../contract/errors.js'
 import { parseJson } from '../../contract/json-file.js'
@@ -23,13 +23,23 @@ export function openLedger(runDir: string, again: boolean | undefined): Ledger {
   return new Ledger(landed, again, unfinished, (stored) => replaceFile(file, JSON.stringify(stored)))
 }
 
+/** The checkouts in which an apply of the run has begun and has not landed. A ledger that cannot be read names none. */
+export function halfApplied(runDir: string): string[] {
+  try {
+    const { unfinished } = openLedger(runDir, false)
+    return unfinished.filter(({ root, stage }) => stage !== 'landed' && existsSync(root)).map(({ root }) => root)
+  } catch {
+    return []
+  }
+}
+
 /** A second apply would take the first one's work for what a kill had left, and undo it. Returns how to let go. */
 export function lockLedger(runDir: string): () => void {
   try {
     return lockRun(join(runDir, 'patches'))
   } catch (cause) {
     if (cause instanceof CordonError)
-      throw new CordonError(cause.code, 'Another process is applying this run. Wait for it.')
+      throw new CordonError(cause.code, `Another process is applying run ${basename(runDir)}. Wait for it.`)
     throw new CordonError(
       'file-unwritable',
       `Nothing was applied, since ${runDir} cannot be written: ${messageOf(cause)}.`,

@@ -9,6 +9,7 @@ import { stateDirs } from '../../policy/folders.js'
 import { confirm } from '../ask.js'
 import { hasTerminal, print, printJson, tell } from '../output.js'
 import { hasUnapplied } from '../patches/applied.js'
+import { halfApplied } from '../patches/ledger-file.js'
 import { findAddress, releaseAddress } from '../remote/address.js'
 import { targetRun } from '../remote/target.js'
 import { renderRuns, summarise } from './runs.js'
@@ -46,9 +47,15 @@ async function named(names: string[], { olderThan, keep }: PruneFlags): Promise<
   if (olderThan !== undefined || keep !== undefined)
     throw new CordonError('usage', 'Name the runs to delete, or give --older-than and --keep, but not both.')
   const runs = new Map((await Promise.all(names.map(targetRun))).map((run) => [run.runId, run]))
-  for (const { runDir } of runs.values()) {
+  for (const { runId, runDir } of runs.values()) {
     const owner = liveOwner(runDir)
     if (owner) throw busy(owner)
+    const [root] = halfApplied(runDir)
+    if (root)
+      throw new CordonError(
+        'run-busy',
+        `Run ${runId} is half applied in ${root}, and holds the only record of how to undo that. Apply it there again first.`,
+      )
   }
   return [...runs.values()]
 }
@@ -68,7 +75,9 @@ async function withoutOnlyCopies(runs: StoredRun[]): Promise<StoredRun[]> {
     const kept = join(run.runDir, 'kept')
     const reason = holdsAnything(kept)
       ? `files of yours that an agent overwrote, in ${kept}`
-      : (await hasUnapplied(run.runDir)) && 'a patch that was never applied'
+      : halfApplied(run.runDir).length > 0
+        ? 'an apply that was cut short'
+        : (await hasUnapplied(run.runDir)) && 'a patch that was never applied'
     if (reason) tell(`Run ${run.runId} stays, for ${reason}. To delete it: cordon prune ${run.runId}`)
     else spent.push(run)
   }

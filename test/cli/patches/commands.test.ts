@@ -1,10 +1,10 @@
-import { execFileSync } from 'node:child_process'
-import { appendFileSync, chmodSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs'
+import { execFileSync, spawnSync } from 'node:child_process'
+import { appendFileSync, chmodSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import type { RunOptions } from '../../../src/run/options.js'
 import { runWorkflow } from '../../../src/run/start.js'
-import { cliWorld, tempDir, writeFiles } from '../../support/cli.js'
+import { CLI, cliWorld, tempDir, writeFiles } from '../../support/cli.js'
 import { commit, type Files, git, makeRepository, snapshot } from '../../support/repository.js'
 import { openTerminal } from '../../support/tmux.js'
 
@@ -218,4 +218,32 @@ test("apply holds a patch to its run's policy, whose patterns start in the run's
     expect(patches.map(({ status }) => status)).toEqual(['applied', 'refused', 'refused', 'refused', 'applied'])
   }
   expect(snapshot(other)).toEqual(files())
+})
+
+test('an apply that was killed is undone by that of another run, and prune keeps its record until then', async () => {
+  const { world, run, cordon, files } = project()
+  const killed = await run([{ write: { 'a.txt': 'half\n', 'z.txt': 'rest\n' } }])
+  const other = await run([{ write: { 'b.txt': 'b\n' } }])
+  const killer = join(tempDir(), 'kill.cjs')
+  writeFileSync(
+    killer,
+    `const fs = require('node:fs'), { renameSync } = fs
+    fs.renameSync = (from, to) => String(to).endsWith('/z.txt') ? process.kill(process.pid, 'SIGKILL') : renameSync(from, to)
+    require('node:module').syncBuiltinESMExports()`,
+  )
+  const before = files()
+  spawnSync(process.execPath, ['-r', killer, CLI, 'apply', killed.runId], { cwd: world.project, env: world.env })
+  expect(files()['a.txt']).toBe('half\n')
+
+  expect(await cordon(`prune ${killed.runId} --yes`)).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('half applied'),
+  })
+  expect(await cordon(`apply ${other.runId}`)).toMatchObject({
+    status: 0,
+    stderr: expect.stringContaining(`${killed.runId} was cut short`),
+  })
+  expect(files()).toEqual({ ...before, 'b.txt': 'b\n' })
+  await cordon(`apply ${killed.runId}`)
+  expect(files()).toEqual({ ...before, 'a.txt': 'half\n', 'b.txt': 'b\n', 'z.txt': 'rest\n' })
 })
