@@ -7,6 +7,7 @@ import { clip, count } from '../contract/text.js'
 import { type PathGuard, type PathRules, pathGuard } from '../policy/path-guard.js'
 import { linesOf, readBytes } from './disk.js'
 import { shownPath } from './files.js'
+import { expressionOf } from './search-pattern.js'
 import { type GlobInput, type GrepInput, splitGlob } from './search-tools.js'
 import { boundedLines } from './tool.js'
 
@@ -28,13 +29,18 @@ const TYPES: Record<string, string> = {
   ...{ js: 'js,jsx,mjs,cjs,vue', ts: 'ts,tsx,mts,cts', py: 'py,pyi', rust: 'rs', ruby: 'rb', c: 'c,h' },
   ...{ cpp: 'cpp,cc,cxx,hpp,hh,h', csharp: 'cs', kotlin: 'kt,kts', yaml: 'yaml,yml', md: 'md,mdx,markdown' },
   ...{ sh: 'sh,bash,zsh', html: 'html,htm', css: 'css,scss', elixir: 'ex,exs', haskell: 'hs', perl: 'pl,pm' },
+  ...{
+    terraform: 'tf,tfvars',
+    protobuf: 'proto',
+    powershell: 'ps1,psm1',
+    erlang: 'erl,hrl',
+    objc: 'm,h',
+    ocaml: 'ml,mli',
+  },
 }
-const TYPE_NAMES: Record<string, string> = { javascript: 'js', typescript: 'ts', python: 'py', markdown: 'md' }
-
-/** What ripgrep reads and JavaScript does not. */
-const CLASSES: Record<string, string> = {
-  ...{ alpha: 'A-Za-z', digit: '0-9', alnum: 'A-Za-z0-9', upper: 'A-Z', lower: 'a-z', space: '\\s', blank: ' \\t' },
-  ...{ xdigit: '0-9A-Fa-f', word: '\\w', punct: '!-/:-@\\[-`{-~' },
+const TYPE_NAMES: Record<string, string> = {
+  ...{ javascript: 'js', typescript: 'ts', python: 'py', markdown: 'md', golang: 'go' },
+  ...{ shell: 'sh', bash: 'sh', yml: 'yaml', tf: 'terraform' },
 }
 
 export function search(job: Search): string {
@@ -43,7 +49,8 @@ export function search(job: Search): string {
   const lines = job.task === 'glob' ? glob(job.input, walk) : grep(job.input, walk)
   const more = (): string => 'There are more. Narrow the search to see them.'
   const text = boundedLines(after(offset ?? 0, lines), Math.min(limit || MAX_RESULTS, MAX_RESULTS), more)
-  return [text || 'Nothing matches.', ...walk.passedOver()].join('\n')
+  const nothing = offset ? `Nothing matches past offset ${offset}.` : 'Nothing matches.'
+  return [text || nothing, ...walk.passedOver()].join('\n')
 }
 
 function* after(skipped: number, lines: Iterable<string>): Generator<string> {
@@ -69,25 +76,21 @@ function* glob({ pattern }: GlobInput, walk: Walk): Generator<string> {
   for (const { path } of walk.files((file) => matches(relative(walk.start, file)), rest, depth)) yield walk.shown(path)
 }
 
-function expressionOf({ pattern, multiline, '-i': anyCase }: GrepInput): RegExp {
-  const [, inline = '', body = ''] = /^(?:\(\?([ims]+)\))?(.*)$/s.exec(pattern) ?? []
-  const source = body.replace(/\[:(\w+):\]/g, (all, name) => CLASSES[name] ?? all).replaceAll('(?P<', '(?<')
-  const flags = [inline, anyCase ? 'i' : '', multiline ? 'gms' : '', /\\p\{/i.test(source) ? 'u' : '']
-  return new RegExp(source, [...new Set(flags.join(''))].join(''))
-}
-
 function fileFilter({ glob, type }: GrepInput, walk: Walk): (file: string) => boolean {
-  const language = type && (TYPE_NAMES[type] ?? type)
+  const language = type && (TYPE_NAMES[type.toLowerCase()] ?? type.toLowerCase().replace(/^\*?\./, ''))
   const endings = language && (TYPES[language] ?? language).split(',')
   const globs = (glob ? [glob, ...glob.split(/[\s,]+(?![^{]*\})/)] : []).filter(Boolean).map((text) => {
     const matches = globMatcher(text.replace(/^!?(\.\/)?/, ''))
     const fits = (file: string): boolean =>
-      (text.includes('/') ? [walk.shown(file), relative(walk.start, file), file] : [basename(file)]).some(matches)
+      (text.includes('/')
+        ? [walk.shown(file), `/${walk.shown(file)}`, relative(walk.start, file), file]
+        : [basename(file)]
+      ).some(matches)
     return { excludes: text.startsWith('!'), fits }
   })
   const [excluding, including] = [true, false].map((kind) => globs.filter(({ excludes }) => excludes === kind))
   return (file) =>
-    (!endings || endings.some((ending) => file.endsWith(`.${ending}`))) &&
+    (!endings || endings.some((ending) => file.toLowerCase().endsWith(`.${ending}`))) &&
     !excluding?.some(({ fits }) => fits(file)) &&
     (!including?.length || including.some(({ fits }) => fits(file)))
 }
@@ -97,7 +100,9 @@ function* grep(input: GrepInput, walk: Walk): Generator<string> {
   const isFolder = statSync(walk.start).isDirectory()
   const [before, behind] = [input['-B'] ?? input['-C'] ?? 0, input['-A'] ?? input['-C'] ?? 0]
   const alone = [{ path: walk.start, real: walk.start }]
+  let hasFiles = false
   for (const { path, real } of isFolder ? walk.files(fileFilter(input, walk), input.glob ?? '') : alone) {
+    hasFiles = true
     let lines: string[]
     try {
       lines = linesOf(readBytes(real, MAX_SEARCHED_BYTES))
@@ -121,6 +126,8 @@ function* grep(input: GrepInput, walk: Walk): Generator<string> {
       }
     }
   }
+  // Otherwise a type that is not known here would read as code that is not there.
+  if (!hasFiles && (input.type || input.glob)) yield 'No file has that type or fits that glob, so none was searched.'
 }
 
 /** For each line that matches, where in it. A global expression is one that may span lines. */
@@ -133,10 +140,13 @@ function matchingLines(lines: string[], expression: RegExp): Map<number, number>
     }
     return found
   }
+  const text = lines.map((line) => `${line}\n`).join('')
   let [line, lineStart] = [0, 0]
-  for (const { index, 0: match } of lines.join('\n').matchAll(expression)) {
+  for (const { index, 0: match } of text.matchAll(expression)) {
+    if (index === text.length) break
     for (; index > lineStart + (lines[line] as string).length; line++) lineStart += (lines[line] as string).length + 1
-    for (const more of match.split('\n').keys()) found.set(line + more, more === 0 ? index - lineStart : 0)
+    for (const more of match.replace(/\n$/, '').split('\n').keys())
+      found.set(line + more, more === 0 ? index - lineStart : 0)
   }
   return found
 }

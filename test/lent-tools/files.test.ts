@@ -228,6 +228,34 @@ it("takes Grep's options as Claude Code's models write them", async () => {
   ])
 })
 
+it('finds what ripgrep would, and says why when it looked at nothing', async () => {
+  const { use } = await project({
+    'a.py': 'def größe(x):\n  привет = {a-b}\neval(\r x)\nlast\n',
+    'empty.py': '',
+    'src/RUN.SH': 'marker',
+  })
+  const cases = [
+    [{ pattern: 'def \\w+\\(' }, 'a.py:1'],
+    [{ pattern: 'def [\\w-]+\\(' }, 'a.py:1'],
+    [{ pattern: '\\bпривет\\b' }, 'a.py:2'],
+    [{ pattern: '\\p{Cyrillic}+ \\= {a\\-b}' }, 'a.py:2'],
+    [{ pattern: '\\pL\\x{df}' }, 'a.py:1'],
+    [{ pattern: '[]{]a' }, 'a.py:2'],
+    [{ pattern: '\\<last\\>' }, 'a.py:4'],
+    [{ pattern: '\\Alast\\z' }, 'a.py:4'],
+    [{ pattern: 'eval\\(.*x' }, 'a.py:3'],
+    [{ pattern: 'x\\):\\n\\s+пр' }, 'a.py:1 a.py:2'],
+    [{ pattern: 'last\\n|\\A$', multiline: true }, 'a.py:4'],
+    [{ pattern: 'marker', type: 'bash' }, 'src/RUN.SH:1'],
+    [{ pattern: 'marker', glob: '/src/*' }, 'src/RUN.SH:1'],
+    [{ pattern: 'marker', type: 'scripts' }, 'No file has that type or fits that glob, so none was searched.'],
+    [{ pattern: 'marker', offset: 1 }, 'Nothing matches past offset 1.'],
+  ]
+  const { results } = await use(cases.map(([input]) => call('Grep', input)))
+  const places = (text) => text.match(/^[\w/.]+:\d+/gm)?.join(' ') ?? text
+  expect(results.map(places)).toEqual(cases.map(([, found]) => found))
+})
+
 it("edits a notebook's cells", async () => {
   const cell = (id, source) => ({ id, cell_type: 'code', source, metadata: {}, execution_count: 1, outputs: ['old'] })
   const { use, text } = await project({
