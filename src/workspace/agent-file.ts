@@ -8,7 +8,11 @@ import { deniedTools, grantedTools } from './tool-list.js'
 const RESTRICTIONS = {
   disallowedtools: /^[ \t]*["']?disallowed[-_ ]?tools["']?[ \t]*[:=]/im,
   tools: /^tools[ \t]*=/im,
+  // Not inside a block of text, where a description may well give it as an example.
+  isolation: /(?:^|(?<=^[\w-]+:[ \t]*[^\s|>].*\n)[ \t]+)isolation[ \t]*[:=][ \t]*["'`]?worktree/im,
 }
+/** It may belong to the field above it, so it is only named. */
+const INDENTED_LIMIT = /^[ \t]+(tools|maxTurns|permissionMode|isolation)[ \t]*:/gim
 const READ = ['name', 'description', 'tools', 'disallowedtools', 'model', 'effort', 'maxturns', 'isolation']
 /** How lines begin in the examples of a description that is not YAML. */
 const IN_EXAMPLES = ['user', 'assistant', 'context', 'commentary', 'example', 'examples']
@@ -48,7 +52,13 @@ export function parseAgentFile(fileText: string, fallbackName: string): AgentDef
     if (key === 'maxturns') return hasTurnLimit
     return READ.includes(key) && (key === 'tools' || typeof field.value === 'string')
   }
-  const ignored = [...new Set(fields.filter((field) => !isUsed(field)).map(({ key }) => key))]
+  const indented = [...frontMatter.matchAll(INDENTED_LIMIT)].map(([, key = '']) => key)
+  const ignored = [
+    ...new Set([
+      ...fields.filter((field) => !isUsed(field)).map(({ key }) => key),
+      ...indented.filter((key) => named(plain(key)).length === 0).map((key) => `${key}, which is indented`),
+    ]),
+  ]
 
   const definition: AgentDefinition = {
     name: word('name') ?? fallbackName,

@@ -93,6 +93,14 @@ describe('agent definitions', () => {
     expect((await runDefined('isolation: worktree', writing)).error.message).toContain('needs a git repository')
   })
 
+  test('a limit that is indented into the field above is not lost in silence', async () => {
+    const isolated = await runDefined('description: Edits\n  isolation: worktree', writing)
+    expect([isolated.status, isolated.requests]).toEqual(['failed', []])
+    const { warnings } = await runDefined('description: Reads\n  tools: Read', writing)
+    expect(warnings.join()).toContain('tools, which is indented')
+    expect((await runDefined('description: |\n  Pass it\n  isolation: worktree')).status).toBe('completed')
+  })
+
   test.each(['permissionMode: plan', 'disallowedTools: `Write`, `Edit`, `Notebook*`'])(
     '%s leaves only reading',
     async (fields) => {
