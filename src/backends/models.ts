@@ -1,4 +1,4 @@
-import type { Backend } from '../contract/backend.js'
+import type { Backend, BackendTraits } from '../contract/backend.js'
 import { AgentError } from '../contract/errors.js'
 import { printableLine } from '../contract/text.js'
 import { ALIASES, type Dialect, TIERS, type Tier } from './dialects.js'
@@ -46,8 +46,20 @@ export function withModelNames(
       context,
     )
   }
-  named.traits = backend.traits
+  named.traits = renamingModels(backend.traits, (model) => chooseModel(model, names).value)
   return named
+}
+
+/** For a wrapper that changes a request's model: the same traits, whose `preflight` is told the models as changed. */
+export function renamingModels(
+  traits: BackendTraits | undefined,
+  rename: (model: string | undefined) => string | undefined,
+): BackendTraits | undefined {
+  if (!traits?.preflight) return traits
+  return {
+    ...traits,
+    preflight: (run) => traits.preflight?.(run.models ? { ...run, models: run.models.map(rename) } : run),
+  }
 }
 
 /** For calls that name no model. If the provider lacks the operator's default, all of them would fail, so the run stops. */

@@ -5,7 +5,7 @@ import { printableLine } from '../contract/text.js'
 import { acpCommand } from './acp/command.js'
 import { providerVariables } from './api/endpoint.js'
 import type { BackendConfig, RouteSettings } from './config.js'
-import { type ModelMaps, onDefaultModel } from './models.js'
+import { type ModelMaps, onDefaultModel, renamingModels } from './models.js'
 import { BACKEND_NAMES, type BackendName } from './names.js'
 import { type Route, routedBackend } from './router.js'
 
@@ -51,7 +51,7 @@ export async function loadBackend(config: BackendConfig): Promise<Backend> {
   if (model === undefined) return backend
   const withDefault: Backend = (request, context) =>
     request.model === undefined ? onDefaultModel(backend)({ ...request, model }, context) : backend(request, context)
-  withDefault.traits = backend.traits
+  withDefault.traits = renamingModels(backend.traits, (asked) => asked ?? model)
   return withDefault
 }
 

@@ -11,12 +11,24 @@ export interface Route {
 
 /** One back end made of several. The model alone decides the route, so every try of a call goes to the same one. */
 export function routedBackend(main: Backend, routes: readonly Route[]): Backend {
+  const routeOf = (model: string | undefined): Route | undefined =>
+    model === undefined ? undefined : findRoute(routes, model.toLowerCase())
   const routed: Backend = (request, context) => {
-    const route = request.model === undefined ? undefined : findRoute(routes, request.model.toLowerCase())
+    const route = routeOf(request.model)
     return route ? route.backend({ ...request, model: route.model ?? request.model }, context) : main(request, context)
   }
   const backends = new Set([main, ...routes.map((route) => route.backend)])
-  routed.traits = combineTraits([...backends].map((backend) => backend.traits ?? {}))
+  routed.traits = {
+    ...combineTraits([...backends].map((backend) => backend.traits ?? {})),
+    async preflight(run) {
+      for (const backend of backends) {
+        const own = run.models?.filter((model) => (routeOf(model)?.backend ?? main) === backend)
+        await backend.traits?.preflight?.(
+          own ? { ...run, models: own.map((model) => routeOf(model)?.model ?? model) } : run,
+        )
+      }
+    },
+  }
   return routed
 }
 
@@ -42,9 +54,6 @@ function combineTraits(all: readonly BackendTraits[]): BackendTraits {
     borrowsTools: all.every((traits) => traits.borrowsTools),
     promptCache: all.every((traits) => traits.promptCache),
     measures: { tokens: measured('tokens'), cost: measured('cost') },
-    async preflight(run) {
-      for (const traits of all) await traits.preflight?.(run)
-    },
     async close() {
       await Promise.all(all.map((traits) => traits.close?.()))
     },

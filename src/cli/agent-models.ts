@@ -1,5 +1,6 @@
 // Chooses each agent's model and effort in Claude Code's order for subagents. It stands in front of the back end, as
 // `--model` does, so a call's key is what the script asked for and a stored run resumes whatever is set.
+import { renamingModels } from '../backends/models.js'
 import type { AgentRequest, Backend } from '../contract/backend.js'
 import { printableLine } from '../contract/text.js'
 import { EFFORTS, type ModelChoices } from '../workspace/settings/schema.js'
@@ -8,7 +9,10 @@ const unlessInherited = (name: string | undefined): string | undefined =>
   name?.toLowerCase() === 'inherit' ? undefined : name
 
 /** `undefined` leaves it to `--model` and then to the back end, which stand for Claude Code's main conversation. */
-function modelFor({ model, definition }: AgentRequest, choices: ModelChoices): string | undefined {
+function modelFor(
+  { model, definition }: Pick<AgentRequest, 'model' | 'definition'>,
+  choices: ModelChoices,
+): string | undefined {
   const forced = unlessInherited(choices.workflowSubagentModel)
   const usual = unlessInherited(choices.subagentModel)
   if (forced !== undefined || choices.subagentModelForce) return forced ?? usual
@@ -37,9 +41,11 @@ function effortFor(
 
 export function withModelChoices(backend: Backend, choices: ModelChoices = {}): Backend {
   if (Object.values(choices).every((value) => value === undefined)) return backend
+  const ifAvailable = (model: string | undefined): string | undefined =>
+    model === undefined || isAvailable(model, choices) ? model : undefined
   const choosing: Backend = (request, context) => {
     const chosen = modelFor(request, choices)
-    const model = chosen === undefined || isAvailable(chosen, choices) ? chosen : undefined
+    const model = ifAvailable(chosen)
     const effort = effortFor(request, choices)
     const tell = (what: string, asked: string | undefined, given: string | undefined): void => {
       if (asked === undefined || asked === given) return
@@ -50,5 +56,6 @@ export function withModelChoices(backend: Backend, choices: ModelChoices = {}): 
     tell('effort', request.effort, effort)
     return backend({ ...request, model, effort }, context)
   }
-  return Object.assign(choosing, { traits: backend.traits })
+  const traits = renamingModels(backend.traits, (model) => ifAvailable(modelFor({ model }, choices)))
+  return Object.assign(choosing, { traits })
 }

@@ -159,8 +159,11 @@ export interface BackendTraits {
   borrowsTools?: boolean
   /** It makes worktrees itself and returns `patch`, as one that runs agents elsewhere must. */
   ownWorktrees?: boolean
-  /** Called before each run. A throw refuses the run with that message: a missing program, or a policy that it cannot enforce. */
-  preflight?(run: { policy: Policy; cwd: string }): void | Promise<void>
+  /**
+   * Called before each run. A throw refuses the run with that message: a missing program, or a policy that it cannot enforce.
+   * Under a cap on cost, `models` has those that the script's text shows, with `undefined` for a call that names none.
+   */
+  preflight?(run: { policy: Policy; cwd: string; models?: (string | undefined)[] }): void | Promise<void>
   /** Ends what the back end keeps between calls. Its maker calls this; a run never does. */
   close?(): Promise<void>
 }

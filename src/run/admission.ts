@@ -10,7 +10,7 @@ const ALL_LAYERS: ContainmentLayer[] = ['isolate', 'process', 'memory-cap', 'bub
 /** Throws if the back end cannot do what the plan needs. */
 export async function preflight(
   { backend, runsDir }: Pick<RunOptions, 'backend' | 'runsDir'>,
-  { limits, policy, phases = {}, cwd }: RunPlan,
+  { limits, policy, phases = {}, cwd, script, children }: RunPlan,
 ): Promise<void> {
   const { tokens, cost } = backend.traits?.measures ?? {}
   const unit =
@@ -27,11 +27,22 @@ export async function preflight(
   // A phase's denial, or its wall in place of an open shell, asks more of a back end than the run's policy does.
   const policies = new Map([policy, ...Object.values(phases)].map((each) => [JSON.stringify(each), each]))
   for (const each of policies.values()) requireEnforceable(backend.traits ?? {}, each)
+  const models = limits.costUsd !== undefined && { models: knownModels([script, ...children]) }
   try {
-    for (const each of policies.values()) await backend.traits?.preflight?.({ policy: each, cwd })
+    for (const each of policies.values()) await backend.traits?.preflight?.({ policy: each, cwd, ...models })
   } catch (cause) {
     throw cause instanceof CordonError ? cause : new CordonError('backend-setup', messageOf(cause), { cause })
   }
+}
+
+/** An agent type may bring a model of its own, so its calls are left to the run. */
+function knownModels(scripts: RunPlan['script'][]): (string | undefined)[] {
+  const sites = scripts.flatMap(({ report }) => report.agents)
+  const models = sites.flatMap(({ options: { model, agentType }, openOptions }): (string | undefined)[] => {
+    if (openOptions || agentType !== undefined) return []
+    return model === undefined ? [undefined] : (/^['"`]([^'"`$\\]+)['"`]$/.exec(model)?.slice(1) ?? [])
+  })
+  return [...new Set(models)]
 }
 
 export async function seekApproval({ approve }: RunOptions, plan: RunPlan): Promise<void> {

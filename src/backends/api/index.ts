@@ -8,9 +8,11 @@ import { DIALECTS } from '../dialects.js'
 import { type ModelMaps, withModelNames } from '../models.js'
 import { askingAgainIfEmpty } from '../shared/answers.js'
 import { canCarryOn } from '../shared/passing-faults.js'
+import { requirePrices } from '../shared/prices.js'
 import { hasWork } from './compaction.js'
 import { converse } from './conversation.js'
 import { type Env, findEndpoint } from './endpoint.js'
+import { UNNAMED_MODEL } from './failure.js'
 import { loadProvider, type ProviderClient } from './providers.js'
 
 /** The `api` back end's settings, and its names for models. */
@@ -57,7 +59,11 @@ export function apiBackend({ env = process.env, passEnv, models, efforts, ...set
     measures: {
       tokens: endpoint.provider === 'compatible' ? undefined : true,
     },
-    preflight: async (run) => void (await Promise.all([loadClient(), checkTools(run, tools)])),
+    async preflight(run) {
+      await Promise.all([loadClient(), checkTools(run, tools)])
+      const named = run.models?.map((model) => model ?? UNNAMED_MODEL)
+      await requirePrices(named, { prices: settings.prices, baseUrl: endpoint.baseUrl })
+    },
     close: async () => void (await connection.close()),
   }
   return withModelNames(askingAgainIfEmpty(Object.assign(backend, { traits })), DIALECTS[endpoint.provider], {

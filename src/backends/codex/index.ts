@@ -4,6 +4,7 @@ import { DIALECTS } from '../dialects.js'
 import { withModelNames } from '../models.js'
 import { askingAgainIfEmpty } from '../shared/answers.js'
 import { conversingBackend } from '../shared/conversations.js'
+import { requirePrices } from '../shared/prices.js'
 import { type AgentCli, type CliOptions, programFinder } from '../shared/program.js'
 import { startingOver } from '../shared/starting-over.js'
 import { startServer } from './launch.js'
@@ -24,7 +25,12 @@ export function codexBackend(options: CliOptions = {}): Backend {
     borrowsTools: true,
     promptCache: true,
     measures: { tokens: true },
-    preflight: async (run) => void (await Promise.all([findCodex(run.cwd), checkTools(run, options)])),
+    async preflight(run) {
+      await Promise.all([findCodex(run.cwd), checkTools(run, options)])
+      // Codex tells its default model only once a thread has started.
+      const named = run.models?.filter((model) => model !== undefined)
+      await requirePrices(named, { prices: options.prices })
+    },
     // It keeps nothing between calls, but its callers were told to end it.
     close: async () => {},
   }

@@ -1,7 +1,7 @@
 // What a model's turn costs. The list ships in @pydantic/genai-prices, which fetches only when `updatePrices` tells it
 // how. Nothing here calls that.
 import type { AgentRequest, BackendContext } from '../../contract/backend.js'
-import { AgentError } from '../../contract/errors.js'
+import { AgentError, CordonError } from '../../contract/errors.js'
 import { printableLine } from '../../contract/text.js'
 import { addUsage, totalTokens, type Usage } from '../../contract/usage.js'
 import type { Price } from '../config.js'
@@ -73,10 +73,23 @@ function costAt(price: Price, usage: Usage, ttl: PriceSource['ttl']): number | u
   return Number.isNaN(cost) ? undefined : cost / 1e6
 }
 
+const unpriced = (model: string): string =>
+  `The cap on cost cannot be held: no price is known for "${printableLine(model, 80)}", or for a kind of token that it uses. Give it under "prices" in settings, or use --max-tokens.`
+
+/**
+ * Refuses a run that names a model with no price. An operator who has given prices may know that a call is never made,
+ * so that run is left to `haltUnpriced`.
+ */
+export async function requirePrices(models: string[] | undefined, source: PriceSource): Promise<void> {
+  if (Object.keys(source.prices ?? {}).length > 0) return
+  for (const model of models ?? [])
+    if (!(await findPricer(model, source))) throw new CordonError('cap-unmeasurable', unpriced(model))
+}
+
 /** Stops a run that has a cap on cost, before it spends what it cannot count. */
 export function haltUnpriced(model: string, { allowance }: AgentRequest, { report }: BackendContext): void {
   if (allowance?.costUsd === undefined) return
-  const message = `The cap on cost cannot be held: no price is known for "${printableLine(model, 80)}", or for a kind of token that it uses. Give it under "prices" in settings, or use --max-tokens.`
+  const message = unpriced(model)
   report({ type: 'halt', code: 'cap-unmeasurable', message })
   throw new AgentError('setup', message)
 }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { describe, expect, it } from 'vitest'
+import { describe, expect, it, onTestFinished, vi } from 'vitest'
+import { loadBackend } from '../../../src/backends/registry.js'
 import { writeFiles } from '../../support/cli.js'
 import { byTurn, inOrder, type ModelRequest } from '../../support/fake-model/index.js'
 import { finishRun } from '../../support/run.js'
@@ -97,10 +98,10 @@ describe('a server that drops what passes its context', () => {
 })
 
 describe.each(PROVIDERS)('a cap on cost, on %s,', (provider) => {
-  const capped = async (model: string) => {
+  const capped = async (model: string, written = `'${model}'`) => {
     const world = await apiWorld(provider)
-    const options = { backend: world.backend, cwd: world.cwd, limits: { costUsd: 5 } }
-    return { ...(await finishRun(`return agent('A', { model: '${model}' })`, options)), sent: world.model.requests }
+    const options = { backend: world.backend, cwd: world.cwd, limits: { costUsd: 5 }, args: model }
+    return { ...(await finishRun(`return agent('A', { model: ${written} })`, options)), sent: world.model.requests }
   }
 
   it('needs no prices for a well-known model', async () => {
@@ -108,10 +109,32 @@ describe.each(PROVIDERS)('a cap on cost, on %s,', (provider) => {
     expect([run.status, run.usage.costUsd > 0]).toEqual(['completed', true])
   })
 
-  it('spends nothing on a model that has no price', async () => {
-    expect(await capped('my-model')).toMatchObject({
+  it.each([
+    ['refused', "'my-model'"],
+    ['stopped', 'args'],
+  ])('is %s, with nothing spent, for a model with no price that is written %s', async (status, written) => {
+    expect(await capped('my-model', written)).toMatchObject({
+      status,
       error: { code: 'cap-unmeasurable', message: expect.stringContaining('my-model') },
       sent: [],
     })
   })
+})
+
+it.each([
+  ['--model', { model: 'my-model' }, undefined, 'refused'],
+  ['a name that is mapped to it', { models: { api: { opus: 'my-model' } } }, 'opus', 'refused'],
+  ['a route to it', { routes: { fast: { backend: 'api', model: 'my-model' } } }, 'fast', 'refused'],
+  ['a name that is mapped from it', { models: { api: { 'my-model': 'gpt-4o' } } }, 'my-model', 'completed'],
+  ['a route from it', { routes: { 'my-*': { backend: 'api', model: 'gpt-4o' } } }, 'my-model', 'completed'],
+  ['a --model that no call uses', { model: 'my-model' }, 'gpt-4o', 'completed'],
+])('a cap on cost follows a model with no price through %s', async (_, config, model, status) => {
+  const world = await apiWorld('compatible')
+  vi.stubEnv('DUMMY_KEY', 'dummy-key')
+  onTestFinished(() => void vi.unstubAllEnvs())
+  const api = { provider: 'compatible', baseUrl: world.model.url, apiKeyEnv: 'DUMMY_KEY' }
+  const backend = await loadBackend({ name: 'api', api, ...config })
+  const options = { backend, cwd: world.cwd, limits: { costUsd: 5 } }
+  expect((await finishRun(`return agent('A', ${JSON.stringify({ model })})`, options)).status).toBe(status)
+  await backend.traits.close()
 })
