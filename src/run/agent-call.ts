@@ -217,9 +217,12 @@ export class AgentCall {
       case 'rate-limit':
       case 'overloaded':
       case 'unreachable':
-        gate.refused(status, message, round, retryAfterMs)
+        // A shortage on this machine says nothing about the provider, and has a count of its own.
+        if (this.run.capacity?.fellShort(this.spec.request)) this.notBefore = performance.now() + (retryAfterMs ?? 0)
+        else gate.refused(status, message, round, retryAfterMs)
         break
       default:
+        if (status === 'failed') gate.rejections.failed(this.spec.request.prompt, message)
         return failed(status, message)
     }
     if (gate.closed) return undefined
@@ -237,6 +240,7 @@ export class AgentCall {
    * not count, or an agent that starts over and always fails at the same point would be paid for without end.
    */
   private served(): void {
+    this.run.gate.rejections.served()
     if (++this.turns.now <= this.turns.most) return
     this.turns.most = this.turns.now
     this.spent.serverErrors = this.spent.stalled = 0

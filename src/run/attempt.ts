@@ -163,6 +163,8 @@ export class Attempt {
     const timer = timeoutMs && setTimeout(() => conductor.end(outOfTime(timeoutMs)), timeoutMs)
     const ending = await conductor.ending
     clearTimeout(timer)
+    const refusing = ending.status !== 'stopped' && gate.rejections.verdict(this.recorder.state.counts.reused > 0)
+    if (refusing) return { ...ending, status: 'stopped', error: refusing }
     // Whoever set a cap must hear that it was reached, even by the last turn. The result is not thrown away for that.
     if (ending.status !== 'completed' || !gate.capped) return ending
     const { code, message } = gate.capped

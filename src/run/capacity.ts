@@ -13,7 +13,7 @@ const RESERVED_DESCRIPTORS = 48
 /** An agent's pipes or socket, and those of a tool that it runs. */
 const AGENT_DESCRIPTORS = { localProcess: 8, other: 4 }
 const TRIES_ALONE = 4
-const RETRY_MS = 250
+const RETRY_MS = 400
 const LOOK_MS = 50
 /** A shortage may pass, so the number that run at once doubles after this long without one. */
 const RECOVERY_MS = 60_000
@@ -29,6 +29,8 @@ export class Capacity {
   private shortage: { fitted: number; at: number } | undefined
   private running = 0
   private failedAlone = 0
+  /** The agents whose last try met a shortage. */
+  private readonly short = new Set<number>()
 
   constructor(
     private readonly backend: Backend,
@@ -49,6 +51,7 @@ export class Capacity {
 
   /** Calls the back end once there is room. */
   readonly call = async (request: AgentRequest, context: BackendContext): Promise<AgentReply> => {
+    this.short.delete(request.agentId)
     if (this.running >= this.slots) await this.waitForRoom(context)
     if (++this.running === this.ceiling && this.ceiling < this.concurrency) {
       const most = count(this.ceiling, 'agent')
@@ -59,10 +62,15 @@ export class Capacity {
       this.failedAlone = 0
       return reply
     } catch (thrown) {
-      throw this.judge(thrown)
+      throw this.judge(thrown, request)
     } finally {
       this.running--
     }
+  }
+
+  /** Whether the `overloaded` that ended this agent's last try was the machine's. */
+  fellShort({ agentId }: Pick<AgentRequest, 'agentId'>): boolean {
+    return this.short.has(agentId)
   }
 
   private async waitForRoom({ signal, report }: BackendContext): Promise<void> {
@@ -75,7 +83,7 @@ export class Capacity {
     }
   }
 
-  private judge(thrown: unknown): unknown {
+  private judge(thrown: unknown, { agentId }: AgentRequest): unknown {
     const { kind = 'failed', usage, patch } = Object(thrown) as Partial<AgentError>
     const message = messageOf(thrown).replace(/\.$/, '')
     const resource = kind === 'failed' || kind === 'setup' ? shortageIn(message) : undefined
@@ -83,10 +91,11 @@ export class Capacity {
     const fault = (as: AgentErrorKind, text: string): AgentError =>
       Object.assign(new AgentError(as, text, { usage, retryAfterMs: RETRY_MS }), { patch })
     const short = `This machine is short of ${resource}`
-    if (this.slots === 1 && this.running === 1 && ++this.failedAlone >= TRIES_ALONE)
+    if (this.shortage?.fitted === 1 && this.running === 1 && ++this.failedAlone >= TRIES_ALONE)
       return fault('setup', `${short} (${message}). ${FIXES[resource]}`)
     this.shortage = { fitted: Math.max(1, Math.min(this.slots, Math.floor(this.running / 2))), at: performance.now() }
     this.warn(`${short}, so fewer agents run at once. ${FIXES[resource]} to run more.`)
+    this.short.add(agentId)
     return fault('overloaded', `${short} (${message}).`)
   }
 

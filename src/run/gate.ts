@@ -6,6 +6,7 @@ import { addUsage, totalTokens, type Usage } from '../contract/usage.js'
 import { Backoff } from './backoff.js'
 import { type Caps, leftOf, reachedCap, unmeasurableCap } from './caps.js'
 import type { Recorder } from './recorder.js'
+import { Rejections } from './rejections.js'
 
 /** A timer stands still while the machine sleeps, so a wait for a time of day looks at the clock this often. */
 const LONGEST_SLEEP_MS = 30_000
@@ -13,6 +14,7 @@ const LONGEST_SLEEP_MS = 30_000
 /** What every try passes before it starts: the pause, the shared back-off, and the caps on tokens and cost. */
 export class Gate {
   readonly backoff: Backoff
+  readonly rejections = new Rejections()
   /** Why no more tries start. Those that are running finish, since they are paid for, and then the run stops. */
   closed: RunError | undefined
   /** The cap that has been reached. Running tries then end too, each before its next model turn. */

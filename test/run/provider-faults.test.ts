@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, it } from 'vitest'
 import { AgentError } from '../../src/contract/errors.js'
 import { Backoff } from '../../src/run/backoff.js'
@@ -171,5 +172,39 @@ describe('stalls', () => {
       return request.try === 1 ? new Promise(() => {}) : { text: 'ok', usage: { inputTokens: 12 } }
     }
     expect((await finishRun("return agent('A', { stallMs: 20 })", { backend })).usage).toEqual({ inputTokens: 22 })
+  })
+})
+
+describe('a refusal in words that are not known', () => {
+  const fanOut = (size) => `return parallel(Array.from({ length: ${size} }, (_, n) => () => agent('p' + n)))`
+  const refusing =
+    (isRefused, words = (id) => `HTTP 400: Your tenancy has lapsed (req_${id}x)`) =>
+    async (request) => {
+      if (isRefused(request.agentId)) throw new AgentError('failed', words(request.agentId))
+      await sleep(20)
+      return echo(request)
+    }
+
+  it('stops a run that got nothing else, and its resume asks again', async () => {
+    const runsDir = tempDir()
+    const first = await finishRun(fanOut(3), { backend: refusing(() => true), runsDir })
+    expect(first).toMatchObject({ status: 'stopped', error: { code: 'provider-refusing' } })
+    expect(first.error.message).toContain('tenancy has lapsed')
+    const second = await finishRun(fanOut(3), { runsDir, resume: first.runId })
+    expect(second).toMatchObject({ status: 'completed', agents: { live: 3, failed: 0 } })
+  })
+
+  it.each([
+    ['stopped', 'a script that throws on the nulls', `${fanOut(3)}.then(([first]) => first.length)`, () => true],
+    ['stopped', 'every prompt from half-way on', fanOut(14), (id) => id >= 4, undefined, 1],
+    ['completed', 'a few last prompts', fanOut(8), (id) => id >= 4, undefined, 1],
+    ['completed', 'prompts that are refused before another is answered', fanOut(12), (id) => id > 0],
+    ['completed', 'one prompt, asked often', "for (const _ of [1, 2, 3]) await agent('p')", () => true],
+    ['completed', 'prompts with a fault each', fanOut(3), () => true, (id) => `HTTP 400: bad ${'abc'[id]}`],
+    ['completed', 'prompts that are too long', fanOut(3), () => true, () => 'HTTP 400: prompt is too long'],
+    ['completed', 'a program that fails', fanOut(3), () => true, () => 'The command exited with status 1'],
+  ])('ends as %s with %s', async (status, _, script, isRefused, words = undefined, concurrency = 16) => {
+    const run = await finishRun(script, { backend: refusing(isRefused, words), limits: { concurrency } })
+    expect(run.status).toBe(status)
   })
 })

@@ -58,7 +58,9 @@ test.each([
       running--
     }
   }
-  const { result, warnings } = await finishRun(fanOut(20), { backend })
+  const { result, warnings, of } = await finishRun(fanOut(20), { backend })
+  // That event says that the run waits for the provider.
+  expect(of('backoff')).toEqual([])
   expect(result).toEqual(Array(20).fill('ok'))
   expect(warnings).toEqual([expect.stringContaining(`short of ${resource}`)])
 })

@@ -36,9 +36,11 @@ export function turnFailure(
 ): AgentError {
   const { message, additionalDetails, codexErrorInfo: info } = error
   const body = [!message.startsWith('Reconnecting') && message, additionalDetails].filter(Boolean).join(' ')
-  const status = typeof info === 'string' ? undefined : Object.values(info ?? {})[0]?.httpStatusCode
+  const told = typeof info === 'string' ? undefined : Object.values(info ?? {})[0]?.httpStatusCode
+  // Codex passes on the body of a 400 as it came, and leaves out the status.
+  const status = told ?? (/^\s*\{\s*"error"/.test(body) ? 400 : undefined)
   const reason = INCOMPLETE.exec(body)?.[1]
-  const read = (reason && stopFailure(reason, '')) || httpError({ status: status ?? undefined, body })
+  const read = (reason && stopFailure(reason, '')) || httpError({ status, body })
   const named = typeof info === 'string' ? BY_NAME[info] : undefined
   const kind = named ?? (SERVER_ERROR.test(body) ? 'server-error' : read.kind)
   const waitMs = kind === 'quota' ? (waits.resetMs ?? resetInWords(body)) : waits.retryMs
