@@ -1,5 +1,4 @@
-import type { Server } from '@modelcontextprotocol/sdk/server/index.js'
-import type { ElicitRequestFormParams } from '@modelcontextprotocol/sdk/types.js'
+import type { ElicitRequestFormParams, Server } from '@modelcontextprotocol/server'
 import { rehearse } from '../cli/approval/rehearse.js'
 import { renderPlan, renderSources } from '../cli/approval/render-plan.js'
 import { printableLine } from '../contract/text.js'

@@ -1,7 +1,7 @@
 // What a call gives back. Some clients show a model only the text and some only the structured content, so both say all.
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js'
+import type { CallToolResult } from '@modelcontextprotocol/server'
 import { outcomeOfFault } from '../cli/exit.js'
 import { messageOf } from '../contract/errors.js'
 import type { Outcome } from '../contract/outcome.js'

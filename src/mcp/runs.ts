@@ -1,4 +1,4 @@
-import type { Server } from '@modelcontextprotocol/sdk/server/index.js'
+import type { Server } from '@modelcontextprotocol/server'
 import type { WorkflowToolInput } from '../authoring/tool.js'
 import { ensureRuntime } from '../cli/first-use.js'
 import { tell, warn } from '../cli/output.js'

@@ -1,6 +1,5 @@
-import { Server } from '@modelcontextprotocol/sdk/server/index.js'
-import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js'
-import { CallToolRequestSchema, ErrorCode, ListToolsRequestSchema, McpError } from '@modelcontextprotocol/sdk/types.js'
+import { ProtocolError, ProtocolErrorCode, Server } from '@modelcontextprotocol/server'
+import { StdioServerTransport } from '@modelcontextprotocol/server/stdio'
 import { warn } from '../cli/output.js'
 import { setUpRun } from '../cli/run-setup.js'
 import { withStopSignal } from '../cli/signals.js'
@@ -27,19 +26,18 @@ export async function serve(flags: ServerFlags, version: string): Promise<void> 
   const tools = serverTools(runs, flags, setup?.guideline)
 
   server.onerror = (error) => warn(messageOf(error))
-  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: tools.map(({ call, ...declared }) => declared) }))
-  server.setRequestHandler(CallToolRequestSchema, ({ params }, context) => {
+  server.setRequestHandler('tools/list', () => ({ tools: tools.map(({ call, ...declared }) => declared) }))
+  server.setRequestHandler('tools/call', ({ params }, context) => {
     const tool = tools.find(({ name }) => name === params.name)
-    if (!tool) throw new McpError(ErrorCode.InvalidParams, `There is no tool named ${params.name}.`)
-    return tool.call(params.arguments, context).catch(faultResult)
+    if (!tool) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool named ${params.name}.`)
+    return tool.call(params.arguments, context.mcpReq).catch(faultResult)
   })
 
   await withStopSignal(async (signal) => {
     const over = new Promise<unknown>((end) => {
+      // The transport closes when standard input ends or standard output breaks.
       server.onclose = () => end(undefined)
       signal.addEventListener('abort', end)
-      process.stdin.once('end', end).once('close', end)
-      process.stdout.once('error', end)
     })
     await server.connect(new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: MOST_MESSAGE_BYTES }))
     await over

@@ -1,4 +1,4 @@
-import type { CallToolResult, Tool } from '@modelcontextprotocol/sdk/types.js'
+import type { CallToolResult, Tool } from '@modelcontextprotocol/server'
 import * as z from 'zod'
 import { loadAuthoringGuide } from '../authoring/guide.js'
 import type { SizeGuideline } from '../authoring/size-guideline.js'

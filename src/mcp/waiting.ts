@@ -1,12 +1,11 @@
 // What a call does while its run goes on: it tells of progress, heeds a cancellation, and returns in time.
-import type { RequestHandlerExtra } from '@modelcontextprotocol/sdk/shared/protocol.js'
-import type { ServerNotification, ServerRequest } from '@modelcontextprotocol/sdk/types.js'
+import type { ServerContext } from '@modelcontextprotocol/server'
 import type { Outcome } from '../contract/outcome.js'
 import { count, printableLine } from '../contract/text.js'
 import type { RunState } from '../run/run-state.js'
 import type { LiveRun } from './runs.js'
 
-export type CallContext = RequestHandlerExtra<ServerRequest, ServerNotification>
+export type CallContext = ServerContext['mcpReq']
 
 const LOOK_MS = 100
 /** A client may reset its time-out on each notification, so one is sent even when nothing has changed. */
@@ -22,7 +21,7 @@ export function describeProgress({ agents, counts, started }: RunState): string 
 }
 
 /** Sends `describe()` as progress until the returned function is called, if the client asked for progress. */
-export function reportProgress({ _meta, sendNotification }: CallContext, describe: () => string): () => void {
+export function reportProgress({ _meta, notify }: CallContext, describe: () => string): () => void {
   const progressToken = _meta?.progressToken
   if (progressToken === undefined) return () => {}
   // The figure must rise with each notification, and no run knows its total, so it counts the notifications.
@@ -33,7 +32,7 @@ export function reportProgress({ _meta, sendNotification }: CallContext, describ
     if (message === last.message && performance.now() - sentAt < HEARTBEAT_MS) return
     last = { progress: last.progress + 1, message }
     sentAt = performance.now()
-    sendNotification({ method: 'notifications/progress', params: { progressToken, ...last } }).catch(() => {})
+    notify({ method: 'notifications/progress', params: { progressToken, ...last } }).catch(() => {})
   }, LOOK_MS)
   return () => clearInterval(timer)
 }
