@@ -8,7 +8,7 @@ const programs = fileURLToPath(new URL('test/tools/programs/path/bin', import.me
 export default defineConfig(({ mode }) => ({
   test: {
     // The slow tests are commands of their own, in package.json.
-    include: mode === 'slow' ? ['test/**/*.slow.ts'] : ['test/**/*.test.ts', 'test/**/*.test.tsx'],
+    include: mode === 'slow' ? ['test/**/*.slow.ts'] : ['test/**/*.test.ts'],
     // Tests start real processes, and no test measures speed: these only end a hang.
     testTimeout: 120_000,
     hookTimeout: 180_000,

@@ -26,9 +26,9 @@ const otherPackagesOnDemand = {
       if (kind === 'dynamic-import') return { path, external: true }
       return { errors: [{ text: `Import ${path} in one form to a line, so that it can load on demand.` }] }
     })
-    build.onLoad({ filter: /\.tsx?$/ }, async ({ path }) => {
+    build.onLoad({ filter: /\.ts$/ }, async ({ path }) => {
       const source = await readFile(path, 'utf8')
-      const { code } = await transform(source, { loader: path.endsWith('x') ? 'tsx' : 'ts', jsx: 'automatic' })
+      const { code } = await transform(source, { loader: 'ts' })
       return { contents: deferImports(code) }
     })
   },

@@ -43,7 +43,7 @@ function reach(files) {
 }
 
 test('no entry point reaches a front end, and the main one reaches no back end or settings', () => {
-  const FRONT_END = /^(src\/(cli|mcp|conformance)\/|(ink|react|commander|@modelcontextprotocol)\b)/
+  const FRONT_END = /^(src\/(cli|mcp|conformance)\/|(commander|@modelcontextprotocol)\b)/
   expect(reach(FILES)).toEqual(expect.arrayContaining(['src/backends/temporal/coordinator.ts', 'acorn']))
   expect(reach(FILES).filter((name) => FRONT_END.test(name))).toEqual([])
   expect(reach([packagePath('dist/index.js')]).filter((name) => /^src\/(backends|workspace)\//.test(name))).toEqual([])

@@ -15,11 +15,9 @@ export interface ViewOptions extends Omit<ViewActions, 'save'> {
   guideline?: SizeGuideline
 }
 
-/** Loads the layout library, and returns a function that opens the full-screen view. Refresh it when the story changes. */
+/** Loads the layout, and returns a function that opens the full-screen view. Refresh it when the story changes. */
 export async function loadProgressView(): Promise<(options: ViewOptions) => Screen> {
-  // Read once, on import: React's development build keeps a record of every render, and Ink picks colours by standard output.
-  const forImport = { NODE_ENV: 'production', FORCE_COLOR: hasColors() ? '1' : '0' }
-  const { drawFrame } = await withVariables(forImport, () => import('./view/frame.js'))
+  const { drawFrame } = await import('./view/frame.js')
 
   return ({ story, runDir, guideline, ...actions }) => {
     let largeWarning: string | undefined
@@ -35,23 +33,6 @@ export async function loadProgressView(): Promise<(options: ViewOptions) => Scre
     }
     const screen = openScreen(draw, (key) => controller.press(key))
     return screen
-  }
-}
-
-function hasColors(): boolean {
-  return !process.env.NO_COLOR && process.stderr.hasColors()
-}
-
-async function withVariables<Value>(variables: Record<string, string>, work: () => Promise<Value>): Promise<Value> {
-  const before = Object.keys(variables).map((name) => [name, process.env[name]] as const)
-  Object.assign(process.env, variables)
-  try {
-    return await work()
-  } finally {
-    for (const [name, value] of before) {
-      if (value === undefined) delete process.env[name]
-      else process.env[name] = value
-    }
   }
 }
 

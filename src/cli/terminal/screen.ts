@@ -20,11 +20,7 @@ export interface Screen {
   close(): void
 }
 
-/**
- * Takes over the terminal, on standard error, and writes the lines of each frame that changed.
- * Ink lays frames out but does not paint them: its painter erases the scrollback under a full-height frame,
- * and paints nothing where `CI` is set.
- */
+/** Takes over the terminal, on standard error, and writes the lines of each frame that changed. */
 export function openScreen(draw: (size: Size) => string, onKey: (key: Keystroke) => void): Screen {
   const { stderr } = process
   let shown: string[] = []

@@ -2,7 +2,8 @@ import { formatUsage } from '../../render/figures.js'
 import { agentFacts, toolCallLine, tryVerdict } from '../../report/agent-facts.js'
 import { type AgentStory, type RunStory, type TryStory, tally } from '../../report/run-story.js'
 import { valueText } from '../../report/shorten-events.js'
-import { DIM, formatElapsed, type Look, MARKS } from './look.js'
+import type { Look } from './layout.js'
+import { DIM, formatElapsed, MARKS } from './look.js'
 import type { Passage } from './reader.js'
 
 const heading = (text: string, look: Look = {}): Passage[] => [
@@ -41,7 +42,7 @@ function tryPassages(story: TryStory, number: number, now: number): Passage[] {
     ...heading(joined(`Try ${number}`, tryVerdict(story), elapsed, formatUsage(usage))),
     ...toolCalls.map((call) => ({ text: toolCallLine(call), look: call.denied ? MARKS.failed.look : undefined })),
     ...(ended?.text ? [{ text: ended.text, look: DIM }] : []),
-    ...(ended?.message ? [{ text: ended.message, look: { color: 'yellow' } }] : []),
+    ...(ended?.message ? [{ text: ended.message, look: { color: 'yellow' as const } }] : []),
   ]
 }
 

@@ -1,15 +1,14 @@
-import { Text } from 'ink'
-import type { ReactNode } from 'react'
 import { printableLine } from '../../../contract/text.js'
 import type { Controller } from '../controller.js'
 import { SaveDialog } from '../save-dialog.js'
-import { Cell, ROOMY, Row, Rule } from './look.js'
+import { cell, row, rule, type Span } from './layout.js'
+import { DIM, ROOMY } from './look.js'
 import { wrap } from './reader.js'
 
 /** A key, then what it does. */
 type Hint = `${string} ${string}` | false
 
-function hintRows(controller: Controller, roomy: boolean): [Hint[] | ReactNode, Hint[]] {
+function hintRows(controller: Controller, roomy: boolean): [Hint[] | Span, Hint[]] {
   const { dialog, question, navigation, story, actions } = controller
   if (dialog instanceof SaveDialog)
     return saveRows(dialog, printableLine(story.state.started?.meta.name ?? '', roomy ? 30 : 12))
@@ -51,15 +50,11 @@ function hintRows(controller: Controller, roomy: boolean): [Hint[] | ReactNode, 
   ]
 }
 
-function ask(words: string): ReactNode {
-  return (
-    <Text color="yellow" bold>
-      {words}
-    </Text>
-  )
+function ask(text: string): Span {
+  return { text, color: 'yellow', bold: true }
 }
 
-function saveRows({ scope, taken, saving }: SaveDialog, name: string): [ReactNode, Hint[]] {
+function saveRows({ scope, taken, saving }: SaveDialog, name: string): [Span, Hint[]] {
   if (saving) return [ask(`Saving /${name}…`), []]
   if (taken) return [ask(`/${name} exists. Replace it?`), ['y replace', 'n keep it']]
   const other = scope === 'project' ? 'personal' : 'project'
@@ -67,7 +62,7 @@ function saveRows({ scope, taken, saving }: SaveDialog, name: string): [ReactNod
 }
 
 /** Those that fit whole. */
-function Hints({ hints, columns }: { hints: Hint[]; columns: number }): ReactNode {
+function hintSpans(hints: Hint[], columns: number): Span[] {
   let used = 0
   return hints.flatMap((hint) => {
     if (!hint) return []
@@ -75,35 +70,18 @@ function Hints({ hints, columns }: { hints: Hint[]; columns: number }): ReactNod
     if (used + gap.length + hint.length > columns) return []
     used += gap.length + hint.length
     const space = hint.indexOf(' ')
-    return (
-      <Text key={hint}>
-        {gap}
-        <Text bold>{hint.slice(0, space)}</Text>
-        <Text dimColor>{hint.slice(space)}</Text>
-      </Text>
-    )
+    return [{ text: gap }, { text: hint.slice(0, space), bold: true }, { text: hint.slice(space), ...DIM }]
   })
 }
 
 /** Two rows under a line: the keys that work here and now, or a question with its answers. */
-export function Footer({ controller, columns }: { controller: Controller; columns: number }): ReactNode {
+export function footer(controller: Controller, columns: number): string[] {
   const [upper, lower] = hintRows(controller, columns >= ROOMY)
   // A long notice, such as a saved file's path, takes both rows.
   const notice = controller.notice && !controller.question ? wrap(controller.notice, columns) : []
-  const rows = [
-    Array.isArray(upper) ? <Hints key="upper" hints={upper} columns={columns} /> : upper,
-    <Hints key="lower" hints={lower} columns={columns} />,
+  const rows = [Array.isArray(upper) ? hintSpans(upper, columns) : [upper], hintSpans(lower, columns)]
+  return [
+    rule(columns),
+    ...rows.map((spans, index) => row(columns, notice[index] ? cell(notice[index], { color: 'cyan' }) : { spans })),
   ]
-  const row = (index: number): ReactNode => (
-    <Row>
-      <Cell>{notice[index] ? <Text color="cyan">{notice[index]}</Text> : rows[index]}</Cell>
-    </Row>
-  )
-  return (
-    <>
-      <Rule />
-      {row(0)}
-      {row(1)}
-    </>
-  )
 }

@@ -1,9 +1,7 @@
-import { Text } from 'ink'
-import type { ReactNode } from 'react'
 import wrapAnsi from 'wrap-ansi'
 import { printable } from '../../../contract/text.js'
 import type { Scroll } from '../navigation.js'
-import { Cell, type Look, Row, Rule } from './look.js'
+import { cell, type Look, row, rule } from './layout.js'
 
 /** A stretch of text as it came from a script or an agent. The reader makes it safe. */
 export interface Passage {
@@ -42,29 +40,21 @@ function linesOf(passages: Passage[], width: number, page: Scroll): Passage[] {
 }
 
 /** A title, then as much of a long text as fits. */
-export function Reader(props: {
+export function reader(props: {
   title: string
   passages: Passage[]
   scroll: Scroll
   columns: number
   height: number
-}): ReactNode {
+}): string[] {
   const { title, passages, scroll, columns, height } = props
   const lines = linesOf(passages, Math.max(8, columns - INDENT.length), scroll)
   const top = scroll.top(lines.length, Math.max(1, height - 1))
-  const shown = lines.slice(top, top + scroll.height).map((line, row) => ({ ...line, row }))
+  const shown = lines.slice(top, top + scroll.height)
   const below = lines.length - top - shown.length
   const place = `lines ${top + 1}–${top + shown.length} of ${lines.length}${below > 0 ? ' · more below ↓' : ''}`
-  return (
-    <>
-      <Rule title={title} note={shown.length < lines.length ? place : undefined} />
-      {shown.map(({ text, look, row }) => (
-        <Row key={row}>
-          <Cell>
-            <Text {...look}>{text}</Text>
-          </Cell>
-        </Row>
-      ))}
-    </>
-  )
+  return [
+    rule(columns, title, shown.length < lines.length ? place : undefined),
+    ...shown.map(({ text, look }) => row(columns, cell(text, look))),
+  ]
 }

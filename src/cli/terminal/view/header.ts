@@ -1,9 +1,8 @@
-import { Text } from 'ink'
-import type { ReactNode } from 'react'
 import { formatMoment, printableLine } from '../../../contract/text.js'
 import { formatUsage } from '../../render/figures.js'
 import { type RunStory, type Tally, tally } from '../../report/run-story.js'
-import { Cell, DIM, formatElapsed, type Look, MARKS, Row } from './look.js'
+import { type Cell, cell, type Look, row, type Span } from './layout.js'
+import { DIM, formatElapsed, MARKS } from './look.js'
 
 /** A line under the header that the operator must not miss. */
 export interface Banner {
@@ -42,51 +41,46 @@ function standing({ state }: RunStory, stopping: boolean): { word: string; mark:
 }
 
 /** Two rows: what runs and how it stands, then how far it is and what it has used. */
-export function Header(props: { story: RunStory; stopping: boolean; now: number; columns: number }): ReactNode {
-  const { story, stopping, now, columns } = props
+export function header(story: RunStory, stopping: boolean, now: number, columns: number): string[] {
   const { started } = story.state
   const { word, mark, look } = standing(story, stopping)
   const all = tally(story.agents, now)
   const { failed } = all.byStatus
   const used = formatUsage(all.usage)
-  return (
-    <>
-      <Row>
-        <Cell>
-          <Text bold>{printableLine(started?.meta.name ?? '')}</Text>
-          <Text dimColor>{`  ${printableLine(started?.meta.description ?? '')}`}</Text>
-        </Cell>
-        <Cell width="auto" bold {...look}>{` ${mark} ${word}`}</Cell>
-        <Cell width="auto">{formatElapsed(now - (started?.at ?? now))}</Cell>
-      </Row>
-      <Row>
-        {columns >= NARROWEST_BAR * 4 && (
-          <Bar tally={all} total={story.agents.length} width={Math.floor(columns / 4)} />
-        )}
-        <Cell>
-          {`${all.settled}/${story.agents.length} agents`}
-          {failed > 0 && <Text color="red">{` · ${failed} failed`}</Text>}
-          {used && ` · ${used}`}
-        </Cell>
-        {columns >= 100 && (
-          <Cell width="auto" {...DIM}>
-            {printableLine([started?.backend, started?.runId].filter(Boolean).join(' · '), 60)}
-          </Cell>
-        )}
-      </Row>
-    </>
-  )
+  const title: Span[] = [
+    { text: printableLine(started?.meta.name ?? ''), bold: true },
+    { text: `  ${printableLine(started?.meta.description ?? '')}`, ...DIM },
+  ]
+  const progress: Span[] = [
+    { text: `${all.settled}/${story.agents.length} agents` },
+    { text: failed > 0 ? ` · ${failed} failed` : '', color: 'red' },
+    { text: used ? ` · ${used}` : '' },
+  ]
+  const origin = printableLine([started?.backend, started?.runId].filter(Boolean).join(' · '), 60)
+  return [
+    row(
+      columns,
+      { spans: title },
+      cell(` ${mark} ${word}`, { bold: true, ...look }, 'auto'),
+      cell(formatElapsed(now - (started?.at ?? now)), {}, 'auto'),
+    ),
+    row(
+      columns,
+      columns >= NARROWEST_BAR * 4 && bar(all, story.agents.length, Math.floor(columns / 4)),
+      { spans: progress },
+      columns >= 100 && cell(origin, DIM, 'auto'),
+    ),
+  ]
 }
 
-function Bar({ tally, total, width }: { tally: Tally; total: number; width: number }): ReactNode {
+function bar(tally: Tally, total: number, width: number): Cell {
   const cells = (amount: number): number => Math.floor((amount / Math.max(1, total)) * width)
   const settled = cells(tally.settled)
   const failed = Math.min(settled, tally.byStatus.failed > 0 ? Math.max(1, cells(tally.byStatus.failed)) : 0)
-  return (
-    <Cell width={width}>
-      <Text color="green">{'━'.repeat(settled - failed)}</Text>
-      <Text color="red">{'━'.repeat(failed)}</Text>
-      <Text dimColor>{'┄'.repeat(width - settled)}</Text>
-    </Cell>
-  )
+  const spans: Span[] = [
+    { text: '━'.repeat(settled - failed), color: 'green' },
+    { text: '━'.repeat(failed), color: 'red' },
+    { text: '┄'.repeat(width - settled), ...DIM },
+  ]
+  return { spans, width }
 }

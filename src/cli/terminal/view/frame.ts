@@ -1,13 +1,12 @@
-import { Box, renderToString, Text } from 'ink'
-import type { ReactNode } from 'react'
 import { printableLine } from '../../../contract/text.js'
 import type { Controller } from '../controller.js'
 import type { Size } from '../screen.js'
-import { Footer } from './footer.js'
-import { bannersOf, Header } from './header.js'
-import { Overview } from './overview.js'
+import { footer } from './footer.js'
+import { bannersOf, header } from './header.js'
+import { block, cell, row } from './layout.js'
+import { overview } from './overview.js'
 import { agentPassages, logPassages } from './passages.js'
-import { Reader, wrap } from './reader.js'
+import { reader, wrap } from './reader.js'
 
 const SMALLEST: Size = { columns: 40, rows: 14 }
 const HEADER_AND_FOOTER_ROWS = 5
@@ -32,25 +31,16 @@ export function drawFrame(controller: Controller, size: Size, largeWarning?: str
     })
     .slice(0, Math.floor(size.rows / 5))
   const height = size.rows - HEADER_AND_FOOTER_ROWS - banners.length
-  return renderToString(
-    <Box flexDirection="column" paddingX={1}>
-      <Header story={story} stopping={stopping} now={now} columns={columns} />
-      {banners.map(({ line, look }) => (
-        <Text key={line} wrap="truncate" {...look}>
-          {line}
-        </Text>
-      ))}
-      <Box flexDirection="column" height={height}>
-        <Body controller={controller} now={now} columns={columns} height={height} />
-      </Box>
-      <Footer controller={controller} columns={columns} />
-    </Box>,
-    size,
-  )
+  const lines = [
+    ...header(story, stopping, now, columns),
+    ...banners.map(({ line, look }) => row(columns, cell(line, look))),
+    ...block(body(controller, now, { columns, height }), height),
+    ...footer(controller, columns),
+  ]
+  return lines.map((line) => line && ` ${line}`).join('\n')
 }
 
-function Body(props: { controller: Controller; now: number; columns: number; height: number }): ReactNode {
-  const { controller, now, ...room } = props
+function body(controller: Controller, now: number, room: { columns: number; height: number }): string[] {
   const { story, navigation, question } = controller
   const { page, agent, scroll } = navigation
   if (question) {
@@ -67,19 +57,12 @@ function Body(props: { controller: Controller; now: number; columns: number; hei
           ]
         : []),
     ]
-    return (
-      <Reader
-        title={`Permission: ${printableLine(question.tool)}`}
-        passages={passages}
-        scroll={question.scroll}
-        {...room}
-      />
-    )
+    return reader({ title: `Permission: ${printableLine(question.tool)}`, passages, scroll: question.scroll, ...room })
   }
-  if (page === 'log') return <Reader title="Log" passages={logPassages(story)} scroll={scroll} {...room} />
+  if (page === 'log') return reader({ title: 'Log', passages: logPassages(story), scroll, ...room })
   if (page === 'agent' && agent) {
     const title = `Agent #${agent.call.agentId} ${agent.name}`
-    return <Reader title={title} passages={agentPassages(agent, now)} scroll={scroll} {...room} />
+    return reader({ title, passages: agentPassages(agent, now), scroll, ...room })
   }
-  return <Overview story={story} navigation={navigation} now={now} {...room} />
+  return overview({ story, navigation, now, ...room })
 }

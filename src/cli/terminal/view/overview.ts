@@ -1,12 +1,11 @@
-import { Box, Text } from 'ink'
-import type { ReactNode } from 'react'
 import { count, printableLine } from '../../../contract/text.js'
 import type { AgentStatus } from '../../../run/run-state.js'
 import { toolCallLine } from '../../report/agent-facts.js'
 import { type AgentStory, modelOf, type PhaseStory, phaseName, type RunStory, tally } from '../../report/run-story.js'
 import { valueText } from '../../report/shorten-events.js'
 import { clamp, isRunning, type Navigation } from '../navigation.js'
-import { Cell, DIM, Figures, MARKS, Row, Rule } from './look.js'
+import { block, type Cell, cell, row, rule, type Span } from './layout.js'
+import { DIM, figures, MARKS } from './look.js'
 
 interface Room {
   now: number
@@ -31,7 +30,7 @@ function windowOn<Item>(items: Item[], focus: number, height: number): { shown: 
 }
 
 /** The phases, the agents of the selected one, and the end of the log. Only rows in sight are made. */
-export function Overview(props: Room & { story: RunStory; navigation: Navigation; height: number }): ReactNode {
+export function overview(props: Room & { story: RunStory; navigation: Navigation; height: number }): string[] {
   const { story, navigation, height, now, columns } = props
   const table = { story, now, columns, nameWidth: nameWidthFor(story, columns) }
   const { phase, agent, agents, filter } = navigation
@@ -44,31 +43,20 @@ export function Overview(props: Room & { story: RunStory; navigation: Navigation
   const phaseList = windowOn(story.phases, story.phases.indexOf(phase as PhaseStory), phaseRows)
   const agentList = windowOn(agents, agent ? agents.indexOf(agent) : agents.findIndex(isRunning), agentRows)
   const title = phase?.title ? `Agents in ${phaseName(phase)}` : 'Agents'
-  return (
-    <>
-      <Rule title="Phases" note={phaseList.note} />
-      <Box height={phaseRows} flexDirection="column">
-        {phaseList.shown.map((each) => (
-          <PhaseRow key={each.title} phase={each} selected={each === phase} focused={!agent} {...table} />
-        ))}
-      </Box>
-      <Rule title={filter ? `${title}: only ${filter}` : title} note={agentList.note} />
-      <Box height={agentRows} flexDirection="column">
-        {agents.length === 0 && <Text dimColor>{`    None ${filter ? `is ${filter}` : 'has been called'}.`}</Text>}
-        {agentList.shown.map((each) => (
-          <AgentRow key={each.call.agentId} agent={each} focused={each === agent} {...table} />
-        ))}
-      </Box>
-      {logRows > 0 && <Rule title="Log" note={count(story.log.length, 'line')} />}
-      {story.log.slice(story.log.length - logRows).map((entry) => (
-        <Row key={entry.seq}>
-          <Cell {...(entry.type === 'log' ? DIM : { color: 'yellow' })}>
-            {`  ${printableLine(entry.type === 'log' ? entry.text : `Warning: ${entry.message}`, columns)}`}
-          </Cell>
-        </Row>
-      ))}
-    </>
-  )
+  const phaseLines = phaseList.shown.map((each) => phaseRow(table, each, each !== phase ? ' ' : agent ? '›' : '❯'))
+  const agentLines = agentList.shown.map((each) => agentRow(table, each, each === agent ? '❯' : ' '))
+  const none = `    None ${filter ? `is ${filter}` : 'has been called'}.`
+  return [
+    rule(columns, 'Phases', phaseList.note),
+    ...block(phaseLines, phaseRows),
+    rule(columns, filter ? `${title}: only ${filter}` : title, agentList.note),
+    ...block(agents.length === 0 ? [row(columns, cell(none, DIM))] : agentLines, agentRows),
+    ...(logRows > 0 ? [rule(columns, 'Log', count(story.log.length, 'line'))] : []),
+    ...story.log.slice(story.log.length - logRows).map((entry) => {
+      const text = printableLine(entry.type === 'log' ? entry.text : `Warning: ${entry.message}`, columns)
+      return row(columns, cell(`  ${text}`, entry.type === 'log' ? DIM : { color: 'yellow' }))
+    }),
+  ]
 }
 
 function numberOf({ agents }: RunStory, agentId: number): string {
@@ -83,44 +71,32 @@ function nameWidthFor(story: RunStory, columns: number): number {
   return Math.min(Math.max(16, needed), Math.floor(columns * 0.42))
 }
 
-function Lead(props: { cursor: string; status: AgentStatus; name: string; number?: string; width: number }): ReactNode {
-  const { cursor, status, name, number, width } = props
+/** The cursor, the status and the name, and a wider gap after them. */
+function lead(cursor: string, status: AgentStatus, number: string, name: string, width: number): Cell[] {
   const { mark, look } = MARKS[status]
-  return (
-    // Ink cuts a text one column late when the cut falls inside a wide character.
-    <Box marginRight={1} flexShrink={0}>
-      <Cell width={width}>
-        <Text color="cyan">{cursor}</Text> <Text {...look}>{mark}</Text> {number && <Text dimColor>{number}</Text>}
-        <Text {...(cursor === '❯' ? { bold: true, color: 'cyan' } : {})}>{name}</Text>
-      </Cell>
-    </Box>
-  )
+  const spans: Span[] = [
+    { text: `${cursor} `, color: 'cyan' },
+    { text: `${mark} `, ...look },
+    { text: number, ...DIM },
+    cursor === '❯' ? { text: name, bold: true, color: 'cyan' } : { text: name },
+  ]
+  return [{ spans, width }, cell('', {}, 0)]
 }
 
 /** A phase takes the first of these that one of its agents has. */
 const TELLING_FIRST: AgentStatus[] = ['running', 'queued', 'unfinished', 'failed', 'done', 'reused']
 
-function PhaseRow(props: Table & { phase: PhaseStory; selected: boolean; focused: boolean }): ReactNode {
-  const { story, phase, selected, focused, now, columns, nameWidth } = props
-  const { byStatus, settled, ...figures } = tally(phase.agents, now)
+function phaseRow({ story, now, columns, nameWidth }: Table, phase: PhaseStory, cursor: string): string {
+  const { byStatus, settled, ...used } = tally(phase.agents, now)
   const status = TELLING_FIRST.find((each) => byStatus[each] > 0) ?? 'queued'
   const notable = (['failed', 'running', 'unfinished', 'reused'] as const).filter((each) => byStatus[each] > 0)
-  return (
-    <Row>
-      <Lead cursor={!selected ? ' ' : focused ? '❯' : '›'} status={status} name={phaseName(phase)} width={nameWidth} />
-      <Cell>
-        {phase.agents.length === 0 ? (
-          <Text dimColor>{story.state.ended ? 'no agents' : 'no agents yet'}</Text>
-        ) : (
-          `${settled}/${phase.agents.length}`
-        )}
-        {notable.map((each) => (
-          <Text key={each} {...MARKS[each].look}>{`  ${byStatus[each]} ${each}`}</Text>
-        ))}
-      </Cell>
-      <Figures {...figures} columns={columns} />
-    </Row>
-  )
+  const spans = [
+    phase.agents.length === 0
+      ? { text: story.state.ended ? 'no agents' : 'no agents yet', ...DIM }
+      : { text: `${settled}/${phase.agents.length}` },
+    ...notable.map((each) => ({ text: `  ${byStatus[each]} ${each}`, ...MARKS[each].look })),
+  ]
+  return row(columns, ...lead(cursor, status, '', phaseName(phase), nameWidth), { spans }, ...figures(used, columns))
 }
 
 function activityOf(story: RunStory, { state, tries, call, finished }: AgentStory): string {
@@ -135,29 +111,15 @@ function activityOf(story: RunStory, { state, tries, call, finished }: AgentStor
   return `${again}${last ? toolCallLine(last) : 'running'}`
 }
 
-function AgentRow(props: Table & { agent: AgentStory; focused: boolean }): ReactNode {
-  const { story, agent, focused, now, columns, nameWidth } = props
+function agentRow({ story, now, columns, nameWidth }: Table, agent: AgentStory, cursor: string): string {
   const { status } = agent.state
   const model = modelOf(agent)
-  const { usage, elapsedMs } = tally([agent], now)
-  return (
-    <Row>
-      <Lead
-        cursor={focused ? '❯' : ' '}
-        status={status}
-        name={agent.name}
-        number={numberOf(story, agent.call.agentId)}
-        width={nameWidth}
-      />
-      <Cell {...(status === 'failed' ? MARKS.failed.look : status === 'running' ? {} : DIM)}>
-        {printableLine(activityOf(story, agent), columns)}
-      </Cell>
-      {columns >= 110 && model && (
-        <Cell width="auto" {...DIM}>
-          {` ${printableLine(model, 28)}`}
-        </Cell>
-      )}
-      <Figures usage={usage} elapsedMs={elapsedMs} columns={columns} />
-    </Row>
+  const look = status === 'failed' ? MARKS.failed.look : status === 'running' ? {} : DIM
+  return row(
+    columns,
+    ...lead(cursor, status, numberOf(story, agent.call.agentId), agent.name, nameWidth),
+    cell(printableLine(activityOf(story, agent), columns), look),
+    columns >= 110 && !!model && cell(` ${printableLine(model, 28)}`, DIM, 'auto'),
+    ...figures(tally([agent], now), columns),
   )
 }
