@@ -176,12 +176,19 @@ export class AgentTry {
 
   /** A back end that gives no reason does not know the flags either. */
   private deny(tool: string, detail: string | undefined, reason?: string, given?: string): void {
-    const { options, tools, recorder } = this.run
-    const known = TOOL_NAMES.find((name) => name === tool && !policyGrantsSome(this.request.policy, name))
+    const { settings, options, tools, recorder } = this.run
+    const { agentId, policy, phase = '' } = this.request
+    const own = TOOL_NAMES.find((name) => name === tool)
+    if (own && policyGrantsSome(settings.policy, own) && !policyGrantsSome(policy, own)) {
+      const why = line(`the lock's phases withhold it ${phase ? `in "${phase}"` : 'outside any phase'}`)
+      recorder.emit({ type: 'tool-denied', agentId, tool, detail, reason: why })
+      return
+    }
+    const known = own && !policyGrantsSome(policy, own) ? own : undefined
     const named =
       reason === undefined ? known && flagGranting(known, options.backend.traits?.borrowsTools ?? false) : given
     const flag = named && !passesCeiling(tools.ceiling, named) ? named : undefined
-    recorder.emit({ type: 'tool-denied', agentId: this.request.agentId, tool, detail, reason, flag })
+    recorder.emit({ type: 'tool-denied', agentId, tool, detail, reason, flag })
   }
 
   private async askPermission({ tool, detail: asked }: PermissionRequest): Promise<boolean> {

@@ -151,6 +151,17 @@ describe('the policy and the limits', () => {
     expect(unlocked.of('agent-queued')[0].key).toBe(run.of('agent-queued')[1].key)
   })
 
+  test('a denial that a phase caused names the phase, and no flag', async () => {
+    const backend = (_request, { report }) => {
+      for (const tool of ['Write', 'WebFetch']) report({ type: 'denied', tool })
+      return { text: 'No.' }
+    }
+    const terms = { policy: { allow: 'write' }, phases: { Plan: { allow: 'read' } } }
+    const run = await runLocked("await agent('A', { phase: 'Plan' })", terms, { backend })
+    expect(run.denials.map(({ flag }) => flag)).toEqual([undefined, '--allow-network'])
+    expect(run.of('tool-denied')[0].reason).toContain('in "Plan"')
+  })
+
   test("a phase's restriction holds under an open shell, or refuses the run", async () => {
     const source = "return parallel(['A', 'B'].map((phase) => () => agent(phase, { phase, agentType: 'Plan' })))"
     const terms = { policy: { allow: 'shell' }, phases: { A: { run: false }, B: { deny: ['Agent(Plan)'] } } }

@@ -25,7 +25,8 @@ export function agentFacts(agent: AgentStory): string[] {
     call.effort && `effort ${call.effort}`,
     call.agentType && `type ${call.agentType}`,
     call.isolation && 'in a worktree',
-    call.tools.length > 0 ? `tools ${call.tools.join(', ')}` : 'no tools',
+    call.tools.length > 0 ? `tools ${call.tools.join(', ')}` : !call.limitedTools && 'no tools',
+    call.limitedTools && `in part ${call.limitedTools.join(', ')}`,
     finished?.reused && `saved result from attempt ${finished.reused.attempt}`,
     call.rerun && `not reused, as ${WHY_AGAIN[call.rerun.reason]}`,
   ]

@@ -43,20 +43,20 @@ function endOf({ ran, exitCode, failed }: CommandRun): string {
   return `${status}, ${WHERE[ran]}`
 }
 
-/** All that one agent did. A text may have several lines, and is cut to `most` characters. */
+/** All that one agent did, after what it was denied. A text may have several lines, and is cut to `most` characters. */
 export function agentRows(agent: AgentAudit, most = Number.POSITIVE_INFINITY): AuditRow[] {
-  const safe = (text: string): string => clip(printable(text), most)
+  const safe = (text: string): string => printable(clip(text, most))
   const use = ({ tool, detail }: ToolUse): string => safe(`${tool} ${detail ?? ''}`.trim())
   return [
+    ...agent.denials.map(({ reason, flag, ...denied }): AuditRow => {
+      const why = [reason, flag && `${flag} would allow it`].filter(Boolean).join('; ')
+      return ['DENIED', `${use(denied)}${why && ` (${safe(why)})`}`]
+    }),
     ...agent.commands.map((run): AuditRow => [endOf(run), safe(run.command)]),
     ...agent.wrote.map((path): AuditRow => [agent.isolation ? 'wrote, in its worktree' : 'wrote', safe(path)]),
     ...agent.hosts.map((host): AuditRow => ['reached', safe(host)]),
     ...agent.mcp.map((each): AuditRow => [each.failed ? 'MCP, failed' : 'MCP', use(each)]),
     ...agent.others.map((each): AuditRow => ['used', use(each)]),
-    ...agent.denials.map(({ reason, flag, ...denied }): AuditRow => {
-      const why = [reason, flag && `${flag} would allow it`].filter(Boolean).join('; ')
-      return ['DENIED', `${use(denied)}${why && ` (${safe(why)})`}`]
-    }),
   ]
 }
 

@@ -44,7 +44,7 @@ pre {
 .figures .card, dd { margin: 0; }
 .figures dd { font-size: 1.3rem; font-weight: 600; white-space: nowrap; }
 .facts { display: grid; grid-template-columns: max-content 1fr; gap: .2rem 1rem; }
-.audit { white-space: pre; }
+.audit { max-height: none; white-space: pre; }
 .table { overflow-x: auto; }
 table { width: 100%; border-collapse: collapse; }
 th, td { padding: .3rem 0 .3rem 1rem; text-align: right; white-space: nowrap; }

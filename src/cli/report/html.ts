@@ -12,7 +12,7 @@ import { type Content, html, type Markup } from './markup.js'
 import { phaseName, RunStory, tally } from './run-story.js'
 import { eventShortener, valueText } from './shorten-events.js'
 
-const FOR_AN_ATTEMPT = { each: 50_000, total: 6_000_000 }
+const FOR_AN_ATTEMPT = { each: 50_000, total: 6_000_000, sizeOf: (text: string) => Buffer.byteLength(html`${text}`.source) }
 const UNREPORTED = '–'
 
 type Standing = Omit<Outcome, 'status'> & { status: Outcome['status'] | 'running' }
@@ -174,7 +174,7 @@ function logSection({ log }: RunStory): Content {
 
 function facts({ story: { state } }: Attempt): Content {
   if (!state.started) return undefined
-  const { runId, at, script, cwd, head, backend, policy, containment, reuse, args } = state.started
+  const { runId, at, script, cwd, head, backend, policy, lock, containment, reuse, args } = state.started
   const rows = Object.entries({
     Run: runId,
     Started: new Date(at).toUTCString(),
@@ -184,6 +184,8 @@ function facts({ story: { state } }: Attempt): Content {
     Commit: head,
     'Back end': backend,
     Policy: renderPolicy(policy),
+    Lock: lock && (lock.file ?? 'given as text'),
+    Phases: lock?.phases && JSON.stringify(lock.phases),
     Containment: containment.join(', '),
     'Reuse rule': reuse,
     Args: args === undefined ? undefined : block(valueText(args)),

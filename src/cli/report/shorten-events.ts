@@ -6,8 +6,10 @@ import { clip, count } from '../../contract/text.js'
 interface TextAllowance {
   /** For one prompt, answer or result. */
   each: number
-  /** For all of them, in bytes. Once it is spent, each later text keeps only its beginning. */
+  /** For all of them. Once it is spent, each later text keeps only its beginning. */
   total: number
+  /** What a text counts for, where that is not its length. */
+  sizeOf?(text: string): number
 }
 
 const FOR_THE_VIEW: TextAllowance = { each: 100_000, total: 32_000_000 }
@@ -27,7 +29,7 @@ export function eventShortener(allowance = FOR_THE_VIEW): (event: RunEvent) => R
 
   function shorten(text: string): string {
     const room = left > 0 ? allowance.each : BEGINNING
-    left -= Buffer.byteLength(text.slice(0, room))
+    left -= allowance.sizeOf?.(text.slice(0, room)) ?? Math.min(text.length, room)
     if (text.length <= room) return text
     // A slice would keep the whole text alive, so it is copied.
     return `${structuredClone(clip(text, room))}\n[The journal holds all ${count(text.length, 'character')}.]`

@@ -26,6 +26,7 @@ export function renderAttempt(runId: string, { story, started, status, attempts,
     'Back end': backend,
     Policy: renderPolicy(policy),
     Lock: started.lock && (started.lock.file ?? 'given as text'),
+    Phases: started.lock?.phases && JSON.stringify(started.lock.phases),
     Used: formatUsage(outcome.usage),
   }
   const rows = Object.entries(facts).flatMap(([name, text]) => (text ? [[`  ${name}`, printableLine(text, 1000)]] : []))

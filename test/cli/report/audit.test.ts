@@ -94,5 +94,5 @@ test('a back end that reports nothing is not taken to have done nothing', async 
 
 test('a run of the first release shows what it has', async () => {
   const audit = await readAudit(packagePath('fixtures/journals/format-1'))
-  expect(rowLines(agentRows(audit.agents[1])).join('\n')).toMatch(/used +\| Edit a.js\nDENIED +\| Bash npm test/)
+  expect(rowLines(agentRows(audit.agents[1])).join('\n')).toMatch(/DENIED +\| Bash npm test.*\nused +\| Edit a.js/)
 })

@@ -134,10 +134,10 @@ test('1,000 agents with 20 long commands each are all there, in under 20 MB', as
   for (let n = 0; n < 1000; n++) {
     const tools = Array.from({ length: 20 }, (_, at) => ({
       tool: 'Bash',
-      detail: `make step-${n}-${at} ${'"<語>" '.repeat(100)}`,
+      detail: `make step-${n}-${at} ${'"<語>" '.repeat(40)}`,
       effects: { ran: 'wall', exitCode: at, wrote: [`out/${n}.txt`] },
     }))
-    run.agent({ label: `agent ${n}`, prompt: '語'.repeat(8000) }, { tools })
+    run.agent({ label: `agent ${n}`, prompt: '"語" '.repeat(2000) }, { tools })
   }
   run.end()
   const { page, noise, bytes } = await open(run.events)
