@@ -1,7 +1,9 @@
 // What each agent of a run did, as one fold over the journal. All its text is the agents', and not yet safe to show.
+import { dirname } from 'node:path'
 import type { ToolEffects } from '../../contract/backend.js'
 import type { AgentFinished, RunEvent, RunStarted } from '../../contract/events.js'
 import { printableLine } from '../../contract/text.js'
+import { existingRunDir } from '../../journal/folder.js'
 import { type Fold, readAttempts } from '../../journal/read.js'
 import { isMcpName, mcpName } from '../../policy/mcp-grants.js'
 
@@ -36,8 +38,11 @@ export interface AgentAudit extends Activity {
   phase?: string
   isolation?: 'worktree'
   /** For a saved result: the call that did all this. */
-  reused?: AgentFinished['reused']
+  reused?: Reused
 }
+
+/** With `runId`, it is a call of another run. */
+type Reused = NonNullable<AgentFinished['reused']> & { runId?: string }
 
 /** All attempts together. What a reused agent did counts once. */
 export interface Reach {
@@ -50,6 +55,7 @@ export interface Reach {
   denials: number
 }
 
+const KINDS = ['commands', 'wrote', 'hosts', 'mcp', 'others', 'denials'] as const
 const ONLY_READS = ['Read', 'Glob', 'Grep', 'Skill']
 
 /** These back ends report each use of a tool. Of any other, silence says nothing. */
@@ -68,6 +74,8 @@ export class RunAudit {
   /** The files that file tools read. */
   readonly read = new Set<string>()
   private hasToolEvents = false
+  /** For each call of another run, the first agent here that reuses it. */
+  private readonly borrowed = new Map<string, { reused: Reused; activity: AgentAudit }>()
 
   /** The fold for an attempt. Give it the attempts in their order. */
   begin(started: RunStarted): Fold {
@@ -109,9 +117,10 @@ export class RunAudit {
     return this.attempts.flatMap(({ agents }) => agents)
   }
 
-  /** Those whose work stands nowhere else in the audit. */
+  /** The first of each piece of work. Agents that reuse it share its lists. */
   get originals(): AgentAudit[] {
-    return this.agents.filter(({ reused }) => !reused)
+    const seen = new Set<CommandRun[]>()
+    return this.agents.filter(({ commands }) => !seen.has(commands) && seen.add(commands))
   }
 
   /** Whether agents may have done what is not on record. */
@@ -138,12 +147,31 @@ export class RunAudit {
     }
   }
 
+  /** Takes from other runs' journals what the agents did whose results this run reuses. */
+  async addBorrowed(runsDir: string): Promise<void> {
+    const read = async (runId: string): Promise<RunAudit> => foldRun(existingRunDir(runsDir, runId))
+    const audits = new Map<string, RunAudit | undefined>()
+    for (const { reused, activity } of this.borrowed.values()) {
+      const { runId = '', attempt, agentId } = reused
+      if (!audits.has(runId)) audits.set(runId, await read(runId).catch(() => undefined))
+      const origin = audits.get(runId)?.agentsOf(attempt)[agentId]
+      if (!origin) activity.others.push({ tool: 'unknown tools', detail: `in run ${runId}, which cannot be read` })
+      for (const key of KINDS) for (const entry of origin?.[key] ?? []) (activity[key] as unknown[]).push(entry)
+    }
+  }
+
   private finish(agent: AgentAudit, { reused, patch }: AgentFinished): void {
-    const origin = reused && this.agentsOf(reused.attempt)[reused.agentId]
-    if (origin) {
-      const { commands, wrote, hosts, mcp, others, denials } = origin
-      Object.assign(agent, { commands, wrote, hosts, mcp, others, denials, reused: origin.reused ?? reused })
-    } else addNew(agent.wrote, patch?.files)
+    const origin = reused && this.originOf(reused, agent)
+    if (origin) Object.assign(agent, Object.fromEntries(KINDS.map((key) => [key, origin[key]])))
+    else addNew(agent.wrote, patch?.files)
+    agent.reused = origin?.reused ?? reused
+  }
+
+  private originOf(reused: Reused, agent: AgentAudit): AgentAudit | undefined {
+    if (reused.runId === undefined) return this.agentsOf(reused.attempt)[reused.agentId]
+    const key = `${reused.runId} ${reused.attempt} ${reused.agentId}`
+    if (!this.borrowed.has(key)) this.borrowed.set(key, { reused, activity: agent })
+    return this.borrowed.get(key)?.activity
   }
 }
 
@@ -174,8 +202,16 @@ function addNew(list: string[], more: string[] = []): void {
   for (const entry of more) if (known.size < known.add(entry).size) list.push(entry)
 }
 
+type Beside = (started: RunStarted) => Fold | undefined
+
 /** `beside` makes another fold for each attempt, which is given its events in the same reading. */
-export async function readAudit(runDir: string, beside?: (started: RunStarted) => Fold | undefined): Promise<RunAudit> {
+export async function readAudit(runDir: string, beside?: Beside): Promise<RunAudit> {
+  const audit = await foldRun(runDir, beside)
+  await audit.addBorrowed(dirname(runDir))
+  return audit
+}
+
+async function foldRun(runDir: string, beside?: Beside): Promise<RunAudit> {
   const audit = new RunAudit()
   const begin = (started: RunStarted): Fold => {
     const [own, other] = [audit.begin(started), beside?.(started)]

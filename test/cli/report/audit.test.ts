@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process'
 import { readdirSync } from 'node:fs'
 import { expect, onTestFinished, test } from 'vitest'
-import { readAudit } from '../../../src/cli/report/audit.js'
+import { RunAudit, readAudit } from '../../../src/cli/report/audit.js'
 import { agentRows, reachRows, rowLines } from '../../../src/cli/report/audit-text.js'
 import { narrowestPolicy } from '../../../src/cli/report/narrowest.js'
 import { packagePath } from '../../../src/contract/package-root.js'
@@ -83,6 +83,22 @@ test("agents' text stays text, in a shell and in a terminal", async () => {
   expect(lines.filter((line) => /\p{Cc}|^exit 0, inside/u.test(line))).toEqual([])
 })
 
+test('a result of another run brings what its agent did, once', async () => {
+  const runsDir = tempDir()
+  const [paid, later] = [recording(), recording()]
+  paid.start({ backend: 'api' })
+  paid.agent({}, { tools: [bash('ls', { ran: 'wall', exitCode: 0 })] })
+  stored(paid.events, `${runsDir}/aaaaaaaaaaaa`)
+  const audit = new RunAudit()
+  later.start({ backend: 'api' })
+  for (const runId of ['aaaaaaaaaaaa', 'aaaaaaaaaaaa', 'bbbbbbbbbbbb'])
+    later.agent({}, { reused: { runId, attempt: 1, agentId: 0 } })
+  later.events.forEach(audit.begin(later.events[0]).apply)
+  await audit.addBorrowed(runsDir)
+  expect(audit.agents.map(({ commands }) => commands.length)).toEqual([1, 1, 0])
+  expect(audit.reach()).toMatchObject({ commands: { wall: 1 }, others: [{ tool: 'unknown tools' }] })
+})
+
 test('a back end that reports nothing is not taken to have done nothing', async () => {
   const run = recording()
   run.start({ backend: 'command' })
@@ -95,4 +111,10 @@ test('a back end that reports nothing is not taken to have done nothing', async 
 test('a run of the first release shows what it has', async () => {
   const audit = await readAudit(packagePath('fixtures/journals/format-1'))
   expect(rowLines(agentRows(audit.agents[1])).join('\n')).toMatch(/DENIED +\| Bash npm test.*\nused +\| Edit a.js/)
+})
+
+test('--fail-on-denied passes a run with no denial, and says what it cannot see', async () => {
+  const world = cliWorld({ 'w.js': "return agent('Work')" })
+  const ran = await world.run(['run', 'w.js', '--command', 'echo fine', '--yes', '--fail-on-denied'])
+  expect(ran).toMatchObject({ status: 0, stderr: expect.stringContaining('--fail-on-denied cannot see') })
 })
