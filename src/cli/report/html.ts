@@ -12,7 +12,11 @@ import { type Content, html, type Markup } from './markup.js'
 import { phaseName, RunStory, tally } from './run-story.js'
 import { eventShortener, valueText } from './shorten-events.js'
 
-const FOR_AN_ATTEMPT = { each: 50_000, total: 6_000_000, sizeOf: (text: string) => Buffer.byteLength(html`${text}`.source) }
+const FOR_AN_ATTEMPT = {
+  each: 50_000,
+  total: 6_000_000,
+  sizeOf: (text: string) => Buffer.byteLength(html`${text}`.source),
+}
 const UNREPORTED = '–'
 
 type Standing = Omit<Outcome, 'status'> & { status: Outcome['status'] | 'running' }

@@ -74,7 +74,12 @@ function renderAudit(audit: RunAudit, shown: number): string[] {
   const told = new Set(own.map(({ commands }) => commands))
   return [...own, ...audit.originals.filter(({ commands }) => !told.has(commands))].map((agent) => {
     const { attempt, agentId, name, reused } = agent
-    const when = attempt !== shown ? `, in attempt ${attempt}` : reused ? `, reused from ${reused.runId ? `run ${printableLine(reused.runId)}` : `attempt ${reused.attempt}`}` : ''
+    const when =
+      attempt !== shown
+        ? `, in attempt ${attempt}`
+        : reused
+          ? `, reused from ${reused.runId ? `run ${printableLine(reused.runId)}` : `attempt ${reused.attempt}`}`
+          : ''
     return renderDeeds(`#${agentId} ${printableLine(name, 48)}${when}:`, agent)
   })
 }

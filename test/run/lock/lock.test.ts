@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest'
-import { parseLock } from '../../src/run/lock/format.js'
-import { lockWorkflow } from '../../src/run/start.js'
-import { verifyRun } from '../../src/run/verify.js'
-import { tempDir } from '../support/cli.js'
-import { echo, finishRun } from '../support/run.js'
-import { expectToFit } from '../support/schemas.js'
+import { parseLock } from '../../../src/run/lock/format.js'
+import { lockWorkflow } from '../../../src/run/start.js'
+import { verifyRun } from '../../../src/run/verify.js'
+import { tempDir } from '../../support/cli.js'
+import { echo, finishRun } from '../../support/run.js'
+import { expectToFit } from '../../support/schemas.js'
 
 const critic = { name: 'critic', instructions: 'Refute it.\nBe brief.', tools: ['Read'] }
 const other = { name: 'other', instructions: 'Agree.' }

@@ -2,15 +2,15 @@
 import { readFileSync, readlinkSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { refusalFor } from '../../src/cli/patches/refusal.js'
-import { pathGuard } from '../../src/policy/path-guard.js'
-import { portableRules } from '../../src/policy/path-patterns.js'
-import { parseRule } from '../../src/policy/rules.js'
-import { lockWorkflow } from '../../src/run/start.js'
-import { promptOf, scripted, toolWorld } from '../lent-tools/support.js'
-import { tempDir } from '../support/cli.js'
-import { commit, git } from '../support/repository.js'
-import { finishRun } from '../support/run.js'
+import { refusalFor } from '../../../src/cli/patches/refusal.js'
+import { pathGuard } from '../../../src/policy/path-guard.js'
+import { portableRules } from '../../../src/policy/path-patterns.js'
+import { parseRule } from '../../../src/policy/rules.js'
+import { lockWorkflow } from '../../../src/run/start.js'
+import { promptOf, scripted, toolWorld } from '../../lent-tools/support.js'
+import { tempDir } from '../../support/cli.js'
+import { commit, git } from '../../support/repository.js'
+import { finishRun } from '../../support/run.js'
 
 const NAMED = 'ci/lock.json'
 const REAL = 'locks/real.json'
@@ -24,7 +24,7 @@ async function runOn(uses, { policy = WIDE as object, call = {}, backend = scrip
   const text = await lockWorkflow(source, { cwd, policy })
   writeFileSync(join(cwd, REAL), text)
   symlinkSync('conf', join(cwd, 'ci'))
-  symlinkSync('../locks/real.json', join(cwd, 'conf/lock.json'))
+  symlinkSync('../../locks/real.json', join(cwd, 'conf/lock.json'))
   git(cwd, 'init', '-q')
   git(cwd, 'config', 'user.name', 'Test')
   git(cwd, 'config', 'user.email', 'test@example.com')

@@ -3,9 +3,9 @@ import { join } from 'node:path'
 import { Client } from '@modelcontextprotocol/sdk/client/index.js'
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
 import { expect, onTestFinished, test } from 'vitest'
-import { lockWorkflow } from '../../src/run/start.js'
-import { loadSettings } from '../../src/workspace/settings/load.js'
-import { CLI, cliWorld, tempDir, writeFiles } from '../support/cli.js'
+import { lockWorkflow } from '../../../src/run/start.js'
+import { loadSettings } from '../../../src/workspace/settings/load.js'
+import { CLI, cliWorld, tempDir, writeFiles } from '../../support/cli.js'
 
 const SCRIPT =
   "phase('Look')\nawait agent('Read a.js', { agentType: 'critic' })\nreturn workflow({ scriptPath: './child.js' })\n"
