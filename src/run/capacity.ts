@@ -18,6 +18,11 @@ const LOOK_MS = 50
 /** A shortage may pass, so the number that run at once doubles after this long without one. */
 const RECOVERY_MS = 60_000
 
+/** A shortage can show as a program that dies or cannot start, or as a connection that cannot be made. */
+const MAY_BE_LOCAL: readonly AgentErrorKind[] = ['failed', 'setup', 'server-error', 'unreachable']
+/** A provider speaks of its own machines, or quotes the prompt. */
+const FROM_PROVIDER = /^(\w+: )?(HTTP|API Error:) \d{3}\b/
+
 const FIXES: Record<Resource, string> = {
   'file descriptors': 'Raise `ulimit -n`',
   processes: "Raise `ulimit -u` or the container's limit on processes",
@@ -84,12 +89,12 @@ export class Capacity {
   }
 
   private judge(thrown: unknown, { agentId }: AgentRequest): unknown {
-    const { kind = 'failed', usage, patch } = Object(thrown) as Partial<AgentError>
+    const { kind = 'failed', usage, patch, conversation } = Object(thrown) as Partial<AgentError>
     const message = messageOf(thrown).replace(/\.$/, '')
-    const resource = kind === 'failed' || kind === 'setup' ? shortageIn(message) : undefined
+    const resource = MAY_BE_LOCAL.includes(kind) && !FROM_PROVIDER.test(message) ? shortageIn(message) : undefined
     if (!resource) return thrown
     const fault = (as: AgentErrorKind, text: string): AgentError =>
-      Object.assign(new AgentError(as, text, { usage, retryAfterMs: RETRY_MS }), { patch })
+      Object.assign(new AgentError(as, text, { usage, retryAfterMs: RETRY_MS }), { patch, conversation })
     const short = `This machine is short of ${resource}`
     if (this.shortage?.fitted === 1 && this.running === 1 && ++this.failedAlone >= TRIES_ALONE)
       return fault('setup', `${short} (${message}). ${FIXES[resource]}`)

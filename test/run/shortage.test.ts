@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { expect, test } from 'vitest'
+import { AgentError } from '../../src/contract/errors.js'
 import { CLI, cliWorld } from '../support/cli.js'
 import { finishRun } from '../support/run.js'
 
@@ -47,11 +48,13 @@ test.each([
   ['processes', 'bash: fork: retry: Resource temporarily unavailable'],
   ['processes', 'could not be started in /work: spawn /bin/sh EAGAIN'],
   ['disk space', "ENOSPC: no space left on device, mkdtemp '/tmp/cordon-agent-'"],
-])('with room for three agents and no more %s, all finish (%s)', async (resource, message) => {
+  ['disk space', 'claude exited with status 1: ENOSPC: no space left on device, write', 'server-error'],
+  ['file descriptors', 'https://example.com: fetch failed: connect EMFILE', 'unreachable'],
+])('with room for three agents and no more %s, all finish (%s)', async (resource, message, kind = 'failed') => {
   let running = 0
   const backend = async () => {
     try {
-      if (++running > 3) throw new Error(message)
+      if (++running > 3) throw new AgentError(kind, message)
       await sleep(5)
       return { text: 'ok' }
     } finally {
@@ -63,6 +66,13 @@ test.each([
   expect(of('backoff')).toEqual([])
   expect(result).toEqual(Array(20).fill('ok'))
   expect(warnings).toEqual([expect.stringContaining(`short of ${resource}`)])
+})
+
+test("a provider's words about a shortage fail that agent alone", async () => {
+  const backend = () => {
+    throw new AgentError('failed', 'HTTP 400: Invalid value "ENOSPC"')
+  }
+  expect(await finishRun(fanOut(1), { backend })).toMatchObject({ status: 'completed', result: [null], warnings: [] })
 })
 
 test('a disk that stays full stops the run, and gives the script no null', async () => {
