@@ -1,5 +1,6 @@
 import * as z from 'zod'
 import { CordonError } from '../contract/errors.js'
+import { REUSE_RULE_NAMES, type ReuseRule } from '../contract/events.js'
 import { warnOfIgnoredOptions } from '../contract/ignored-options.js'
 import type { Json, JsonSchema } from '../contract/json.js'
 import { type SizeGuideline, sizeGuidelineText } from './size-guideline.js'
@@ -18,6 +19,7 @@ export interface WorkflowToolInput {
   name?: string
   args?: Json
   resumeFromRunId?: string
+  reuse?: ReuseRule
   background?: boolean
 }
 
@@ -45,6 +47,12 @@ const inputSchema = z.strictObject({
     .string()
     .optional()
     .describe('Goes on with this run, reusing its finished agents. Its script and args hold unless you give others.'),
+  reuse: z
+    .enum(REUSE_RULE_NAMES)
+    .optional()
+    .describe(
+      "With inputs, an agent of this project's earlier runs is not paid for again while all that it read is the same.",
+    ),
   background: z.boolean().optional().describe('Returns the runId as soon as the run has started.'),
 })
 

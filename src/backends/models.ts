@@ -1,4 +1,4 @@
-import type { Backend, BackendTraits } from '../contract/backend.js'
+import type { AgentRequest, Backend, BackendTraits } from '../contract/backend.js'
 import { AgentError } from '../contract/errors.js'
 import { printableLine } from '../contract/text.js'
 import { ALIASES, type Dialect, TIERS, type Tier } from './dialects.js'
@@ -46,20 +46,25 @@ export function withModelNames(
       context,
     )
   }
-  named.traits = renamingModels(backend.traits, (model) => chooseModel(model, names).value)
+  named.traits = renamingModels(backend.traits, ({ model, effort }) => ({
+    model: chooseModel(model, names).value,
+    effort: chooseEffort(effort, names).value,
+  }))
   return named
 }
 
-/** For a wrapper that changes a request's model: the same traits, whose `preflight` is told the models as changed. */
+/** For a wrapper that changes a request's model or effort: the same traits, which are told them as changed. */
 export function renamingModels(
   traits: BackendTraits | undefined,
-  rename: (model: string | undefined) => string | undefined,
+  choose: (request: Partial<AgentRequest>) => Pick<AgentRequest, 'model' | 'effort'>,
 ): BackendTraits | undefined {
-  if (!traits?.preflight) return traits
-  return {
-    ...traits,
-    preflight: (run) => traits.preflight?.(run.models ? { ...run, models: run.models.map(rename) } : run),
-  }
+  if (!traits) return traits
+  const renamed = { ...traits }
+  const rename = (model: string | undefined): string | undefined => choose({ model }).model
+  if (traits.preflight)
+    renamed.preflight = (run) => traits.preflight?.(run.models ? { ...run, models: run.models.map(rename) } : run)
+  if (traits.describe) renamed.describe = (request) => traits.describe?.({ ...request, ...choose(request) })
+  return renamed
 }
 
 /** For calls that name no model. If the provider lacks the operator's default, all of them would fail, so the run stops. */

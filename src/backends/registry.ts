@@ -51,7 +51,7 @@ export async function loadBackend(config: BackendConfig): Promise<Backend> {
   if (model === undefined) return backend
   const withDefault: Backend = (request, context) =>
     request.model === undefined ? onDefaultModel(backend)({ ...request, model }, context) : backend(request, context)
-  withDefault.traits = renamingModels(backend.traits, (asked) => asked ?? model)
+  withDefault.traits = renamingModels(backend.traits, (asked) => ({ model: asked.model ?? model }))
   return withDefault
 }
 

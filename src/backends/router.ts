@@ -29,6 +29,12 @@ export function routedBackend(main: Backend, routes: readonly Route[]): Backend 
       }
     },
   }
+  if ([...backends].some(({ traits }) => traits?.describe)) {
+    routed.traits.describe = (request) => {
+      const route = routeOf(request.model)
+      return (route?.backend ?? main).traits?.describe?.({ ...request, model: route?.model ?? request.model })
+    }
+  }
   return routed
 }
 

@@ -30,7 +30,7 @@ function isAvailable(model: string, { availableModels, deniedModels = [] }: Mode
 }
 
 function effortFor(
-  { effort }: AgentRequest,
+  { effort }: Pick<AgentRequest, 'effort'>,
   { forcedEffort, subagentEffort, maxEffortLevel }: ModelChoices,
 ): string | undefined {
   const wanted = forcedEffort ?? effort ?? subagentEffort
@@ -41,21 +41,21 @@ function effortFor(
 
 export function withModelChoices(backend: Backend, choices: ModelChoices = {}): Backend {
   if (Object.values(choices).every((value) => value === undefined)) return backend
-  const ifAvailable = (model: string | undefined): string | undefined =>
-    model === undefined || isAvailable(model, choices) ? model : undefined
-  const choosing: Backend = (request, context) => {
+  const choose = (request: Partial<AgentRequest>): Pick<AgentRequest, 'model' | 'effort'> => {
     const chosen = modelFor(request, choices)
-    const model = ifAvailable(chosen)
-    const effort = effortFor(request, choices)
+    const model = chosen === undefined || isAvailable(chosen, choices) ? chosen : undefined
+    return { model, effort: effortFor(request, choices) }
+  }
+  const choosing: Backend = (request, context) => {
+    const { model, effort } = choose(request)
     const tell = (what: string, asked: string | undefined, given: string | undefined): void => {
       if (asked === undefined || asked === given) return
       const message = `The ${what} "${printableLine(asked, 80)}" gives way to ${given ?? 'the default'}, as your settings say. \`cordon config\` shows which.`
       context.report({ type: 'notice', message })
     }
-    tell('model', request.model ?? chosen, model)
+    tell('model', request.model ?? modelFor(request, choices), model)
     tell('effort', request.effort, effort)
     return backend({ ...request, model, effort }, context)
   }
-  const traits = renamingModels(backend.traits, (model) => ifAvailable(modelFor({ model }, choices)))
-  return Object.assign(choosing, { traits })
+  return Object.assign(choosing, { traits: renamingModels(backend.traits, choose) })
 }

@@ -115,4 +115,6 @@ export async function concludeRun(outcome: Outcome, flags: DriveFlags): Promise<
     failOnDenied && status === 'completed' && (await (await import('./report/after-run.js')).tellDenials(outcome.runId))
   process.exitCode = wasDenied || (failOnNull && lostSome) ? EXIT.failed : exitStatusOf(outcome)
   if (agents.failed > 0 && !outcome.rehearsal) await (await import('./stored/cheaper-rule.js')).tellCheaperRule(outcome)
+  if (agents.live > 0 && /\b(api|claude|codex)\b/.test(outcome.backend ?? ''))
+    await (await import('./stored/offer-inputs.js')).offerInputs(outcome)
 }

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import { BACKEND_NAMES, type BackendName } from '../backends/names.js'
+import { REUSE_RULE_NAMES, type ReuseRule } from '../contract/events.js'
 import { DEFAULT_LIMITS, type Limits } from '../contract/limits.js'
 import type { Policy } from '../contract/policy.js'
 import { placeOfDir } from '../policy/dirs.js'
@@ -27,6 +28,7 @@ interface BackendFlags {
 }
 
 export interface RunFlags extends BackendFlags {
+  reuse?: ReuseRule
   allow?: Policy['allow']
   allowNetwork?: boolean
   allowRun?: boolean
@@ -81,6 +83,17 @@ export function addBackendFlags(command: Command): Command {
     .option('--waive-enforcement', 'use a back end that cannot enforce the policy')
     .option('--seed <number>', "varies a rehearsal's made-up answers", amount({ least: 0 }))
     .optionsGroup('Options:')
+}
+
+export function addReuseFlag(command: Command): Command {
+  const about = "which saved results to keep; inputs also draws on the project's other runs (default: prefix)"
+  return command.addOption(new Option('--reuse <rule>', about).choices(REUSE_RULE_NAMES))
+}
+
+export function addDryRunFlag(command: Command): Command {
+  return command.addOption(
+    new Option('--dry-run', 'list what would be reused and what would run, and run nothing').conflicts('events'),
+  )
 }
 
 /** The back end, the policy and the limits: all that `setUpRun` reads. */
@@ -146,6 +159,7 @@ export function settingsFromFlags(flags: RunFlags): Settings {
   const { backend, command, commandJson, model, agentEnv, waiveEnforcement, requireContainment, seed } = flags
   return {
     ...{ backend, command, commandJson, model, agentEnv, waiveEnforcement, requireContainment },
+    reuse: flags.reuse,
     rehearsal: seed === undefined ? undefined : { seed },
     policy: {
       allow: flags.allow,

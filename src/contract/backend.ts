@@ -144,6 +144,16 @@ export interface BackendContext {
   toolState?: unknown
 }
 
+/** Who would answer a request, and with what tools. */
+export interface BackendDescription {
+  /** All else that decides the answer, such as the back end's name, address and settings. Only its digest is stored. */
+  service: unknown
+  model?: string
+  effort?: string
+  /** Gives how it borrows Cordon's tools. A back end that wraps one of Cordon's passes it on, unread. */
+  tools(): unknown
+}
+
 /** What a back end says of itself. Every field is optional. */
 export interface BackendTraits {
   name?: string
@@ -159,6 +169,8 @@ export interface BackendTraits {
   borrowsTools?: boolean
   /** It makes worktrees itself and returns `patch`, as one that runs agents elsewhere must. */
   ownWorktrees?: boolean
+  /** Cordon's own back ends give this when all that their agents see comes through its tools. `reuse: 'inputs'` needs it. */
+  describe?(request: AgentRequest): BackendDescription | undefined
   /**
    * Called before each run. A throw refuses the run with that message: a missing program, or a policy that it cannot enforce.
    * Under a cap on cost, `models` has those that the script's text shows, with `undefined` for a call that names none.

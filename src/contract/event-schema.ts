@@ -1,11 +1,12 @@
 // The event stream as a schema, for reading it back. The compiler holds it to the types in ./events.ts.
 import * as z from 'zod/mini'
 import { AGENT_ERROR_KINDS } from './errors.js'
-import type { RunEvent } from './events.js'
+import { REUSE_RULE_NAMES, type RunEvent } from './events.js'
 import type { JsonSchema } from './json.js'
 import {
   agentDefinitionSchema,
   agentFailureSchema,
+  agentInputsSchema,
   amount,
   branchSchema,
   briefedSchema,
@@ -38,6 +39,17 @@ const meta = z.object({
   phases: z.array(z.object({ title: text, detail: optional(text), model: optional(text) })),
 })
 
+const rerunReason = z.enum([
+  'new',
+  'changed',
+  'failed',
+  'unfinished',
+  'after-rerun',
+  'asked',
+  'input-changed',
+  'unchecked',
+])
+
 function event<Type extends string, Shape extends z.core.$ZodLooseShape>(type: Type, shape: Shape) {
   return z.object({ type: z.literal(type), ...shape, seq: whole, at: z.number() })
 }
@@ -55,6 +67,7 @@ const EVENTS = [
     diagnostics: z.array(diagnosticSchema),
     args: optional(json),
     cwd: text,
+    origin: optional(text),
     head: optional(text),
     backend: optional(text),
     rehearsal: z.boolean(),
@@ -62,7 +75,7 @@ const EVENTS = [
     limits: limitsSchema,
     lock: optional(z.extend(lockTermsSchema, { file: optional(text) })),
     budget: optional(amount),
-    reuse: optional(z.enum(['prefix', 'independent'])),
+    reuse: optional(z.enum(REUSE_RULE_NAMES)),
     containment: z.array(layerSchema),
     hostSettings: optional(json),
   }),
@@ -82,10 +95,9 @@ const EVENTS = [
     isolation: optional(z.literal('worktree')),
     tools: z.array(tool),
     limitedTools: optional(z.array(tool)),
-    rerun: optional(
-      z.object({ reason: z.enum(['new', 'changed', 'failed', 'unfinished', 'after-rerun']), was: optional(whole) }),
-    ),
+    rerun: optional(z.object({ reason: rerunReason, was: optional(whole) })),
   }),
+  event('agent-rerun', { agentId: whole, reason: rerunReason, input: optional(text) }),
   event('try-started', { agentId: whole, try: positive, tryId: text, prompt: optional(text) }),
   event('try-progress', { agentId: whole, usage: usageSchema }),
   event('agent-briefed', { agentId: whole, set: text, ...z.partial(briefedSchema).shape }),
@@ -124,13 +136,16 @@ const EVENTS = [
     message: optional(text),
     model: optional(text),
     usage: usageSchema,
+    value: optional(json),
+    inputs: optional(agentInputsSchema),
   }),
   event('agent-finished', {
     agentId: whole,
     value: json,
     failure: optional(agentFailureSchema),
     usage: usageSchema,
-    reused: optional(z.object({ attempt: positive, agentId: whole })),
+    reused: optional(z.object({ attempt: positive, agentId: whole, runId: optional(text) })),
+    inputs: optional(agentInputsSchema),
     patch: optional(patchSchema),
     branches: optional(z.array(branchSchema)),
   }),

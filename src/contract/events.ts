@@ -1,5 +1,6 @@
 import type { GivenFile, ToolEffects, ToolOrigin } from './backend.js'
 import type { AgentErrorKind } from './errors.js'
+import type { AgentInputs } from './inputs.js'
 import type { Json, JsonSchema } from './json.js'
 import type { Limits } from './limits.js'
 import type { StoredLock } from './lock.js'
@@ -8,14 +9,20 @@ import type { AgentDefinition, Policy, ToolName } from './policy.js'
 import type { Diagnostic, WorkflowMeta } from './script.js'
 import type { Usage } from './usage.js'
 
-/** The version of the event stream, and so of the journal, which stores it. */
+/** The version of the event stream. */
 export const EVENT_FORMAT = 1
 
-/** Which saved results a resume keeps: those before the first change or failure, or all that did not wait for a rerun. */
-export type ReuseRule = 'prefix' | 'independent'
+export const REUSE_RULE_NAMES = ['prefix', 'independent', 'inputs'] as const
 
-/** Why a resumed call runs again. */
-export type RerunReason = 'new' | 'changed' | 'failed' | 'unfinished' | 'after-rerun'
+/**
+ * Which saved results are kept: those before the first change or failure, all that did not wait for a rerun, or, from
+ * any run of the project, all whose agents would see the same again.
+ */
+export type ReuseRule = 'prefix' | 'independent' | 'inputs'
+
+/** Why a call runs again. */
+export type RerunReason =
+  'new' | 'changed' | 'failed' | 'unfinished' | 'after-rerun' | 'asked' | 'input-changed' | 'unchecked'
 
 /** Opens each attempt: the first run, and every resume. */
 export interface RunStarted {
@@ -34,6 +41,8 @@ export interface RunStarted {
   diagnostics: Diagnostic[]
   args?: Json
   cwd: string
+  /** A digest of the repository's `origin`, and of the project's place in it. */
+  origin?: string
   head?: string
   backend?: string
   rehearsal: boolean
@@ -87,8 +96,10 @@ export interface AgentFinished {
   failure?: { cause: FailureCause; message: string; flag?: string }
   /** Of all its tries. For a saved result, what they used at the time. */
   usage: Usage
-  /** Set for a saved result: the call that last delivered it. */
-  reused?: { attempt: number; agentId: number }
+  /** Set for a saved result: the call that last delivered it or, with `runId`, the one in another run that paid for it. */
+  reused?: { attempt: number; agentId: number; runId?: string }
+  /** With a result from another run, what its agent saw. */
+  inputs?: AgentInputs
   patch?: Patch
   /** The new branches of its worktree that the project was given. */
   branches?: Branch[]
@@ -98,6 +109,8 @@ export interface AgentFinished {
 export type RunEventBody =
   | RunStarted
   | AgentQueued
+  /** Under `inputs`, why a call that was made before goes to an agent. `input` is what changed, or cannot be checked. */
+  | { type: 'agent-rerun'; agentId: number; reason: RerunReason; input?: string }
   /** `prompt` is there when it differs from the call's, as on a schema retry. */
   | { type: 'try-started'; agentId: number; try: number; tryId: string; prompt?: string }
   /** A running try's usage so far. It is not journaled, and `try-ended` supersedes it. */
@@ -127,6 +140,10 @@ export type RunEventBody =
       message?: string
       model?: string
       usage: Usage
+      /** For a structured answer that was accepted, when `text` holds more than its JSON. */
+      value?: Json
+      /** With an accepted answer, all that the call's agent saw. */
+      inputs?: AgentInputs
     }
   | AgentFinished
   | { type: 'phase'; title: string }

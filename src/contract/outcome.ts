@@ -75,6 +75,8 @@ export interface Outcome {
   agents: { total: number; live: number; reused: number; failed: number }
   /** Fresh tries only, failed ones included. */
   usage: Usage
+  /** What the reused results used when they were paid for. Absent when there are none. */
+  saved?: Usage
   /** Thrown thunks and dropped items, counted in full. */
   dropped: { thunks: number; items: number }
   /** The first 1,000 failed agents, thrown thunks and dropped items. */

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs'
+import { existsSync, readFileSync, statSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 
 /** The nearest folder at or above `cwd` that holds `.git`, found without running git. */
@@ -7,4 +7,26 @@ export function repositoryRoot(cwd: string): string | undefined {
     if (existsSync(join(folder, '.git'))) return folder
     if (dirname(folder) === folder) return undefined
   }
+}
+
+/** Git's folder for the checkout at `root`, and the one that it shares with its other worktrees. */
+export function gitFolders(root: string): { own: string; common: string } | undefined {
+  const dotGit = join(root, '.git')
+  const stats = statSync(dotGit, { throwIfNoEntry: false })
+  if (!stats) return undefined
+  const own = stats.isDirectory()
+    ? dotGit
+    : resolve(
+        root,
+        smallText(dotGit)
+          .replace(/^gitdir: /, '')
+          .trim(),
+      )
+  return { own, common: resolve(own, smallText(join(own, 'commondir')).trim()) }
+}
+
+/** One of git's own files. A project can put anything there, so what is no small file counts as empty. */
+export function smallText(path: string): string {
+  const stats = statSync(path, { throwIfNoEntry: false })
+  return stats?.isFile() && stats.size < 1024 * 1024 ? readFileSync(path, 'utf8') : ''
 }

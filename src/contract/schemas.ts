@@ -1,6 +1,8 @@
 // The parts of events, options and outcomes, as schemas. The compiler holds them to their types.
+
 import * as z from 'zod/mini'
 import type { ToolEffects } from './backend.js'
+import type { AgentInputs } from './inputs.js'
 import type { Json } from './json.js'
 import type { Limits } from './limits.js'
 import type { LockTerms } from './lock.js'
@@ -41,6 +43,21 @@ export const toolEffectsSchema = z.partial(
     hosts: texts,
   }),
 ) satisfies z.ZodMiniType<ToolEffects>
+
+export const agentInputsSchema = z.object({
+  ...{
+    call: text,
+    model: text,
+    answeredBy: z.optional(text),
+    reach: text,
+    briefing: text,
+    gitStatus: z.optional(text),
+  },
+  uses: z.array(z.object({ tool: text, input: text, saw: text })),
+  left: z.optional(z.array(z.object({ path: text, saw: text }))),
+  ...z.partial(z.object({ folder: text, date: text, ownRunOnly: text, unusable: text })).shape,
+  seal: text,
+}) satisfies z.ZodMiniType<AgentInputs>
 
 export const toolOriginSchema = z.partial(z.object({ skill: text, plugin: text, mcpServer: text }))
 

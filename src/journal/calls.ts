@@ -1,6 +1,8 @@
 // An attempt's calls and their results, as a fold over its events.
 
 import type { AgentFinished, AgentQueued, RunEvent, RunStarted } from '../contract/events.js'
+import type { AgentInputs } from '../contract/inputs.js'
+import type { Json } from '../contract/json.js'
 import { canWrite as writes } from '../contract/policy.js'
 import { clip } from '../contract/text.js'
 import { addUsage, type Usage } from '../contract/usage.js'
@@ -16,7 +18,13 @@ export interface RecordedCall
   /** Of its tries that ended, or of its saved result. */
   usage: Usage
   /** Absent if the call was waiting or running when the attempt ended. `order` is its place among the results. */
-  finished?: AgentFinished & { order: number }
+  finished?: AgentFinished & { order: number; at: number }
+  /** Whether `finished` was made from an accepted answer that the script never received. */
+  recovered?: boolean
+  /** What its agent saw. For a result that is reused within the run, `origin` has it. */
+  inputs?: AgentInputs
+  /** The operator has asked for this result to be replaced. */
+  setAside?: boolean
   /** For a reused result, the call that paid for it. `readHistory` sets this. */
   origin?: RecordedCall
 }
@@ -36,19 +44,36 @@ const PROMPT_START = 200
 /** What version 0.1 recorded for a call with `cwd`. */
 const IGNORED_CWD = 'agent() ignores the unknown option "cwd".'
 
+/** The value of a text that is JSON and nothing else. */
+export function plainJson(text = ''): Json | undefined {
+  try {
+    return JSON.parse(text)
+  } catch {
+    return undefined
+  }
+}
+
 export class PastAttempt {
   /** In start order. */
   readonly calls: RecordedCall[] = []
   completed = false
   /** Whether its calls had a `cwd` that their keys lack. */
   ignoredCwd = false
+  /** What the script returned. */
+  result: Json = null
   private results = 0
+  private readonly withSchema = new Set<number>()
+  /** By `agentId`: accepted answers that have not reached the script. */
+  private readonly undelivered = new Map<number, Extract<RunEvent, { type: 'try-ended' }>>()
 
   constructor(readonly started: RunStarted) {}
 
   apply(event: RunEvent): void {
     if (event.type === 'warning' && event.message === IGNORED_CWD) this.ignoredCwd = true
-    if (event.type === 'run-ended') this.completed = event.status === 'completed'
+    if (event.type === 'run-ended') {
+      this.completed = event.status === 'completed'
+      this.result = event.result
+    }
     if (event.type === 'agent-queued') {
       const { agentId, key, callId, seen, label, isolation } = event
       const canWrite = writes(event.tools, { limitedTools: event.limitedTools, policy: this.started.policy })
@@ -56,7 +81,8 @@ export class PastAttempt {
       // A slice would keep the whole prompt alive, so a long one is copied.
       const prompt =
         event.prompt.length > PROMPT_START ? structuredClone(clip(event.prompt, PROMPT_START)) : event.prompt
-      this.calls.push({
+      if (event.schema) this.withSchema.add(agentId)
+      this.calls[agentId] = {
         attempt,
         agentId,
         key,
@@ -68,18 +94,36 @@ export class PastAttempt {
         isolation,
         began: false,
         usage: {},
-      })
+      }
     }
     const call = 'agentId' in event ? this.calls[event.agentId] : undefined
     if (!call) return
     if (event.type === 'try-started') {
       call.began = true
+      this.undelivered.delete(event.agentId)
       // A stall, a restart or a provider's refusal begins a new conversation. A resume goes on with the last one.
       call.callId = event.tryId.replace(/-\d+$/, '')
-    } else if (event.type === 'try-ended') call.usage = addUsage(call.usage, event.usage)
-    else if (event.type === 'agent-finished') {
+    } else if (event.type === 'try-ended') {
+      call.usage = addUsage(call.usage, event.usage)
+      call.inputs = event.inputs
+      if (event.status === 'ok') this.undelivered.set(event.agentId, event)
+    } else if (event.type === 'agent-finished') {
       call.finished = { order: this.results++, ...event }
       call.usage = event.usage
+      call.inputs ??= event.inputs
+      this.undelivered.delete(event.agentId)
     }
+  }
+
+  /** A kill can come between an answer and its delivery, while the agent's process is ended. A worktree's patch is lost then. */
+  recoverAnswers(): void {
+    for (const [agentId, { text, value: given, at }] of this.undelivered) {
+      const call = this.calls[agentId] as RecordedCall
+      const value = given !== undefined ? given : this.withSchema.has(agentId) ? plainJson(text) : text
+      if (value === undefined || call.isolation) continue
+      call.finished = { type: 'agent-finished', agentId, value, usage: call.usage, order: this.results++, at }
+      call.recovered = true
+    }
+    this.undelivered.clear()
   }
 }

@@ -14,6 +14,8 @@ export interface PreviewedCall {
   prompt: string
   /** Why it would run. Absent when its saved result would be used. */
   reason?: RerunReason
+  /** Under `inputs`: what has changed, or why that cannot be told. */
+  input?: string
   /** What it used last time. */
   usage: Usage
   /** Whether it has tools that change files. */
@@ -46,12 +48,7 @@ export function forecast({ calls, replay, waits }: DryRunRecord, halfDone: Reado
   const unclaimed = new Set(past)
   const claim = (was: RecordedCall | undefined): RecordedCall | undefined =>
     was && unclaimed.delete(was) ? was : undefined
-  const describe = (call: RecordedCall, was: RecordedCall | undefined, reason?: RerunReason): PreviewedCall => ({
-    ...{ agentId: call.agentId, label: call.label, prompt: call.prompt, reason, usage: was?.usage ?? {} },
-    canWrite: call.canWrite,
-    worktree: call.isolation !== undefined,
-    halfDone: reason !== undefined && [call, was].some((each) => each && halfDone.has(each.key)),
-  })
+  const describe = describer(halfDone)
 
   const equals = verdicts.map((verdict) => ('saved' in verdict ? verdict.saved : verdict.was))
   // A call that was matched in another attempt takes the place of its equal in this one.
@@ -82,3 +79,43 @@ export function forecast({ calls, replay, waits }: DryRunRecord, halfDone: Reado
 }
 
 const reasonOf = (verdict: Verdict): RerunReason | undefined => ('rerun' in verdict ? verdict.rerun : undefined)
+
+const describer =
+  (halfDone: ReadonlySet<string>) =>
+  (call: RecordedCall, was: RecordedCall | undefined, reason?: RerunReason): PreviewedCall => ({
+    ...{ agentId: call.agentId, label: call.label, prompt: call.prompt, reason, usage: was?.usage ?? {} },
+    canWrite: call.canWrite,
+    worktree: call.isolation !== undefined,
+    halfDone: reason !== undefined && [call, was].some((each) => each && halfDone.has(each.key)),
+  })
+
+export interface InputsRecord extends Pick<DryRunRecord, 'calls' | 'waits'> {
+  /** By `agentId`. A call that the script made as it ended has none. */
+  findings: readonly { reason?: RerunReason; input?: string; was?: RecordedCall }[]
+  /** The calls of the earlier attempt that the dry run was most like. */
+  past: readonly RecordedCall[]
+}
+
+/** The same under `inputs`. Whether a later call is reused depends on the fresh results in its prompt. */
+export function forecastByInputs(
+  { calls, findings, past, waits }: InputsRecord,
+  halfDone: ReadonlySet<string>,
+): Forecast {
+  const describe = describer(halfDone)
+  const previewed = calls.flatMap((call) => {
+    const finding = findings[call.agentId]
+    return finding
+      ? { ...describe(call, finding.was, finding.reason), ...(finding.input && { input: finding.input }) }
+      : []
+  })
+  const reused = previewed.filter(({ reason }) => reason === undefined)
+  if (!waits) return { reused, rerun: [], later: [] }
+  const made = new EqualCalls(calls)
+  const matched = new Set(findings.map(({ was }) => was))
+  const later = past.filter((was) => !made.take(was.key) && !matched.has(was) && was.seen > 0)
+  return {
+    reused,
+    rerun: previewed.filter(({ reason }) => reason !== undefined),
+    later: later.map((was) => describe(was, was, 'after-rerun')),
+  }
+}

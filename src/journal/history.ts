@@ -1,6 +1,8 @@
 // All the attempts of a run: which of them stands, and which hold results that a resume can use.
+
 import { CordonError } from '../contract/errors.js'
 import type { RunStarted } from '../contract/events.js'
+import type { Json } from '../contract/json.js'
 import { hasSucceeded, isFresh, originOf, PastAttempt, type RecordedCall } from './calls.js'
 import { readAttempts } from './read.js'
 
@@ -17,6 +19,8 @@ export interface History {
   abandoned?: PastAttempt
   /** The keys of calls that began to work on the project with tools that write, and have not succeeded since. */
   halfDone: Set<string>
+  /** The last result that the script returned, other than `null`. */
+  lastResult: Json
 }
 
 /** What a resume is about to run. */
@@ -28,7 +32,11 @@ export interface Resumed {
 /** `rehearsing` says whether made-up answers may be reused; by default, if the latest attempt's were. Throws as `readAttempts` does. */
 export async function readHistory(runDir: string, rehearsing?: boolean): Promise<History> {
   const attempts: PastAttempt[] = []
+  let lastResult: Json = null
   for await (const attempt of readAttempts(runDir, (started) => new PastAttempt(started))) {
+    attempt.recoverAnswers()
+    lastResult = attempt.result ?? lastResult
+    attempt.result = null
     linkOrigins(attempt, attempts)
     attempts.push(attempt)
   }
@@ -44,7 +52,15 @@ export async function readHistory(runDir: string, rehearsing?: boolean): Promise
   const madeUp = (rehearsing ?? latest.started.rehearsal) ? rehearsals : []
   const sources = withResults([...real, ...madeUp])
   if (sources.length === 0 && abandoned) sources.push(abandoned)
-  return { attempts, latest, lastTime: standingAttempt(attempts), sources, abandoned, halfDone: halfDoneIn(real) }
+  return {
+    attempts,
+    latest,
+    lastTime: standingAttempt(attempts),
+    sources,
+    abandoned,
+    halfDone: halfDoneIn(real),
+    lastResult,
+  }
 }
 
 export function nothingRecorded(runDir: string): CordonError {
@@ -85,10 +101,10 @@ export function sourcesFor({ sources }: History, { script, args }: Resumed): Pas
 }
 
 /** Each copy of a result also gives way to the first, so that memory does not grow with every resume. */
-function linkOrigins({ calls }: PastAttempt, earlier: readonly PastAttempt[]): void {
+export function linkOrigins({ calls }: PastAttempt, earlier: readonly PastAttempt[]): void {
   for (const call of calls) {
-    const { finished } = call
-    const reused = finished?.reused
+    const finished = call?.finished
+    const reused = finished?.reused?.runId === undefined ? finished?.reused : undefined
     const from = reused && earlier.findLast(({ started }) => started.attempt === reused.attempt)?.calls[reused.agentId]
     if (!finished || !from?.finished) continue
     call.origin = originOf(from)
@@ -101,7 +117,8 @@ function withResults(attempts: readonly PastAttempt[]): PastAttempt[] {
   let kept: PastAttempt[] = []
   for (const attempt of attempts) {
     const { calls, completed } = attempt
-    if (!calls.some(completed ? ({ finished }) => finished : isFresh)) continue
+    if (!calls.some(completed ? ({ finished }) => finished : (call) => isFresh(call) || call.finished?.reused?.runId))
+      continue
     const isCarriedOn = (was: RecordedCall): boolean => {
       const call = calls[was.agentId]
       return (
@@ -121,4 +138,22 @@ function halfDoneIn(attempts: readonly PastAttempt[]): Set<string> {
     for (const call of writers) if (!hasSucceeded(call)) halfDone.add(call.key)
   }
   return halfDone
+}
+
+/** Marks the results of agents of the attempt that stands, each named by its number or its label. Throws `unknown-agent`. */
+export function setAside({ lastTime: { calls } }: History, agents: readonly (number | string)[]): void {
+  for (const wanted of agents) {
+    const isNumber = typeof wanted === 'number' || /^#?\d{1,9}$/.test(wanted)
+    const number = Number(String(wanted).replace('#', ''))
+    const named = calls.filter(({ agentId, label }) => (isNumber ? agentId === number : label === wanted))
+    const [call] = named
+    if (!call || named.length > 1) {
+      const numbers = named.slice(0, 10).map(({ agentId }) => agentId)
+      const fault = call
+        ? `${named.length} agents are labelled "${wanted}". Give a number instead: ${numbers.join(', ')}.`
+        : `The run has no agent ${isNumber ? `#${number}` : `labelled "${wanted}"`}. \`cordon show\` lists each with its number.`
+      throw new CordonError('unknown-agent', fault)
+    }
+    if (hasSucceeded(call)) originOf(call).setAside = true
+  }
 }

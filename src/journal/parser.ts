@@ -2,6 +2,7 @@ import { CordonError } from '../contract/errors.js'
 import { EVENT_TYPES, runEventSchema } from '../contract/event-schema.js'
 import { EVENT_FORMAT, type RunEvent } from '../contract/events.js'
 import { compiledOnceHot } from '../contract/hot-schema.js'
+import { JOURNAL_FORMAT, type References } from './references.js'
 
 const ATTEMPT_OPENING = '{"type":"run-started"'
 const eventSchema = compiledOnceHot(runEventSchema)
@@ -15,7 +16,11 @@ export class JournalParser {
   /** A line that was cut short. Only the end of the file, or the next attempt, may follow it. */
   private tornAt: number | undefined
 
-  constructor(private readonly file: string) {}
+  /** A journal of one attempt has no references, and needs nothing kept for them. */
+  constructor(
+    private readonly file: string,
+    private readonly references?: References,
+  ) {}
 
   parse(raw: string): RunEvent | undefined {
     this.line++
@@ -39,18 +44,20 @@ export class JournalParser {
 
   private toEvent(record: Partial<Record<string, unknown>>): RunEvent | undefined {
     if (record.type === 'run-started') {
-      if (Number(record.format) > EVENT_FORMAT) {
+      if (Number(record.format) > JOURNAL_FORMAT) {
         throw new CordonError(
           'journal-too-new',
-          `${this.file} has format ${record.format}, and this Cordon reads up to ${EVENT_FORMAT}. Upgrade Cordon.`,
+          `${this.file} has format ${record.format}, and this Cordon reads up to ${JOURNAL_FORMAT}. Upgrade Cordon.`,
         )
       }
+      record.format = Math.min(Number(record.format), EVENT_FORMAT)
       this.nextSeq = 0
       this.finished = []
     }
     if (typeof record.type !== 'string' || this.nextSeq === undefined) throw this.damage('is not an event of a run')
     if (record.seq !== this.nextSeq++) throw this.damage('is out of sequence: a line is missing or repeated')
     if (!EVENT_TYPES.has(record.type)) return undefined
+    if (this.references?.resolve(record) === false) throw this.damage('refers to a line that is not there')
     const { data: event, error } = eventSchema().safeParse(record)
     if (!event) throw this.damage(`has a bad "${error.issues[0]?.path.join('.')}"`)
     if ('agentId' in event) this.follow(event)

@@ -5,22 +5,43 @@ import { CordonError, messageOf } from '../contract/errors.js'
 import type { RunEvent, RunStarted } from '../contract/events.js'
 import { LineSplitter } from '../sandbox/lines.js'
 import { journalFile, scriptFile } from './folder.js'
+import type { JournalParser } from './parser.js'
+import { References } from './references.js'
 
 /** The events of every attempt, a batch to each read. Throws `journal-damaged`, `journal-too-new` or `journal-unreadable`. */
 async function* readEventBatches(runDir: string): AsyncGenerator<RunEvent[]> {
   const file = journalFile(runDir)
   // Its schemas take time to build, and a new run reads no journal.
-  const { JournalParser } = await import('./parser.js')
-  const parser = new JournalParser(file)
+  const parsing = await import('./parser.js')
+  let parser: JournalParser
   const splitter = new LineSplitter()
   const parse = (lines: string[]): RunEvent[] => lines.flatMap((line) => parser.parse(line) ?? [])
   try {
-    for await (const chunk of createReadStream(file, { highWaterMark: 256 * 1024 })) yield parse(splitter.push(chunk))
+    const { size, wasResumed } = await survey(file)
+    if (size === 0) return
+    parser = new parsing.JournalParser(file, wasResumed ? new References() : undefined)
+    for await (const chunk of createReadStream(file, { highWaterMark: 256 * 1024, end: size - 1 }))
+      yield parse(splitter.push(chunk))
   } catch (cause) {
     if (cause instanceof CordonError) throw cause
     throw new CordonError('journal-unreadable', `${file} cannot be read: ${messageOf(cause)}.`, { cause })
   }
   yield parse([splitter.rest()])
+}
+
+const OPENING_TYPE = '"run-started"'
+
+/** Whether a journal has a second attempt, and how far that is known. It may be growing. */
+async function survey(file: string): Promise<{ size: number; wasResumed: boolean }> {
+  let [size, openings, tail] = [0, 0, '']
+  for await (const chunk of createReadStream(file, { highWaterMark: 256 * 1024, encoding: 'latin1' })) {
+    const text: string = tail + chunk
+    for (let at = text.indexOf(OPENING_TYPE); at !== -1; at = text.indexOf(OPENING_TYPE, at + 1)) openings++
+    if (openings > 1) return { size: Number.MAX_SAFE_INTEGER, wasResumed: true }
+    size += chunk.length
+    tail = text.slice(1 - OPENING_TYPE.length)
+  }
+  return { size, wasResumed: false }
 }
 
 /** The same, one at a time. */

@@ -92,8 +92,11 @@ export class Replay {
     this.abandoned = new EqualCalls(abandoned?.calls.filter(({ began, finished }) => began && !finished))
   }
 
-  static of(history: History, resumed: Resumed, rule: ReuseRule = 'prefix'): Replay {
-    return new Replay(sourcesFor(history, resumed), REUSE_RULES[rule], history.abandoned)
+  static of(history: History, resumed: Resumed & { backend?: string }, rule: ReuseRule = 'prefix'): Replay {
+    const sources = sourcesFor(history, resumed).filter(
+      ({ started }) => rule !== 'inputs' || started.backend === resumed.backend,
+    )
+    return new Replay(sources, REUSE_RULES[rule], history.abandoned)
   }
 
   /** The earlier attempt that the resume is most like so far. */
@@ -154,6 +157,7 @@ export class Replay {
     const results = offers.flatMap(({ source, verdict }) => ('saved' in verdict ? { source, ...verdict } : []))
     const reason = 'rerun' in best.verdict ? best.verdict.rerun : undefined
     const chosen = results.find(({ saved }) => {
+      if (reason === 'asked') return false
       // A call that was run again and failed has put its older result aside.
       if (reason === 'failed') return saved.attempt > best.source.attempt.started.attempt
       // A result that the lead gave to an equal call is for that call, or the loser of a race would take the winner's.

@@ -1,6 +1,6 @@
-// The two reuse rules. They touch no file and start nothing: calls and results go in, verdicts come out.
+// The two reuse rules that go by the order of calls. They touch no file and start nothing: calls and results go in, verdicts come out.
 import type { RerunReason, ReuseRule } from '../contract/events.js'
-import { hasFailed, type RecordedCall, type SavedCall } from './calls.js'
+import { hasFailed, originOf, type RecordedCall, type SavedCall } from './calls.js'
 
 /** `was` is an equal call of last time, where there is one. */
 export type Verdict = { saved: SavedCall } | { rerun: RerunReason; was?: RecordedCall }
@@ -36,10 +36,12 @@ export class EqualCalls {
 }
 
 function goOnFrom(was: RecordedCall): Verdict {
+  if (originOf(was).setAside) return { rerun: 'asked', was }
   return was.finished ? { saved: was as SavedCall } : { rerun: 'unfinished', was }
 }
 
 function runAgain(was: RecordedCall | undefined, inPlace: RecordedCall | undefined): Verdict {
+  if (was && originOf(was).setAside) return { rerun: 'asked', was }
   if (was) return { rerun: hasFailed(was) ? 'failed' : 'after-rerun', was }
   return { rerun: inPlace ? 'changed' : 'new' }
 }
@@ -54,7 +56,7 @@ function prefix(past: readonly RecordedCall[]): Matcher {
       const inPlace = past[made++]
       const was = equal.take(key)
       if (broken) return runAgain(was, inPlace)
-      if (was && was === inPlace && !hasFailed(was)) return goOnFrom(was)
+      if (was && was === inPlace && !hasFailed(was) && !originOf(was).setAside) return goOnFrom(was)
       broken = true
       return was && was !== inPlace ? { rerun: 'changed', was } : runAgain(was, inPlace)
     },
@@ -87,4 +89,5 @@ function independent(past: readonly RecordedCall[]): Matcher {
   }
 }
 
-export const REUSE_RULES: Record<ReuseRule, Rule> = { prefix, independent }
+/** `inputs` comes here only for a back end that does not say what its agents see. */
+export const REUSE_RULES: Record<ReuseRule, Rule> = { prefix, independent, inputs: independent }

@@ -5,6 +5,8 @@ import { promisify } from 'node:util'
 import { CordonError, messageOf } from '../contract/errors.js'
 import type { RunEvent } from '../contract/events.js'
 import { journalFile, PRIVATE_FILE, PRIVATE_FOLDER, scriptFile } from './folder.js'
+import type { History } from './history.js'
+import { lineMaker } from './references.js'
 
 const FLUSH_EVERY_MS = 200
 const WRITE_PAST = 1024 * 1024
@@ -31,6 +33,7 @@ export function writeFault(runDir: string, cause: unknown): CordonError {
  */
 export class JournalWriter {
   private readonly descriptor: number
+  private readonly lineOf: (event: RunEvent) => object
   private unwritten: string
   private fault: CordonError | undefined
   private writeSoon: NodeJS.Immediate | undefined
@@ -42,9 +45,11 @@ export class JournalWriter {
   /** `onFault` is told once, and nothing is written after that. The constructor itself throws. */
   constructor(
     readonly runDir: string,
-    resuming: boolean,
+    history: History | undefined,
     private readonly onFault: (fault: CordonError) => void,
   ) {
+    const resuming = history !== undefined
+    this.lineOf = lineMaker(history)
     this.descriptor = openSync(journalFile(runDir), 'a', PRIVATE_FILE)
     // A torn line must not swallow the start of this attempt.
     this.unwritten = resuming ? '\n' : ''
@@ -63,7 +68,7 @@ export class JournalWriter {
   }
 
   append(event: RunEvent): void {
-    this.unwritten += `${JSON.stringify(event)}\n`
+    this.unwritten += `${JSON.stringify(this.lineOf(event))}\n`
     if (this.unwritten.length > WRITE_PAST) this.write()
     else this.writeSoon ??= setImmediate(() => this.write())
   }

@@ -51,6 +51,7 @@ export async function prepareCall(input: WorkflowToolInput, flags: RunFlags): Pr
       filename: script.filename,
       args,
       resume,
+      reuse: input.reuse ?? options.reuse,
       policy: { ...NO_FURTHER_GRANTS, ...policy },
       limits,
     },

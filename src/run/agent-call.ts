@@ -1,11 +1,14 @@
 // One `agent()` call, from the moment it has a slot: its tries, and what follows each way that a try can end.
+
 import type { AgentReply, AgentRequest } from '../contract/backend.js'
 import { CordonError, messageOf } from '../contract/errors.js'
 import type { AgentFinished } from '../contract/events.js'
 import type { FailureCause } from '../contract/outcome.js'
 import { addUsage, type Usage } from '../contract/usage.js'
 import { readStructured, retryTexts, type Validate } from '../host-bindings/structured-answer.js'
+import { plainJson } from '../journal/calls.js'
 import { AgentTry, type TryResult } from './agent-try.js'
+import { CallRecord } from './call-record.js'
 import type { CallSpec } from './call-spec.js'
 import type { RunContext } from './context.js'
 import { CARRY_ON, Conversation } from './conversation.js'
@@ -19,8 +22,8 @@ const STOPS_THE_RUN = {
   setup: { code: 'backend-setup', lead: 'The back end cannot start agents' },
 } as const
 
-type Answer = Pick<AgentFinished, 'value' | 'failure'>
-export type CallResult = Pick<AgentFinished, 'value' | 'failure' | 'usage' | 'patch' | 'branches'>
+type Answer = Pick<AgentFinished, 'value' | 'failure' | 'inputs'>
+export type CallResult = Pick<AgentFinished, 'value' | 'inputs' | 'failure' | 'usage' | 'patch' | 'branches'>
 
 /** What the operator, or the end of the run, has asked of a call. */
 type Order = 'stop' | 'restart' | 'abandon'
@@ -38,6 +41,7 @@ export class AgentCall {
   private wake: (() => void) | undefined
   private conversation: Conversation
   private retry: Pick<AgentRequest, 'prompt' | 'followUp'> | undefined
+  private readonly record: CallRecord | undefined
   private usage: Usage = {}
   private tries = 0
   private spent = { invalid: 0, stalled: 0, serverErrors: 0 }
@@ -52,6 +56,11 @@ export class AgentCall {
     private readonly validate: Validate,
   ) {
     this.conversation = new Conversation(run, spec, callId)
+    this.record = CallRecord.open(run, spec, spec.checkpoint)
+    if (spec.checkpoint) {
+      const conversation = { messages: spec.checkpoint.messages, cutShort: true }
+      this.retry = { prompt: spec.request.prompt, followUp: { conversation, message: CARRY_ON } }
+    }
   }
 
   /** False when it is too late. */
@@ -67,12 +76,13 @@ export class AgentCall {
   async perform(): Promise<CallResult | undefined> {
     const answer = await this.tryUntilAnswered().catch((error) => failed('failed', messageOf(error)))
     this.answered = true
+    this.record?.close(answer !== undefined)
     this.run.stagger?.release(this.spec.prefix)
     try {
       const { patch, branches } = await this.conversation.end(answer && (answer.failure ? 'patch' : 'all'))
       const { lostEdits } = this.conversation
       const result = lostEdits && !answer?.failure ? failed('failed', lostEdits) : answer
-      return result && { value: result.value, failure: result.failure, usage: this.usage, patch, branches }
+      return result && { ...result, usage: this.usage, patch, branches }
     } catch (error) {
       const message = `The agent's changes could not be taken from ${this.conversation.cwd}: ${messageOf(error)}`
       return { ...failed('failed', message), usage: this.usage }
@@ -90,7 +100,7 @@ export class AgentCall {
       if (gate.closed) return undefined
       const waitMs = Math.max(gate.backoff.remainingMs, this.notBefore - performance.now())
       if (this.order === 'restart') await this.restart()
-      else if (gate.paused && !this.retry) await this.unlessCommanded(gate.wait())
+      else if (gate.paused && (!this.retry || this.tries === 0)) await this.unlessCommanded(gate.wait())
       else if (waitMs > 0) await this.unlessCommanded(gate.wait(waitMs))
       else if (this.conversation.needsWorktree) await this.openWorktree()
       else if (this.conversation.needsFolder) {
@@ -120,7 +130,9 @@ export class AgentCall {
     const id = { try: ++this.tries, tryId: this.conversation.nextTryId(), ...this.conversation.place }
     const prompt = this.retry?.followUp?.message ?? this.retry?.prompt
     recorder.emit({ type: 'try-started', agentId, try: id.try, tryId: id.tryId, prompt })
+    if (this.retry) this.record?.slot.prompts.add(this.retry.prompt)
     const hooks = {
+      slot: this.record?.slot,
       stallMs,
       onOutput: () => stagger?.release(prefix),
       onServed: () => this.served(),
@@ -160,6 +172,10 @@ export class AgentCall {
     const read = schemaJson === undefined ? { value: text } : await readStructured(text, this.validate)
     const problem = read && 'problem' in read ? read.problem : undefined
     const status = !read ? 'aborted' : problem === undefined ? 'ok' : 'invalid'
+    const value = read && 'value' in read ? read.value : undefined
+    const answeredBy = typeof model === 'string' ? model : undefined
+    const inputs = value === undefined ? undefined : this.record?.sealed(value, answeredBy)
+    const isPlain = schemaJson === undefined || value === undefined || plainJson(text) !== undefined
     this.run.recorder.emit({
       type: 'try-ended',
       agentId: request.agentId,
@@ -167,11 +183,13 @@ export class AgentCall {
       status,
       text,
       message: problem,
-      model: typeof model === 'string' ? model : undefined,
+      model: answeredBy,
       usage,
+      ...(!isPlain && { value }),
+      ...(inputs && { inputs }),
     })
     this.run.gate.settled(request.agentId)
-    if (!read || 'value' in read) return read
+    if (!read || 'value' in read) return read && { ...read, inputs }
 
     if (++this.spent.invalid >= this.run.settings.limits.schemaTries) {
       return failed(
@@ -256,6 +274,7 @@ export class AgentCall {
 
   private async startAfresh(): Promise<void> {
     this.turns.now = 0
+    this.record?.forgetTurns()
     await this.conversation.end()
     const { runId, attempt } = this.run
     const { request } = this.spec

@@ -65,7 +65,7 @@ export class AgentPool {
     await Promise.all(active.map(({ done }) => done))
   }
 
-  private refusalOf({ request }: CallSpec): CallResult['failure'] {
+  refusalOf({ request }: CallSpec): CallResult['failure'] {
     const { settings, startRules = [] } = this.run
     const { agentType = '', policy } = request
     if (settings.lock?.unpinned.has(agentType))

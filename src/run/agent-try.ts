@@ -1,4 +1,5 @@
 // One call of the back end. The back end is the host's code, but what it relays is an agent's: all of it is bounded here.
+
 import type {
   AgentActivity,
   AgentReply,
@@ -14,6 +15,7 @@ import { briefedSchema, toolEffectsSchema } from '../contract/schemas.js'
 import { clip, count } from '../contract/text.js'
 import { addUsage, type Usage } from '../contract/usage.js'
 import { flagGranting, passesCeiling, policyGrantsSome } from '../policy/grants.js'
+import type { TraceSlot } from '../tools/inputs/slot.js'
 import type { RunContext } from './context.js'
 import { SilenceTimer } from './silence.js'
 import { Turns } from './turns.js'
@@ -28,6 +30,7 @@ export type TryResult = { usage: Usage } & (
 
 export interface TryHooks {
   stallMs: number
+  slot?: TraceSlot
   onOutput(): void
   onServed(): void
   onCallEnd: BackendContext['onCallEnd']
@@ -108,6 +111,7 @@ export class AgentTry {
   }
 
   private end(result: TryResult): void {
+    if (this.uses.size > 0) this.unseen('a use of a tool did not end')
     for (const withdraw of this.questions) withdraw()
     this.silence.stop()
     this.settle?.(result)
@@ -139,6 +143,7 @@ export class AgentTry {
         const use = this.uses.get(activity.id)
         const effects = activity.effects && toolEffectsSchema.safeParse(activity.effects).data
         this.uses.delete(activity.id)
+        if (!effects) this.unseen("it used one of the vendor's own tools")
         if (use !== undefined && effects) recorder.emit({ type: 'tool-ended', agentId, use, ...effects })
         break
       }
@@ -174,6 +179,11 @@ export class AgentTry {
     if (this.turns.forbids(activity)) this.abort('The run reached its cap.')
   }
 
+  /** The agent may have seen something that no later run can check. */
+  private unseen(why: string): void {
+    if (this.hooks.slot) this.hooks.slot.ownRunOnly ??= why
+  }
+
   /** A back end that gives no reason does not know the flags either. */
   private deny(tool: string, detail: string | undefined, reason?: string, given?: string): void {
     const { settings, options, tools, recorder } = this.run
@@ -194,6 +204,7 @@ export class AgentTry {
   private async askPermission({ tool, detail: asked }: PermissionRequest): Promise<boolean> {
     const { agentId, label, askableTools } = this.request
     const detail = line(asked)
+    this.unseen('it asked a person')
     if (!this.settle) return false
     if (askableTools.includes(tool) && this.run.tools.allowedForRun.has(tool)) return true
     // A person who is shown only the start of a command cannot allow the whole of it.

@@ -4,10 +4,10 @@ import { resolve } from 'node:path'
 import { unlessAborted } from '../contract/abort.js'
 import { CordonError, messageOf } from '../contract/errors.js'
 import type { Outcome } from '../contract/outcome.js'
+import { removeCheckpoints } from '../journal/checkpoints.js'
 import { existingRunDir, PRIVATE_FOLDER } from '../journal/folder.js'
-import { readHistory } from '../journal/history.js'
+import { type History, readHistory, setAside } from '../journal/history.js'
 import { lockRun } from '../journal/lock.js'
-import { Replay } from '../journal/replay.js'
 import { JournalWriter, writeFault } from '../journal/write.js'
 import type { SandboxProcess } from '../sandbox/sandbox-process.js'
 import { dismissSpare, prestartSandbox, type SandboxNeeds, takeSandbox } from '../sandbox/spare.js'
@@ -24,6 +24,7 @@ import { Permissions } from './permissions.js'
 import { prepare, RefusedScript } from './plan.js'
 import { Recorder } from './recorder.js'
 import { startsServers } from './restrictions.js'
+import { loadReuser } from './reuser.js'
 import { keepSummary } from './run-summary.js'
 import { type Ending, failure, OPERATOR_STOP, outOfTime } from './script-reports.js'
 import { checkOptions, resolveSettings } from './settings.js'
@@ -83,6 +84,7 @@ export class Attempt {
     // An idle sandbox leaves by itself. One that had to be killed may hold much memory, and is waited for.
     const killed = this.sandbox?.alive === false ? this.sandbox.gone : undefined
     const [whole] = await Promise.all([recorder.journal?.close(), killed, this.tools?.close()])
+    if (recorder.journal && ending.status === 'completed') removeCheckpoints(recorder.journal.runDir)
     if (whole && recorder.journal) keepSummary(recorder.journal.runDir, recorder.state)
     // The ending stands, but whoever counts on the record must hear that its last lines were lost.
     const lateFault = this.journalFault?.error
@@ -102,6 +104,7 @@ export class Attempt {
       options.resume === undefined ? undefined : existingRunDir(options.runsDir as string, options.resume)
     if (storedDir) this.lock(storedDir)
     const history = storedDir ? await readHistory(storedDir, options.backend.traits?.rehearsal ?? false) : undefined
+    if (history) setAside(history, options.rerun ?? [])
     const stored = storedDir && history ? { runDir: storedDir, started: history.latest.started } : undefined
     const given = resolveSettings(options, stored?.started)
     const needs = { node: options.sandbox?.node, cwd: given.cwd, memoryMb: given.limits.memoryMb }
@@ -129,9 +132,10 @@ export class Attempt {
     this.tools = tools
     if (settings.policy.mcp && startsServers(options.backend.traits))
       await this.unlessStopped(() => tools.mcp.tools(settings.policy, settings.cwd))
+    const reuserFor = await loadReuser(options, history)
     if (this.stopped) return OPERATOR_STOP
 
-    if (runDir !== undefined) this.openJournal(runDir, history !== undefined)
+    if (runDir !== undefined) this.openJournal(runDir, history)
     const gate = new Gate(settings.limits, recorder)
     const attempt = (stored?.started.attempt ?? 0) + 1
     const capacity = new Capacity(options.backend, settings.limits.concurrency, gate, recorder)
@@ -154,8 +158,8 @@ export class Attempt {
     if (this.journalFault) return this.journalFault
     if (this.paused) recorder.emit({ type: 'paused' })
     gate.setPaused(this.paused)
-    const replay = history && Replay.of(history, prepared.plan, options.reuse)
-    this.live = { gate, conductor: new Conductor(run, prepared, this.sandbox, replay) }
+    const reuser = reuserFor(run, prepared.plan)
+    this.live = { gate, conductor: new Conductor(run, prepared, this.sandbox, reuser) }
     return this.withinLimits(this.live.conductor, gate, settings.limits.timeoutMs)
   }
 
@@ -189,10 +193,10 @@ export class Attempt {
     }
   }
 
-  private openJournal(runDir: string, resuming: boolean): void {
+  private openJournal(runDir: string, history: History | undefined): void {
     this.lock(runDir)
     try {
-      this.recorder.journal = new JournalWriter(runDir, resuming, ({ code, message }) => {
+      this.recorder.journal = new JournalWriter(runDir, history, ({ code, message }) => {
         this.journalFault = failure({ code, message })
         this.live?.conductor.end(this.journalFault)
       })

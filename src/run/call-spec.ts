@@ -1,10 +1,12 @@
 // From what the sandbox asked for to what the host will do. The bindings have made these checks already, but the
 // sandbox may be lying.
+
 import { resolve } from 'node:path'
 import type { AgentRequest } from '../contract/backend.js'
 import { type JsonSchema, jsonExcess } from '../contract/json.js'
 import { SIZES } from '../contract/limits.js'
 import type { AgentDefinition, Policy, ToolName } from '../contract/policy.js'
+import type { Checkpoint } from '../journal/checkpoints.js'
 import { isUnderCeiling, toolsFor } from '../policy/grants.js'
 import { needsOwnTools } from '../policy/policy.js'
 import { readableRule } from '../policy/rules.js'
@@ -26,6 +28,8 @@ export interface CallSpec {
   keyWithoutCwd?: string
   /** Equal for calls that share a prefix in the provider's prompt cache. */
   prefix: string
+  /** The finished turns of an agent that was cut short, to go on from. */
+  checkpoint?: Checkpoint
 }
 
 /** What follows from a call's options alone, and so is the same all through a fan-out. */

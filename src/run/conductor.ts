@@ -1,14 +1,17 @@
 // Moves a run along: gives the script one result after another, and sends its calls to the journal's saved results or to agents.
+import type { AgentFinished } from '../contract/events.js'
 import { targetKey } from '../contract/script.js'
 import type { Replay, Reuse } from '../journal/replay.js'
 import type { CallMessage } from '../sandbox/protocol.js'
 import type { SandboxProcess } from '../sandbox/sandbox-process.js'
 import { SandboxSession, type Step } from '../sandbox/session.js'
-import type { CallResult } from './agent-call.js'
+import { type CallResult, STOPPED } from './agent-call.js'
 import { AgentPool } from './agent-pool.js'
 import { CallSpecifier } from './call-spec.js'
 import type { RunContext } from './context.js'
+import type { Hit, InputReuse } from './input-reuse.js'
 import type { Prepared } from './plan.js'
+import type { Reuser } from './reuser.js'
 import { type Ending, endingOf, eventOf, failure, stoppage } from './script-reports.js'
 
 const NEVER_SETTLES = failure({
@@ -27,7 +30,9 @@ export class Conductor {
   private readonly session: SandboxSession
   private readonly specifier: CallSpecifier
   /** What the script has been given and has not dealt with yet: its start, a saved result, or a fresh one. */
-  private readonly given: ('start' | Reuse | undefined)[] = []
+  private readonly given: ('start' | Reuse | Hit | undefined)[] = []
+  private readonly replay: Replay | undefined
+  private readonly inputs: InputReuse | undefined
   private received = 0
   private calls = 0
   /** Results in a row to which the script did nothing. */
@@ -38,8 +43,10 @@ export class Conductor {
     private readonly run: RunContext,
     private readonly prepared: Prepared,
     sandbox: SandboxProcess,
-    private readonly replay?: Replay,
+    { replay, inputs }: Reuser,
   ) {
+    this.replay = replay
+    this.inputs = inputs
     this.ending = new Promise((resolve) => {
       this.settle = resolve
     })
@@ -49,8 +56,15 @@ export class Conductor {
       failure: (error) => this.end(failure(error)),
     })
     this.pool = new AgentPool(run, this.session.validate.bind(this.session), (agentId, result) => {
+      inputs?.ended(agentId, result)
       if (result) this.deliver(agentId, result)
       this.advanceSoon()
+    })
+    inputs?.attach({
+      freeSlots: () => (run.capacity?.slots ?? Infinity) - this.pool.running - this.pool.waiting,
+      start: ({ spec, callId }, checkpoint) => this.pool.add(checkpoint ? { ...spec, checkpoint } : spec, callId),
+      isRefused: (spec) => this.pool.refusalOf(spec) !== undefined,
+      wake: () => this.advanceSoon(),
     })
     this.startScript()
   }
@@ -62,9 +76,16 @@ export class Conductor {
     this.settle = undefined
     for (const warning of this.prepared.unmet.ofWaiting()) this.run.recorder.warn('unmet-need', warning)
     this.session.close()
-    const abandoned = this.pool.abandon()
+    const abandoned = Promise.all([this.pool.abandon(), this.inputs?.close()])
     this.run.gate.wake()
     settle(abandoned.then(() => ending))
+  }
+
+  stopAgent(agentId: number): boolean {
+    if (!this.settle || !this.inputs?.withdraw(agentId)) return this.pool.stop(agentId)
+    this.deliver(agentId, { ...STOPPED, usage: {} })
+    this.advanceSoon()
+    return true
   }
 
   /** Waits until all that is ready has happened, so that results go to the journal and the sandbox in batches. */
@@ -100,13 +121,15 @@ export class Conductor {
     const { gate, recorder } = this.run
     if (this.given.length === 0) {
       for (const reuse of this.replay?.take() ?? []) this.deliver(reuse.agentId, reuse.saved.finished, reuse)
+      for (const hit of this.inputs?.take() ?? [])
+        this.deliver(hit.agentId, { ...hit.saved.call.finished, patch: hit.patch }, hit)
     }
     // A call is on record before it starts, so that a kill leaves no agent that the journal has not heard of.
     if (this.mayStartAgents() && recorder.journal?.write() !== false) this.pool.fill()
     if (this.given.length > 0) {
       // The script sees no result that a kill could lose.
       if (recorder.journal?.write() !== false) this.session.flush()
-    } else if (this.pool.running === 0) {
+    } else if (this.pool.running === 0 && !this.inputs?.isBusy) {
       if (gate.closed) this.end(stoppage(gate.closed))
       else if (this.pool.waiting === 0) this.end(NEVER_SETTLES)
     }
@@ -117,17 +140,26 @@ export class Conductor {
    * script that is only collecting a large fan-out is not waited for.
    */
   private mayStartAgents(): boolean {
+    if (this.inputs?.isBusy) return false
     const behind = this.given.length
-    const collecting = this.quietSteps >= QUIET_STEPS && !this.replay
+    const collecting = this.quietSteps >= QUIET_STEPS && !this.replay && !this.inputs
     return behind === 0 || (collecting && behind < MOST_BEHIND && !this.session.congested)
   }
 
   /** A result that comes as the run ends is still recorded, for a resume. */
-  private deliver(agentId: number, { value, failure, usage, patch, branches }: CallResult, reuse?: Reuse): void {
+  private deliver(agentId: number, { value, failure, usage, patch, branches }: CallResult, reuse?: Reuse | Hit): void {
     const throws = failure?.cause === 'invalid-output' || failure?.cause === 'stalled'
     const json = JSON.stringify(throws ? `agent(): ${failure.message}` : value)
-    const reused = reuse && { attempt: reuse.saved.attempt, agentId: reuse.saved.agentId }
-    this.run.recorder.emit({ type: 'agent-finished', agentId, value, failure, usage, patch, branches, reused })
+    this.run.recorder.emit({
+      type: 'agent-finished',
+      agentId,
+      value,
+      failure,
+      usage,
+      patch,
+      branches,
+      ...sourceOf(reuse),
+    })
     this.session.post({ type: 'settle', id: agentId, json, throws, outputTokens: usage.outputTokens ?? 0 })
     this.given.push(reuse)
   }
@@ -137,7 +169,11 @@ export class Conductor {
     this.quietSteps = acts.length === 0 ? this.quietSteps + 1 : 0
     if (cause !== 'start') {
       this.received++
-      this.replay?.received(cause)
+      if (cause && 'rank' in cause) this.inputs?.search.received(cause.saved)
+      else {
+        this.replay?.received(cause)
+        this.inputs?.search.received(undefined)
+      }
     }
     for (const act of acts) {
       if (act.type !== 'call') this.run.recorder.emit(eventOf(act))
@@ -186,6 +222,14 @@ export class Conductor {
       rerun,
     })
     for (const warning of this.prepared.unmet.ofCall(request)) recorder.warn('unmet-need', warning)
-    if (!verdict || rerun) this.pool.add(spec, callId)
+    if (this.inputs) this.inputs.add({ spec, callId })
+    else if (!verdict || rerun) this.pool.add(spec, callId)
   }
+}
+
+/** A result from another run comes with its inputs, so that this run stays whole when that one is pruned. */
+function sourceOf(reuse: Reuse | Hit | undefined): Pick<AgentFinished, 'reused' | 'inputs'> {
+  if (reuse && 'rank' in reuse && reuse.rank > 0) return { reused: reuse.saved.paidBy, inputs: reuse.saved.inputs }
+  const call = reuse && ('rank' in reuse ? reuse.saved.call : reuse.saved)
+  return { reused: call && { attempt: call.attempt, agentId: call.agentId } }
 }

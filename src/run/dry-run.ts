@@ -1,8 +1,9 @@
 // A script run on saved results alone. It writes nothing, and stops where it would first need an agent.
-import type { Backend } from '../contract/backend.js'
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
+import type { Backend, BackendTraits } from '../contract/backend.js'
 import type { RunEvent } from '../contract/events.js'
 import type { History } from '../journal/history.js'
-import type { Replay } from '../journal/replay.js'
 import { takeSandbox } from '../sandbox/spare.js'
 import { ToolState } from '../tools/state.js'
 import { requireLayers } from './admission.js'
@@ -14,6 +15,7 @@ import type { RunOptions } from './options.js'
 import { Permissions } from './permissions.js'
 import type { Prepared } from './plan.js'
 import { Recorder } from './recorder.js'
+import type { Reuser } from './reuser.js'
 import { type Ending, OPERATOR_STOP } from './script-reports.js'
 
 const NEEDS_AGENT = { code: 'needs-agent', message: 'The script waits for an agent.' }
@@ -23,18 +25,19 @@ export interface DryRun {
   options: RunOptions
   head?: string
   ignoresCwd?: boolean
-  replay: Replay
+  /** Makes what answers its calls. */
+  reuserFor(run: RunContext): Reuser
   /** With it, the events include the warnings of a resume. */
   history?: History
   onEvent(event: RunEvent): void
 }
 
-/** Stands for a back end that is never called. */
-export function absentBackend(rehearsal: boolean): Backend {
+/** Stands for a back end that is never called, and has the name and the models of `like`. */
+export function absentBackend(rehearsal: boolean, like: BackendTraits = {}): Backend {
   const backend = (): never => {
     throw new Error('A dry run starts no agent.')
   }
-  return Object.assign(backend, { traits: { rehearsal, borrowsTools: true } })
+  return Object.assign(backend, { traits: { rehearsal, borrowsTools: true, name: like.name, describe: like.describe } })
 }
 
 /** How the script ended, or `undefined` if it waits for a fresh result. Throws when there is no sandbox. */
@@ -43,7 +46,7 @@ export async function dryRun({
   options,
   head,
   ignoresCwd,
-  replay,
+  reuserFor,
   history,
   onEvent,
 }: DryRun): Promise<Ending | undefined> {
@@ -56,7 +59,12 @@ export async function dryRun({
   })
   const recorder = new Recorder()
   const gate = new Gate(settings.limits, recorder)
-  const tools = new ToolState(prepared.inherited)
+  const runDir = options.runsDir && options.resume && join(options.runsDir, options.resume)
+  const tools = new ToolState(
+    prepared.inherited,
+    options.ceiling,
+    runDir && existsSync(join(runDir, 'scratch')) ? runDir : undefined,
+  )
   const permissions = new Permissions(options, recorder, tools)
   const run: RunContext = {
     runId: '',
@@ -70,22 +78,25 @@ export async function dryRun({
     tools,
     permissions,
   }
-  replay.onRerun = () => gate.close(NEEDS_AGENT)
+  run.startRules = prepared.startRules
+  const reuser = reuserFor(run)
+  const rule = reuser.replay ?? reuser.inputs
+  if (rule) rule.onRerun = () => gate.close(NEEDS_AGENT)
   let conductor: Conductor | undefined
   const stop = (): void => conductor?.end(OPERATOR_STOP)
   try {
     requireLayers(options, sandbox.layers)
     recorder.subscribe(onEvent)
     recordOpening(run, prepared, sandbox.layers, history)
-    conductor = new Conductor(run, prepared, sandbox, replay)
+    conductor = new Conductor(run, prepared, sandbox, reuser)
     signal?.addEventListener('abort', stop)
     if (signal?.aborted) stop()
     const ending = await conductor.ending
     return ending.error === NEEDS_AGENT ? undefined : ending
   } finally {
-    replay.onRerun = undefined
+    if (rule) rule.onRerun = undefined
     signal?.removeEventListener('abort', stop)
     sandbox.close()
-    await sandbox.gone
+    await Promise.all([sandbox.gone, tools.close()])
   }
 }

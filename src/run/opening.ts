@@ -1,12 +1,14 @@
 // An attempt's first events: what it is, and what has changed since the last one.
+
 import { EVENT_FORMAT, type RunStarted } from '../contract/events.js'
 import type { ContainmentLayer } from '../contract/outcome.js'
 import { targetKey } from '../contract/script.js'
 import { originOf } from '../journal/calls.js'
 import { type History, sourcesFor } from '../journal/history.js'
+import { originDigest } from '../journal/project.js'
 import type { RunContext } from './context.js'
 import type { Prepared } from './plan.js'
-import { unknownOptions } from './settings.js'
+import { reuseRule, unknownOptions } from './settings.js'
 import { isUnmetNeed } from './unmet-needs.js'
 
 export function recordOpening(
@@ -19,6 +21,7 @@ export function recordOpening(
   const { script, children, agentTypes, args, cwd, backend, rehearsal, policy, limits } = plan
   const stored = ({ filename, report }: typeof script): RunStarted['script'] => ({ filename, sha256: report.sha256 })
   for (const { report, source } of [script, ...children]) recorder.journal?.storeScript(report.sha256, source)
+  const reuse = reuseRule(options, history?.latest.started)
   const started: RunStarted = {
     type: 'run-started',
     format: EVENT_FORMAT,
@@ -29,16 +32,30 @@ export function recordOpening(
     ...structuredClone({ policy, limits }),
     lock: structuredClone(settings.lock?.stored),
     budget: settings.budget,
-    reuse: history && (options.reuse ?? 'prefix'),
+    origin: options.runsDir === undefined ? undefined : originDigest(cwd),
+    reuse: history || reuse === 'inputs' ? reuse : undefined,
     hostSettings: options.hostSettings ?? history?.latest.started.hostSettings,
   }
   recorder.emit(started)
   for (const message of unknownOptions(options)) recorder.warn('option-ignored', message)
   for (const message of plan.warnings ?? []) recorder.warn(isUnmetNeed(message) ? 'unmet-need' : 'policy', message)
-  if (history) for (const [code, message] of changesSince(history, plan, started)) recorder.warn(code, message)
+  const isChecked = reuse === 'inputs' && options.backend.traits?.describe !== undefined
+  if (reuse === 'inputs' && !isChecked && !rehearsal) {
+    const effect = history
+      ? 'saved results are kept unchecked, as by --reuse independent'
+      : '--reuse inputs reuses nothing'
+    recorder.warn('inputs-unchecked', `This back end does not say what its agents read, so ${effect}.`)
+  }
+  if (history)
+    for (const [code, message] of changesSince(history, plan, started, isChecked)) recorder.warn(code, message)
 }
 
-function* changesSince(history: History, plan: Prepared['plan'], now: RunStarted): Generator<[string, string]> {
+function* changesSince(
+  history: History,
+  plan: Prepared['plan'],
+  now: RunStarted,
+  isChecked: boolean,
+): Generator<[string, string]> {
   const { attempts, sources, lastTime } = history
   const was = (sources[0] ?? lastTime).started
   const differs = (field: 'args' | 'policy' | 'children'): boolean =>
@@ -46,6 +63,8 @@ function* changesSince(history: History, plan: Prepared['plan'], now: RunStarted
   if (was.script.sha256 !== now.script.sha256 || differs('children'))
     yield ['script-changed', 'The script has changed since it last ran.']
   if (differs('args')) yield ['args-changed', 'The args have changed since the script last ran.']
+  // Each result is held against the project and the policy as they are now.
+  if (isChecked) return
   if (differs('policy')) {
     const isBack = sources.some(({ started }) => JSON.stringify(started.policy) === JSON.stringify(now.policy))
     const effect = isBack ? 'only results that were saved under this one are' : 'no saved result is'

@@ -21,8 +21,10 @@ export interface RunOptions {
   runsDir?: string
   /** The id of a run in `runsDir` to go on with. An unknown, damaged or busy run is refused. */
   resume?: string
-  /** Default `prefix`. */
+  /** Default `prefix`, but a run that was under `inputs` stays so. `inputs` also draws on the project's other runs in `runsDir`. */
   reuse?: ReuseRule
+  /** With `resume`: finished agents to run again, by `agentId` or label, with all that came after their results. */
+  rerun?: (number | string)[]
   /** Aborting stops the run, which can be resumed. */
   signal?: AbortSignal
   /** On resume, each limit that is not given is the stored one. */

@@ -24,6 +24,7 @@ export class RunState {
   ended?: Extract<RunEvent, { type: 'run-ended' }>
   paused = false
   usage: Usage = {}
+  private saved: Usage | undefined
   /** By `agentId`. */
   readonly agents: AgentState[] = []
   readonly counts = { total: 0, live: 0, reused: 0, failed: 0 }
@@ -60,6 +61,7 @@ export class RunState {
         break
       case 'agent-finished':
         if (agent) this.finish(agent, event)
+        if (event.reused) this.saved = addUsage(this.saved ?? {}, event.usage)
         break
       case 'tool-denied':
         this.deny(event.tool, event.flag)
@@ -97,6 +99,7 @@ export class RunState {
       ...(error && { error }),
       agents: { ...this.counts },
       usage: this.usage,
+      ...(this.saved && { saved: this.saved }),
       dropped: { ...this.dropped },
       failures: this.failures,
       denials: [...this.denials.values()],

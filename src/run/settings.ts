@@ -6,7 +6,7 @@ import * as z from 'zod/mini'
 import type { BackendTraits } from '../contract/backend.js'
 import { localConcurrency } from '../contract/concurrency.js'
 import { CordonError, messageOf } from '../contract/errors.js'
-import type { RunStarted } from '../contract/events.js'
+import { REUSE_RULE_NAMES, type ReuseRule, type RunStarted } from '../contract/events.js'
 import { ignoredOptions } from '../contract/ignored-options.js'
 import { jsonExcess } from '../contract/json.js'
 import { DEFAULT_LIMITS, type Limits, SIZES } from '../contract/limits.js'
@@ -39,7 +39,8 @@ const optionsSchema = z.object({
   filename: optional(z.string()),
   runsDir: optional(z.string().check(z.minLength(1))),
   resume: optional(z.string()),
-  reuse: optional(z.enum(['prefix', 'independent'])),
+  reuse: optional(z.enum(REUSE_RULE_NAMES)),
+  rerun: optional(z.array(z.union([z.int().check(z.nonnegative()), z.string()]))),
   signal: optional(z.instanceof(AbortSignal)),
   limits: optional(z.partial(z.strictObject(limitsSchema.shape))),
   policy: optional(z.partial(z.strictObject(policySchema.shape))),
@@ -68,6 +69,14 @@ export function checkOptions(options: RunOptions): void {
   if (issue) throw invalid(`${['options', ...issue.path].join('.')}: ${issue.message}.`)
   if (options.resume !== undefined && options.runsDir === undefined)
     throw invalid('options.resume needs options.runsDir, where the run is stored.')
+  if (options.reuse === 'inputs' && options.runsDir === undefined)
+    throw invalid("options.reuse 'inputs' needs options.runsDir, where results are saved.")
+  if (options.rerun?.length && options.resume === undefined) throw invalid('options.rerun needs options.resume.')
+}
+
+/** The rule in force. Under `prefix`, a rerun would take every later call with it. */
+export function reuseRule({ reuse, rerun }: Partial<RunOptions>, stored?: RunStarted): ReuseRule {
+  return reuse ?? (stored?.reuse === 'inputs' ? 'inputs' : rerun?.length ? 'independent' : 'prefix')
 }
 
 const TRAITS: Record<keyof BackendTraits, true> = {
@@ -78,6 +87,7 @@ const TRAITS: Record<keyof BackendTraits, true> = {
   rehearsal: true,
   ownWorktrees: true,
   borrowsTools: true,
+  describe: true,
   preflight: true,
   close: true,
 }

@@ -16,7 +16,7 @@ export function startWorkflow(source: string, options: RunOptions): WorkflowRun 
     pause: () => attempt.setPaused(true),
     unpause: () => attempt.setPaused(false),
     stop: () => attempt.stop(),
-    stopAgent: (agentId) => attempt.live?.conductor.pool.stop(agentId) ?? false,
+    stopAgent: (agentId) => attempt.live?.conductor.stopAgent(agentId) ?? false,
     restartAgent: (agentId) => attempt.live?.conductor.pool.restart(agentId) ?? false,
   }
 }

@@ -1,5 +1,7 @@
 // A replay trusts the recorded results. This holds each one to where the journal says that it came from.
+
 import type { AgentFinished } from '../contract/events.js'
+import { sealOf } from '../contract/inputs.js'
 import { readStructured } from '../host-bindings/structured-answer.js'
 import { type AttemptRecord, digest } from '../journal/attempt-record.js'
 
@@ -9,11 +11,17 @@ export async function unfoundedResult(
   earlier: Map<string, string>,
 ): Promise<string | undefined> {
   let fault: string | undefined
-  for (const { agentId, key, finished } of calls) {
+  for (const { agentId, key, finished, inputs } of calls) {
     if (!finished) continue
-    const { value, failure, reused } = finished
-    const result = digest([key, value, failure?.cause])
-    if (reused && earlier.get(`${reused.attempt} ${reused.agentId}`) !== result)
+    const { value, reused } = finished
+    const result = resultDigest(key, finished)
+    const source = reused && earlier.get(`${reused.attempt} ${reused.agentId}`)
+    // Under `inputs`, a call keeps its result through a change of policy, and so of key.
+    const fits = started.reuse === 'inputs' ? source?.endsWith(result.slice(key.length)) : source === result
+    if (reused?.runId !== undefined) {
+      if (!inputs || sealOf(inputs, value) !== inputs.seal)
+        fault ??= `The saved result of call #${agentId} is not the one that run ${reused.runId} sealed.`
+    } else if (reused && !fits)
       fault ??= `The saved result of call #${agentId} is not the one that attempt ${reused.attempt} recorded.`
     if (!reused && !(await follows(finished, answers[agentId])))
       fault ??= `The result of call #${agentId} is not the answer that its agent gave.`
@@ -21,6 +29,16 @@ export async function unfoundedResult(
   }
   return fault
 }
+
+/** Adds the answers that a kill kept from the script, which a later attempt may use. */
+export function noteRecovered(record: AttemptRecord, earlier: Map<string, string>): void {
+  record.recoverAnswers()
+  for (const { attempt, agentId, key, finished, recovered } of record.calls)
+    if (recovered && finished) earlier.set(`${attempt} ${agentId}`, resultDigest(key, finished))
+}
+
+const resultDigest = (key: string, { value, failure }: AgentFinished): string =>
+  `${key} ${digest([value, failure?.cause])}`
 
 async function follows({ value, failure }: AgentFinished, answer: string | undefined): Promise<boolean> {
   if (failure) return value === null

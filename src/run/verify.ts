@@ -13,7 +13,7 @@ import { absentBackend, dryRun } from './dry-run.js'
 import { prepare } from './plan.js'
 import type { Ending } from './script-reports.js'
 import { resolveSettings } from './settings.js'
-import { unfoundedResult } from './verify-results.js'
+import { noteRecovered, unfoundedResult } from './verify-results.js'
 
 /** What the replay of one attempt found. */
 export interface AttemptCheck {
@@ -26,6 +26,8 @@ export interface AttemptCheck {
   endingChecked: boolean
   /** The first thing in the journal that the replay does not bear out. */
   mismatch?: string
+  /** The other runs that paid for some of its results. */
+  drawsOn?: string[]
 }
 
 /** Faults that a script meets again on the same results, on any machine. */
@@ -39,7 +41,17 @@ export async function verifyRun(runDir: string, signal?: AbortSignal): Promise<A
     const { attempt, script, rehearsal } = record.started
     const endingChecked = record.completed || SCRIPTS_OWN.has(record.ended?.error?.code ?? '')
     const mismatch = (await unfoundedResult(record, results)) ?? (await replay(runDir, record, endingChecked, signal))
-    checks.push({ attempt, sha256: script.sha256, rehearsal, calls: record.calls.length, endingChecked, mismatch })
+    noteRecovered(record, results)
+    const drawsOn = [...new Set(record.calls.flatMap(({ finished }) => finished?.reused?.runId ?? []))]
+    checks.push({
+      attempt,
+      sha256: script.sha256,
+      rehearsal,
+      calls: record.calls.length,
+      endingChecked,
+      mismatch,
+      ...(drawsOn.length > 0 && { drawsOn }),
+    })
   }
   if (checks.length === 0) throw nothingRecorded(runDir)
   return checks
@@ -81,7 +93,7 @@ async function replay(
     options,
     head: started.head,
     ignoresCwd: record.ignoredCwd,
-    replay: new Replay([record], () => inOrder),
+    reuserFor: () => ({ replay: new Replay([record], () => inOrder) }),
     onEvent,
   })
   if (signal?.aborted) throw new CordonError('stopped', 'The check was stopped.')

@@ -24,6 +24,7 @@ export const outcomeSchema = z.object({
   error: optional(runErrorSchema),
   agents: z.object({ total: whole, live: whole, reused: whole, failed: whole }),
   usage: usageSchema,
+  saved: optional(usageSchema),
   dropped: z.object({ thunks: whole, items: whole }),
   failures: z.array(
     z.union([

@@ -6,6 +6,7 @@ import type { ToolName } from '../contract/policy.js'
 import type { Ceiling } from '../policy/grants.js'
 import type { Inherited } from '../policy/inherited.js'
 import type { Wall } from '../wall/contract.js'
+import type { TraceSlot } from './inputs/slot.js'
 import type { Library } from './knowledge/library.js'
 import { McpPool } from './mcp/pool.js'
 
@@ -17,6 +18,12 @@ export class ToolState {
   readonly walls = new Map<number, { wall: Wall; report: BackendContext['report'] }>()
   /** By all that decides what is in one. */
   readonly libraries = new Map<string, Library>()
+  /** By agent, while its call lasts. */
+  readonly traces = new Map<number, TraceSlot>()
+  /** Whether the run is under `--reuse inputs`. */
+  checksInputs = false
+  /** What `scratch` gave, if it has been asked. */
+  madeScratch: string | undefined
   readonly mcp: McpPool
   private temporary: string | undefined
 
@@ -37,7 +44,8 @@ export class ToolState {
   scratch(): string {
     const folder = join(this.folder(), 'scratch')
     mkdirSync(folder, { recursive: true, mode: 0o700 })
-    return realpathSync.native(folder)
+    this.madeScratch = realpathSync.native(folder)
+    return this.madeScratch
   }
 
   /** Where the wall keeps the user's content that a command overwrote. */

@@ -1,12 +1,13 @@
 // The tools that every back end lends its agent. Each use takes one path: the policy, the operator's hooks, a person if
 // need be, the tool, and the journal. A back end only translates.
+
 import { randomUUID } from 'node:crypto'
 import { realpathSync } from 'node:fs'
 import { relative, resolve } from 'node:path'
 import * as z from 'zod'
 import type { AgentRequest, BackendContext, ToolEffects, ToolOrigin } from '../contract/backend.js'
 import { AgentError, CordonError, messageOf } from '../contract/errors.js'
-import { isObject, type JsonSchema } from '../contract/json.js'
+import { isObject, type Json, type JsonSchema } from '../contract/json.js'
 import { type Policy, TOOL_NAMES, TOOL_NEEDS, type ToolName } from '../contract/policy.js'
 import { clip } from '../contract/text.js'
 import { denialsFor, pathRulesFor } from '../policy/call-rules.js'
@@ -23,6 +24,9 @@ import { folderBehind, loansTo } from '../process/origins.js'
 import { Bash } from './bash.js'
 import { Edit, NotebookEdit, Write } from './files.js'
 import { askHooks, type HookedUse, hooksFor } from './hooks.js'
+import type { Sight } from './inputs/sight.js'
+import type { TraceSlot } from './inputs/slot.js'
+import { Trace } from './inputs/trace.js'
 import { Knowledge, originOf } from './knowledge/knowledge.js'
 import { Library, type LibrarySettings } from './knowledge/library.js'
 import { lentNames, offeredMcpTools, serverInstructions } from './mcp/offer.js'
@@ -45,6 +49,8 @@ const SKILL = {
   isReadOnly: true,
   input: z.object({ skill: z.string().describe('Its name.'), args: z.string().max(10_000).nullish() }),
 }
+
+type Around = <Said>(job: Job, run: () => Promise<Said>) => Promise<Said>
 
 export interface OfferedTool {
   /** What the model is to call it. */
@@ -116,7 +122,9 @@ export async function borrowTools(
       context,
       Promise.all([library.opening, request.mcpTools?.length ? state.mcp.tools(request.policy, project) : []]),
     )
-    const knowledge = new Knowledge(library, opening, { request, report: context.report, root, deny })
+    // A check has no agent, and must know the status that an earlier one may have been given.
+    const omitsStatus = state.checksInputs && request.agentId >= 0
+    const knowledge = new Knowledge(library, opening, { request, report: context.report, root, deny, omitsStatus })
     const agent = describeAgent({ request, context, options, state, root, start }, deny, knowledge.folders)
     return new Toolbox(agent, [...hooks.values()], knowledge, lentNames(mcpTools, options))
   } catch (error) {
@@ -161,13 +169,15 @@ function describeAgent(given: Omit<Agent, 'reach' | 'pathRules'>, deny: Rule[], 
 export class Toolbox {
   /** In a fixed order, so that agents share a cached prefix. */
   readonly offered: OfferedTool[]
+  private readonly slot: TraceSlot | undefined
+  private readonly sight: Sight | undefined
   private readonly usable: ToolName[]
   private readonly mcpTools: Map<string, McpTool>
 
   constructor(
-    private readonly agent: Agent,
+    readonly agent: Agent,
     private readonly hooks: Hook[],
-    private readonly knowledge: Knowledge,
+    readonly knowledge: Knowledge,
     /** All the run's MCP tools, by the names that the model is given. */
     private readonly lent: Map<string, McpTool>,
   ) {
@@ -184,6 +194,19 @@ export class Toolbox {
       const words = name === whole ? description : `This is ${whole}. ${description}`
       this.offered.push({ name, description: words, inputSchema, isReadOnly })
     }
+    this.slot = agent.state.traces.get(agent.request.agentId)
+    if (this.slot) this.slot.trace ??= new Trace(this.slot)
+    this.sight = this.slot?.trace?.open(this)
+  }
+
+  /** The tools of another agent like this one, at its start. */
+  anew(): Toolbox {
+    return new Toolbox(this.agent, this.hooks, this.knowledge.anew(), this.lent)
+  }
+
+  /** Takes the whole conversation after each turn, from a back end that can go on with `{ messages, cutShort: true }`. */
+  turnEnded(messages: Json[]): void {
+    if (!this.agent.context.signal.aborted) this.slot?.onTurn?.(messages)
   }
 
   /** Every name that a tool of any of the run's agents can have. */
@@ -222,12 +245,13 @@ export class Toolbox {
 
   /** Does one use of one of Cordon's tools. Never rejects. */
   async call(name: string, given: unknown): Promise<ToolResult> {
-    const result = await this.resultOf(name, given)
+    const result = await ((this.sight && this.slot?.trace?.follow(this.sight, name, given)) ?? this.answer(name, given))
     addToTrail(this.agent.context.signal, name, given, result)
     return result
   }
 
-  private async resultOf(name: string, given: unknown): Promise<ToolResult> {
+  /** The same, with no trace. `around` stands between the policy's yes and the tool. */
+  async answer(name: string, given: unknown, around: Around = (_job, run) => run()): Promise<ToolResult> {
     const tool = TOOL_NAMES.find((known) => known === name)
     const own = tool && TOOLS[tool]
     try {
@@ -237,7 +261,7 @@ export class Toolbox {
       if (!own || !this.has(tool)) throw new Error(this.refuseUnoffered(name, given))
       const input = own.input.parse(given)
       return await this.perform(tool, input as object, own.target, async (job) => {
-        const said = await own.run(input, job)
+        const said = await around(job, async () => own.run(input, job))
         const result = typeof said === 'string' ? { text: said } : said
         const file = tool === 'Glob' || tool === 'Grep' ? undefined : job.leave.path
         const news = file === undefined ? [] : await this.knowledge.uponUsing(file, job.effects)

@@ -39,7 +39,7 @@ it.for([
     'has a bad "patch.path"',
   ],
   ['a script outside the run', ofType('run-started', { script: { filename: 'a', sha256: '../x' } }), '"script.sha256"'],
-  ['a newer format', ofType('run-started', { format: 2, script: 0 }), 'Upgrade Cordon', 'journal-too-new'],
+  ['a newer format', ofType('run-started', { format: 3, script: 0 }), 'Upgrade Cordon', 'journal-too-new'],
 ])('refuses %s, and leaves the journal as it is', async ([, damage, message, code = 'journal-damaged']) => {
   const { rewrite, text, stored } = keptRun(FORMAT_1)
   rewrite(damage)

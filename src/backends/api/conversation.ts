@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto'
 import type { LanguageModelV3CallOptions, LanguageModelV3Message } from '@ai-sdk/provider'
 import type { AgentReply, AgentRequest, BackendContext } from '../../contract/backend.js'
 import { AgentError } from '../../contract/errors.js'
+import type { Json } from '../../contract/json.js'
 import { count } from '../../contract/text.js'
 import type { Usage } from '../../contract/usage.js'
 import type { BorrowOptions } from '../../tools/tool.js'
@@ -42,6 +43,8 @@ const MOST_REFUSALS = 3
 // It names no folder, so that agents in different worktrees still share a cached prefix.
 const ABOUT_TOOLS = "Your tools work on one project. Give paths relative to the project's folder."
 
+export const lending = (tools: BorrowOptions, { mediaLimits }: ProviderClient): BorrowOptions => ({ ...tools, showsPictures: true, mediaLimits })
+
 /** Goes on from `messages` until the model answers. Each finished turn is added to them, so a failed try can be continued. */
 export async function converse(
   service: Service,
@@ -52,11 +55,7 @@ export async function converse(
   const { endpoint, client, settings } = service
   const modelId = request.model ?? UNNAMED_MODEL
   const model = client.model(modelId)
-  const toolbox = await borrowTools(request, context, {
-    ...service.tools,
-    showsPictures: true,
-    mediaLimits: client.mediaLimits,
-  })
+  const toolbox = await borrowTools(request, context, lending(service.tools, client))
   let prepared = prepare(service, request, context, toolbox)
   const maxTurns = Math.min(
     request.definition?.maxTurns ?? Number.POSITIVE_INFINITY,
@@ -160,6 +159,7 @@ export async function converse(
       if (calls.length > 0) {
         const results = await runCalls(toolbox, calls, context.signal)
         messages.push({ role: 'assistant', content }, { role: 'tool', content: results })
+        toolbox.turnEnded(messages as unknown as Json[])
         paused = ''
         continue
       }

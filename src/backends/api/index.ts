@@ -10,7 +10,7 @@ import { askingAgainIfEmpty } from '../shared/answers.js'
 import { canCarryOn } from '../shared/passing-faults.js'
 import { requirePrices } from '../shared/prices.js'
 import { hasWork } from './compaction.js'
-import { converse } from './conversation.js'
+import { converse, lending } from './conversation.js'
 import { type Env, findEndpoint } from './endpoint.js'
 import { UNNAMED_MODEL } from './failure.js'
 import { loadProvider, type ProviderClient } from './providers.js'
@@ -35,6 +35,15 @@ export function apiBackend({ env = process.env, passEnv, models, efforts, ...set
   const connection = connect(endpoint.baseUrl, env)
   // A host may give `env` for the key alone, and commands still need a PATH and a home.
   const tools = { env: { ...process.env, ...env }, passEnv }
+  const identity = [
+    'api',
+    endpoint.provider,
+    endpoint.baseUrl,
+    settings.maxTurns,
+    settings.maxOutputTokens,
+    settings.strictSchemas,
+    settings.contextTokens,
+  ]
   const refusedSchemas = new Set<string>()
   const refusedSearches = new Set<string>()
   let client: Promise<ProviderClient> | undefined
@@ -59,6 +68,7 @@ export function apiBackend({ env = process.env, passEnv, models, efforts, ...set
     measures: {
       tokens: endpoint.provider === 'compatible' ? undefined : true,
     },
+    describe: ({ model, effort }) => ({ service: identity, model, effort, tools: async () => lending(tools, await loadClient()) }),
     async preflight(run) {
       await Promise.all([loadClient(), checkTools(run, tools)])
       const named = run.models?.map((model) => model ?? UNNAMED_MODEL)

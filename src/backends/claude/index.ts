@@ -11,6 +11,9 @@ import { Session } from './session.js'
 // Older versions expand `@file` in a prompt whatever they are told.
 const CLAUDE: AgentCli = { name: 'claude', oldest: '2.1.248', npmPackage: '@anthropic-ai/claude-code' }
 
+/** The variables that decide which model answers, and how. */
+const CHOOSES_MODEL = /MODEL|BASE_URL|^CLAUDE_CODE_USE_|EXTRA_BODY|EFFORT|MAX_\w+_TOKENS/
+
 /** Runs each agent in a Claude Code process of its own, with Cordon's tools in place of its own. */
 export function claudeBackend(options: CliOptions = {}): Backend {
   const findClaude = programFinder(CLAUDE, options)
@@ -26,6 +29,12 @@ export function claudeBackend(options: CliOptions = {}): Backend {
     borrowsTools: true,
     promptCache: true,
     measures: { tokens: true },
+    describe({ cwd, model, effort }) {
+      const { env, settings, tools } = operatorSetup(cwd, options)
+      const variables = Object.entries(env).filter(([name]) => CHOOSES_MODEL.test(name))
+      const chosen = [settings.model, settings.modelOverrides, settings.effortLevel, settings.alwaysThinkingEnabled]
+      return { service: ['claude', variables.sort(), chosen], model, effort, tools: () => tools }
+    },
     async preflight(run) {
       await findClaude(run.cwd)
       await checkTools(run, operatorSetup(run.cwd, options).tools)

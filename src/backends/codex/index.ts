@@ -1,4 +1,7 @@
+import { join } from 'node:path'
 import type { Backend, BackendTraits } from '../../contract/backend.js'
+import { homeFolder } from '../../contract/home.js'
+import { smallText } from '../../contract/repository.js'
 import { checkTools } from '../../tools/toolbox.js'
 import { DIALECTS } from '../dialects.js'
 import { withModelNames } from '../models.js'
@@ -8,7 +11,7 @@ import { requirePrices } from '../shared/prices.js'
 import { type AgentCli, type CliOptions, programFinder } from '../shared/program.js'
 import { startingOver } from '../shared/starting-over.js'
 import { startServer } from './launch.js'
-import { Session } from './session.js'
+import { lending, Session } from './session.js'
 
 const CODEX: AgentCli = { name: 'codex', oldest: '0.177.0', npmPackage: '@openai/codex' }
 
@@ -25,6 +28,13 @@ export function codexBackend(options: CliOptions = {}): Backend {
     borrowsTools: true,
     promptCache: true,
     measures: { tokens: true },
+    describe({ model, effort }) {
+      const { env = process.env } = options
+      // These name the default model and its provider, and add to every prompt.
+      const home = env.CODEX_HOME || join(env.HOME || homeFolder(), '.codex')
+      const own = ['config.toml', 'AGENTS.md', 'AGENTS.override.md'].map((name) => smallText(join(home, name)))
+      return { service: ['codex', env.OPENAI_BASE_URL, own], model, effort, tools: () => lending(options) }
+    },
     async preflight(run) {
       await Promise.all([findCodex(run.cwd), checkTools(run, options)])
       // Codex tells its default model only once a thread has started.

@@ -1,6 +1,7 @@
 import type { AgentReply, AgentRequest, BackendContext } from '../../contract/backend.js'
 import { AgentError, messageOf } from '../../contract/errors.js'
 import type { AgentProcess } from '../../process/start.js'
+import type { BorrowOptions } from '../../tools/tool.js'
 import { borrowTools, type Toolbox } from '../../tools/toolbox.js'
 import { agentBriefing } from '../shared/briefing.js'
 import type { Conversation } from '../shared/conversations.js'
@@ -65,14 +66,7 @@ export class Session implements Conversation {
   private async ask(text: string, context: BackendContext): Promise<AgentReply> {
     const { rpc, request, answer } = this
     const openShell = codexShell(request, context, rpc, this.server, () => this.thread?.keyNames ?? [])
-    // Codex refuses a tool whose name starts with `mcp__`.
-    const tools = await borrowTools(request, context, {
-      env: this.options.env,
-      showsPictures: true,
-      mediaLimits: MEDIA_LIMITS,
-      openShell,
-      mcpPrefix: 'cordon__',
-    })
+    const tools = await borrowTools(request, context, { ...lending(this.options), openShell })
     const inWords = request.schema && !answer ? [schemaInstruction(request.schema)] : []
     const instructions = [ABOUT_TOOLS, agentBriefing(request, tools), ...inWords].join('\n\n')
     const offered = tools.offered.map(({ name, description, inputSchema }) => ({
@@ -123,3 +117,6 @@ async function answerCall(tools: Toolbox, { tool, arguments: input }: ToolCall):
   const shown = picture ? [{ type: 'inputImage', imageUrl: `data:${picture.mediaType};base64,${picture.base64}` }] : []
   return { success: !isError, contentItems: [{ type: 'inputText', text }, ...shown] }
 }
+
+/** Codex refuses a tool whose name starts with `mcp__`. */
+export const lending = ({ env }: CliOptions): BorrowOptions => ({ env, showsPictures: true, mediaLimits: MEDIA_LIMITS, mcpPrefix: 'cordon__' })

@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
 import type { ServerFlags } from '../../mcp/runs.js'
-import { addLockedFlag, addRunFlags, amount } from '../run-flags.js'
+import { addLockedFlag, addReuseFlag, addRunFlags, amount } from '../run-flags.js'
 
 export function addMcpCommand(program: Command): void {
   const command = program
@@ -10,7 +10,7 @@ export function addMcpCommand(program: Command): void {
     // Clients commonly give up on a call after 60 seconds.
     .option('--wait <seconds>', 'how long one call waits for a run', amount({ least: 0, most: 86_400 }), 50)
     .option('--max-runs <number>', 'runs at once', amount(), 4)
-  addRunFlags(addLockedFlag(command)).action(async (flags: ServerFlags) => {
+  addRunFlags(addLockedFlag(addReuseFlag(command))).action(async (flags: ServerFlags) => {
     await (await import('../../mcp/server.js')).serve(flags, program.version() as string)
   })
 }

@@ -4,7 +4,9 @@ import {
   type ArgsFlags,
   addArgsFlags,
   addDriveFlags,
+  addDryRunFlag,
   addLockedFlag,
+  addReuseFlag,
   addRunFlags,
   type DriveFlags,
   type RunFlags,
@@ -16,11 +18,15 @@ export function addRunCommand(program: Command): void {
     .description('run a workflow script')
     .argument('<file|name>', 'a script, or a saved workflow as name or /name')
     .argument('[text...]', 'free text, which the script gets as args')
-  addRunFlags(addDriveFlags(addLockedFlag(addArgsFlags(command)))).action(runByName)
+  addRunFlags(addDriveFlags(addLockedFlag(addArgsFlags(addDryRunFlag(addReuseFlag(command)))))).action(runByName)
 }
 
 /** Runs a file or a saved workflow to its end. */
-async function runByName(target: string, words: string[], flags: ArgsFlags & RunFlags & DriveFlags): Promise<void> {
+async function runByName(
+  target: string,
+  words: string[],
+  flags: ArgsFlags & RunFlags & DriveFlags & { dryRun?: boolean },
+): Promise<void> {
   const [{ argsNotices, readArgs }, { driveRun }, { setUpRun }, { findWorkflow }] = await Promise.all([
     import('../args.js'),
     import('../drive.js'),
@@ -34,5 +40,7 @@ async function runByName(target: string, words: string[], flags: ArgsFlags & Run
   const setup = await setUpRun(flags)
   setup.options.args = args
   setup.notices.push(...notices, ...argsNotices(args, text !== undefined || words.length > 0, script.source))
-  await driveRun(script, setup, flags)
+  if (flags.reuse === 'independent') setup.notices.push('--reuse independent has no effect on a new run.')
+  if (flags.dryRun) await (await import('../stored/dry-run.js')).showDryRun(script, setup, flags)
+  else await driveRun(script, setup, flags)
 }

@@ -1,4 +1,5 @@
 import type { Command } from 'commander'
+import type { DriveFlags } from '../run-flags.js'
 
 const RUN = 'its id, the start of its id, or last'
 const AGENT = 'its number or its label'
@@ -27,10 +28,12 @@ export function addSteerCommands(program: Command): void {
     })
   program
     .command('rerun')
-    .description('start a running agent afresh')
+    .description('start an agent afresh; in a run that has ended, also what depends on it')
     .argument('<run>', RUN)
     .argument('<agent>', AGENT)
-    .action(async (run: string, agent: string) => (await steer()).steerAgent('restart-agent', run, agent))
+    .option('-y, --yes', 'for a run that has ended, do not ask first')
+    .option('--json', 'for a run that has ended, print the whole outcome as JSON')
+    .action(async (run: string, agent: string, flags: DriveFlags) => (await steer()).rerunAgent(run, agent, flags))
   program
     .command('serve-background', { hidden: true })
     .action(async () => (await import('../remote/background.js')).serveBackground())

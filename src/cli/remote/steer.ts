@@ -1,6 +1,8 @@
 import { CordonError } from '../../contract/errors.js'
+import { liveOwner } from '../../journal/lock.js'
 import { latestState } from '../../run/run-summary.js'
 import { tell } from '../output.js'
+import type { DriveFlags } from '../run-flags.js'
 import { followRun, sendControl } from './client.js'
 import { targetAgent, targetRun } from './target.js'
 
@@ -23,6 +25,13 @@ export async function stopRun(wanted: string): Promise<void> {
   await runEnd(runDir)
   const { status } = (await latestState(runDir)).outcome(runId)
   tell(status === 'stopped' ? `Stopped. To go on: cordon resume ${runId}` : `The run had just ${status}.`)
+}
+
+/** In a run that has ended, this is a resume. */
+export async function rerunAgent(run: string, agent: string, flags: DriveFlags): Promise<void> {
+  const { runId, runDir } = await targetRun(run)
+  if (liveOwner(runDir)) return steerAgent('restart-agent', runId, agent)
+  await (await import('../stored/resume.js')).resumeRun(runId, { ...flags, rerun: [agent] })
 }
 
 export async function steerAgent(type: 'stop-agent' | 'restart-agent', run: string, agent: string): Promise<void> {

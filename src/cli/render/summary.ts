@@ -28,9 +28,11 @@ export function renderSummary(outcome: Outcome): string[] {
   if (status === 'refused' || !outcome.script) return renderRefusal(outcome)
   const reused = agents.reused > 0 ? ` (${agents.reused} reused)` : ''
   const figures = [`${count(agents.total, 'agent')}${reused}`, outcome.rehearsal ? '' : formatUsage(outcome.usage)]
+  const saved = (!outcome.rehearsal && formatUsage(outcome.saved ?? {})) || undefined
   const patches = count(outcome.patches.length, 'patch', 'patches')
   return [
     `${VERBS[status]} in ${formatDuration(outcome.durationMs)}: ${figures.filter(Boolean).join(', ')}.`,
+    saved && `  Saved by reuse: ${count(agents.reused, 'agent')}, ${saved}.`,
     outcome.phases.some(({ title }) => title !== '') && `  By phase: ${renderPhases(outcome)}`,
     ...renderLosses(outcome),
     ...outcome.warnings.filter(isUnmetNeed).map((warning) => `  ${printableLine(warning, 1000)}`),

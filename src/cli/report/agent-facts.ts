@@ -7,6 +7,9 @@ const WHY_AGAIN: Record<RerunReason, string> = {
   changed: 'it changed',
   failed: 'it failed last time',
   unfinished: 'it had not finished',
+  asked: 'the operator asked for it',
+  'input-changed': 'an input changed',
+  unchecked: 'its inputs cannot be checked',
   'after-rerun': 'it follows a call that ran again',
 }
 

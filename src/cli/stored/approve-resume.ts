@@ -12,6 +12,7 @@ import { confirm } from '../ask.js'
 import { hasTerminal, tell, warn } from '../output.js'
 import type { DriveFlags } from '../run-flags.js'
 import type { RunSetup } from '../run-setup.js'
+import { askingAsTheRunWould } from './dry-run.js'
 import { renderPreview } from './render-preview.js'
 
 /** Tells what a resume will cost. A person is then asked about that, or about the whole plan if it is no longer the one that ran. */
@@ -19,15 +20,15 @@ export async function approveResume(
   script: ScriptSource,
   given: RunOptions,
   setup: RunSetup,
-  { yes }: DriveFlags,
+  flags: DriveFlags,
 ): Promise<Approved> {
   if (given.backend.traits?.rehearsal) return { script }
   const started = setup.earlier as RunStarted
   const { runsDir, resume = '' } = setup.options
   const options = { ...given, filename: script.filename, runsDir, resume }
-  const preview = await previewResume(script.source, options)
+  const preview = await previewResume(script.source, { ...options, ...askingAsTheRunWould(flags) })
   for (const line of renderPreview(preview, 'brief')) tell(line)
-  if (yes || given.locked) return { script }
+  if (flags.yes || given.locked) return { script }
   // The run gives these too, but by then it is too late to say no.
   if (hasTerminal()) for (const warning of preview.warnings) warn(warning)
 

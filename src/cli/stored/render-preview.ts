@@ -1,7 +1,8 @@
 import type { RerunReason } from '../../contract/events.js'
 import { count, printableLine } from '../../contract/text.js'
+import { addUsage } from '../../contract/usage.js'
 import type { PreviewedCall } from '../../journal/forecast.js'
-import type { ResumePreview } from '../../run/preview.js'
+import type { ResumePreview, RunPreview } from '../../run/preview.js'
 import { formatUsage } from '../render/figures.js'
 import { renderTable } from '../render/table.js'
 
@@ -14,10 +15,13 @@ const WHY: Record<RerunReason, string> = {
   failed: 'failed last time',
   unfinished: 'had not finished',
   'after-rerun': 'follows a rerun',
+  asked: 'you asked',
+  'input-changed': 'input changed',
+  unchecked: 'cannot be checked',
 }
 
 /** What a resume would do. A `brief` one leaves out the reused calls, and most of a long list. */
-export function renderPreview(preview: ResumePreview, length: 'whole' | 'brief'): string[] {
+export function renderPreview(preview: RunPreview | ResumePreview, length: 'whole' | 'brief'): string[] {
   const { reuse, reused, rerun, later, expected, ending } = preview
   const section = (heading: string, calls: PreviewedCall[]): string[] =>
     calls.length === 0 ? [] : [`${heading} (${calls.length}):`, ...renderCalls(calls, length)]
@@ -25,6 +29,7 @@ export function renderPreview(preview: ResumePreview, length: 'whole' | 'brief')
   const paidFor = [...rerun, ...laterReruns]
   const writers = paidFor.filter(({ canWrite, worktree }) => canWrite && !worktree).length
   const halfDone = paidFor.filter((call) => call.halfDone).length
+  const saved = reuse === 'inputs' && formatUsage(reused.reduce((sum, call) => addUsage(sum, call.usage), {}))
   const cost = formatUsage(expected.usage)
   return [
     ...(length === 'whole' ? section('Reused', reused) : []),
@@ -33,14 +38,16 @@ export function renderPreview(preview: ResumePreview, length: 'whole' | 'brief')
     `With --reuse ${reuse}, ${count(reused.length, 'result is', 'results are')} reused and ` +
       `${laterReruns.length > 0 ? 'about ' : ''}${count(expected.agents, 'agent runs', 'agents run')}` +
       `${cost && `, which used ${cost} last time`}.`,
+    saved && `What is reused cost ${saved}.`,
     !ending && 'What the script calls after a fresh result cannot be seen from here.',
     ending?.error && `The script would end before any agent starts: ${printableLine(ending.error.message, 400)}`,
     writers > 0 &&
       `${count(writers, 'agent')} that will run can write in the project, and may repeat what was done before.`,
     halfDone > 0 &&
       `${count(halfDone, 'agent')} ended part-way, and may have left half the edits. Look before you resume.`,
-    renderRules(preview),
-  ].filter((line) => typeof line === 'string')
+    'runId' in preview && renderRules(preview),
+    renderOffer(preview),
+  ].filter((line) => typeof line === 'string' && line !== '') as string[]
 }
 
 /** Both counts, when `independent` would run fewer, and the command for it unless it is the rule already. */
@@ -50,6 +57,12 @@ export function renderRules({ runId, reuse, rules }: ResumePreview): string | un
   return reuse === 'independent' ? counts : `${counts}\nFor the fewer: cordon resume ${runId} --reuse independent`
 }
 
+function renderOffer({ withInputs }: RunPreview): string | undefined {
+  if (!withInputs) return undefined
+  const { reused, agents } = withInputs
+  return `With --reuse inputs, ${count(reused, 'result')} would be reused and about ${count(agents, 'agent')} would run.`
+}
+
 function renderCalls(calls: PreviewedCall[], length: 'whole' | 'brief'): string[] {
   // What can do harm is never the part that is left out.
   const risk = ({ halfDone, canWrite }: PreviewedCall): number => Number(halfDone) + Number(canWrite)
@@ -57,7 +70,7 @@ function renderCalls(calls: PreviewedCall[], length: 'whole' | 'brief'): string[
   const rows = shown.map((call) => [
     `  #${call.agentId}`,
     printableLine(call.label || call.prompt, 48),
-    call.reason ? WHY[call.reason] : 'saved',
+    call.reason ? WHY[call.reason] + (call.input ? `: ${printableLine(call.input, 100)}` : '') : 'saved',
     formatUsage(call.usage),
     renderReach(call),
   ])

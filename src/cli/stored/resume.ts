@@ -1,26 +1,21 @@
 import { existsSync } from 'node:fs'
 import { resolve } from 'node:path'
-import type { ReuseRule, RunStarted } from '../../contract/events.js'
 import type { ScriptSource } from '../../contract/script.js'
 import { hasFile, readScriptFile } from '../../contract/text-file.js'
 import { readHistory } from '../../journal/history.js'
 import { busy, liveOwner } from '../../journal/lock.js'
 import { readScript } from '../../journal/read.js'
-import { previewResume } from '../../run/preview.js'
 import { readArgs } from '../args.js'
 import { driveRun } from '../drive.js'
-import { ensureRuntime } from '../first-use.js'
-import { print, printJson, warn } from '../output.js'
 import { targetRun } from '../remote/target.js'
 import type { ArgsFlags, DriveFlags, RunFlags } from '../run-flags.js'
-import { childFinder, type RunSetup, setUpRun } from '../run-setup.js'
-import { withStopSignal } from '../signals.js'
+import { setUpRun } from '../run-setup.js'
 import { approveResume } from './approve-resume.js'
-import { renderPreview } from './render-preview.js'
+import { showDryRun } from './dry-run.js'
 
 export interface ResumeFlags extends ArgsFlags, RunFlags, DriveFlags {
   script?: string
-  reuse?: ReuseRule
+  rerun?: string[]
   dryRun?: boolean
   here?: boolean
 }
@@ -36,9 +31,10 @@ export async function resumeRun(name: string, flags: ResumeFlags): Promise<void>
       : await readScriptFile(resolve(flags.script))
   const args = await readArgs(flags)
   const cwd = flags.here || !existsSync(earlier.cwd) ? process.cwd() : earlier.cwd
-  // A dry run calls no back end, so it must not ask for one.
-  const setup = await setUpRun(flags.dryRun ? { ...flags, backend: 'rehearsal' } : flags, { earlier, cwd })
-  Object.assign(setup.options, { resume: runId, args, reuse: flags.reuse ?? setup.options.reuse })
+  // A dry run calls no back end, so it must not ask for one that the run does not name.
+  const lacksBackend = flags.dryRun && !flags.backend && !Object(earlier.hostSettings).backend
+  const setup = await setUpRun(lacksBackend ? { ...flags, backend: 'rehearsal' } : flags, { earlier, cwd })
+  Object.assign(setup.options, { resume: runId, args, rerun: flags.rerun })
   setup.storedChildren = flags.script === undefined
   if (cwd !== process.cwd()) setup.notices.push(`The run works on ${cwd}, not on this folder. --here changes that.`)
   if (flags.script === undefined && (await differsOnDisk(script, cwd))) {
@@ -47,27 +43,9 @@ export async function resumeRun(name: string, flags: ResumeFlags): Promise<void>
       `${script.filename} has been edited, and the stored copy runs. For the edit, add --script ${file}`,
     )
   }
-  if (flags.dryRun) await showDryRun(script, setup, earlier, flags)
+  const rehearsal = flags.backend ? flags.backend === 'rehearsal' : earlier.rehearsal && flags.command === undefined
+  if (flags.dryRun) await showDryRun(script, setup, flags, rehearsal)
   else await driveRun(script, setup, flags, { approve: (options) => approveResume(script, options, setup, flags) })
-}
-
-async function showDryRun(
-  { source, filename }: ScriptSource,
-  setup: RunSetup,
-  earlier: RunStarted,
-  { backend, command, json }: ResumeFlags,
-): Promise<void> {
-  for (const notice of setup.notices) warn(notice)
-  const { cwd, resume = '' } = setup.options
-  const rehearsal = backend ? backend === 'rehearsal' : earlier.rehearsal && command === undefined
-  const preview = await withStopSignal(async (signal) => {
-    await ensureRuntime(cwd, signal)
-    const findWorkflow = childFinder(setup, filename)
-    return previewResume(source, { ...setup.options, resume, filename, findWorkflow, rehearsal, signal })
-  })
-  for (const warning of preview.warnings) warn(warning)
-  if (json) printJson(preview)
-  else print(renderPreview(preview, 'whole').join('\n'))
 }
 
 /** Whoever mends a script and then resumes expects the mend to run. */

@@ -21,10 +21,13 @@ export async function verifyStored(name: string, { json }: { json?: boolean }): 
   if (!ok) process.exitCode = EXIT.failed
 }
 
-function renderCheck({ attempt, sha256, calls, endingChecked, rehearsal, mismatch }: AttemptCheck): string {
+function renderCheck({ attempt, sha256, calls, endingChecked, rehearsal, mismatch, drawsOn }: AttemptCheck): string {
   const ending = endingChecked ? ' and ends the same way' : ', as far as the attempt got'
   const finding = mismatch
     ? printableLine(mismatch, 1000)
     : `The script makes the same ${count(calls, 'call')}${ending}.`
-  return `Attempt ${attempt}${rehearsal ? ' (a rehearsal)' : ''}, script ${sha256}\n  ${finding}`
+  const others = drawsOn
+    ? `\n  Some results were paid for in other runs, and fit their seals: ${printableLine(drawsOn.join(', '), 400)}`
+    : ''
+  return `Attempt ${attempt}${rehearsal ? ' (a rehearsal)' : ''}, script ${sha256}\n  ${finding}${others}`
 }

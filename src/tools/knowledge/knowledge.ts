@@ -25,11 +25,16 @@ export interface Learner {
   /** The real path of its folder. */
   root: string
   deny: readonly Rule[]
+  /** Git's status changes with every commit, so no result of an agent that was given it outlasts one. */
+  omitsStatus?: boolean
 }
 
 export class Knowledge {
   /** For its system prompt. */
   readonly briefing: string[]
+  /** The parts of the briefing that tell of the moment. */
+  readonly gitStatus: string | undefined
+  readonly environment: string
   /** Real paths of the folders that hold its skills' other files. */
   readonly folders: string[]
   /** Whether it has the Skill tool. */
@@ -42,7 +47,7 @@ export class Knowledge {
 
   constructor(
     private readonly library: Library,
-    opening: Awaited<Library['opening']>,
+    private readonly opening: Awaited<Library['opening']>,
     private readonly learner: Learner,
   ) {
     const { request, report, root } = learner
@@ -58,16 +63,23 @@ export class Knowledge {
     this.hasSkills = listed.length > 0
     const homes = new Set(known.flatMap(({ plugin, folder }) => plugin?.folder ?? folder ?? []))
     this.folders = [...homes].map((folder) => this.place(folder)).filter((folder) => !isInside(root, folder))
+    this.gitStatus = isBare || learner.omitsStatus ? undefined : opening.gitStatus
+    this.environment = environmentOf(request, root, library.shelf.cwd)
     this.briefing = [
       ...(instructions.length > 0 ? [FOLLOW, ...instructions.map((file) => this.contentsOf(file))] : []),
       ...(this.hasSkills ? [listSkills(listed)] : []),
       ...preloaded.map((skill) => this.textOf(skill, '')),
-      ...(opening.gitStatus && !isBare ? [opening.gitStatus] : []),
-      environmentOf(request, root, library.shelf.cwd),
+      ...(this.gitStatus ? [this.gitStatus] : []),
+      this.environment,
     ]
     this.tellNotices()
     const files = [...instructions, ...this.waiting, ...known].map((page) => this.recordOf(page))
     if (files.length > 0) report({ type: 'briefed', files, preloaded: preloaded.map(originOf) })
+  }
+
+  /** Of another agent like this one, at its start. */
+  anew(): Knowledge {
+    return new Knowledge(this.library, this.opening, this.learner)
   }
 
   /** Throws when it has no skill of that name. */
@@ -171,12 +183,15 @@ function environmentOf(request: AgentRequest, root: string, cwd: string): string
   const whole = request.isolation ? 'a git worktree of the project, which is yours alone' : cwd
   const start = request.root === undefined ? root : request.cwd
   const way = request.isolation && isInside(root, start) ? `${relative(root, start)}, in a worktree` : start
-  const now = new Date()
-  const day = new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10)
   return [
     ...(start === root ? [`Working directory: ${whole}`] : [`Working directory: ${way}`, `Project: ${whole}`]),
     `Is a git repository: ${repositoryRoot(cwd) !== undefined}`,
     `Platform: ${process.platform} ${release()}`,
-    `Today's date: ${day}`,
+    `Today's date: ${today()}`,
   ].join('\n')
+}
+
+export function today(): string {
+  const now = new Date()
+  return new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10)
 }

@@ -60,7 +60,7 @@ export const settingsSchema = z
     ...sharedSchema.shape,
     ...modelChoicesSchema.shape,
     backend: z.enum(BACKEND_NAMES),
-    reuse: z.enum(['prefix', 'independent']),
+    reuse: z.enum(['prefix', 'independent', 'inputs']),
     prefixStaggerMs: engineLimits.shape.backoffMs,
     requireContainment: z.boolean(),
     policy: policySchema,

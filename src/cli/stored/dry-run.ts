@@ -1,0 +1,44 @@
+import { CordonError } from '../../contract/errors.js'
+import type { ScriptSource } from '../../contract/script.js'
+import type { RunOptions } from '../../run/options.js'
+import { previewResume, previewRun } from '../../run/preview.js'
+import { reuseRule } from '../../run/settings.js'
+import { ensureRuntime } from '../first-use.js'
+import { print, printJson, warn } from '../output.js'
+import type { DriveFlags } from '../run-flags.js'
+import { childFinder, loadRunOptions, type RunSetup } from '../run-setup.js'
+import { withStopSignal } from '../signals.js'
+import { hasScreen } from '../terminal/has-screen.js'
+import { renderPreview } from './render-preview.js'
+
+/** Where somebody can answer, agents are offered more tools, and that is one of their inputs. */
+export function askingAsTheRunWould({ background, events }: DriveFlags): Pick<RunOptions, 'onPermission'> {
+  return background || events || hasScreen() ? { onPermission: () => false } : {}
+}
+
+/** Prints what a run or a resume would reuse, and what it would pay for. */
+export async function showDryRun(
+  { source, filename }: ScriptSource,
+  setup: RunSetup,
+  flags: DriveFlags,
+  rehearsal?: boolean,
+): Promise<void> {
+  for (const notice of setup.notices) warn(notice)
+  const { cwd, resume } = setup.options
+  // Only `inputs` must know the back end's models, so a resume under another rule needs no key.
+  const needsBackend = resume === undefined || reuseRule(setup.options, setup.earlier) === 'inputs'
+  const loaded = await loadRunOptions(setup, filename).catch((error) => {
+    if (needsBackend || !(error instanceof CordonError)) throw error
+  })
+  const preview = await withStopSignal(async (signal) => {
+    await ensureRuntime(cwd, signal)
+    const findWorkflow = childFinder(setup, filename)
+    const options = { ...setup.options, ...loaded, ...askingAsTheRunWould(flags), filename, findWorkflow, signal }
+    return resume === undefined
+      ? previewRun(source, options as RunOptions)
+      : previewResume(source, { ...options, resume, rehearsal })
+  }).finally(() => loaded?.backend.traits?.close?.())
+  for (const warning of preview.warnings) warn(warning)
+  if (flags.json) printJson(preview)
+  else print(renderPreview(preview, 'whole').join('\n'))
+}

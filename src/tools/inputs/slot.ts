@@ -1,0 +1,33 @@
+import type { AgentRequest, BackendDescription } from '../../contract/backend.js'
+import { type AgentInputs, digestOf } from '../../contract/inputs.js'
+import type { Json } from '../../contract/json.js'
+import type { Trace } from './trace.js'
+
+export const modelDigest = ({ service, model, effort }: BackendDescription): string =>
+  digestOf(JSON.stringify([service, model, effort]))
+
+/** Where the run and a call's tools meet. The tools put the trace in it, so a run that lends none loads none of that. */
+export class TraceSlot {
+  trace: Trace | undefined
+  ownRunOnly: string | undefined
+  unusable: string | undefined
+  /** Each prompt that the run has given the back end. */
+  readonly prompts = new Set<string>()
+  /** Takes the conversation after each finished turn, from a back end that can go on with one. */
+  onTurn: ((messages: Json[]) => void) | undefined
+  readonly model: string
+
+  /** `earlier` is what the agent had seen when it was cut short. */
+  constructor(
+    readonly call: () => string,
+    private readonly described: BackendDescription,
+    readonly earlier?: AgentInputs,
+  ) {
+    this.model = modelDigest(described)
+  }
+
+  /** A host's wrapper may change a request in a way that the description does not show. */
+  isAsDescribed({ prompt, model, effort }: AgentRequest): boolean {
+    return this.prompts.has(prompt) && model === this.described.model && effort === this.described.effort
+  }
+}
