@@ -47,7 +47,15 @@ export function callKey(prefix: string, prompt: string, cwd?: string): string {
 }
 
 /** A call's key with no tools and no policy. `--reuse inputs` compares those by what they leave to the call. */
-export function inputsKey({ prefix, request, cwd }: { prefix: string; request: { prompt: string }; cwd?: string }): string {
+export function inputsKey({
+  prefix,
+  request,
+  cwd,
+}: {
+  prefix: string
+  request: { prompt: string }
+  cwd?: string
+}): string {
   const parts = (JSON.parse(prefix) as unknown[]).with(4, null).with(6, null)
   return callKey(JSON.stringify(parts), request.prompt, cwd).slice(0, 22)
 }

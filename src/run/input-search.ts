@@ -264,7 +264,8 @@ export class InputSearch {
     const compare = async (recheck: Recheck, looks: Looks): Promise<Miss | undefined> => {
       // A worktree's name is new each time, and the answer that names one is this run's own.
       const seen = hasPatch ? { ...inputs, folder: undefined } : inputs
-      const input = recheck.changedAtStart(seen) ?? (withUses ? await recheck.changed(seen, looks, this.lastLeft) : undefined)
+      const input =
+        recheck.changedAtStart(seen) ?? (withUses ? await recheck.changed(seen, looks, this.lastLeft) : undefined)
       return input === undefined ? undefined : changed(input)
     }
     if (request.isolation === undefined && spec.cwd === undefined) {
@@ -276,8 +277,12 @@ export class InputSearch {
     let verdict: Miss | undefined
     try {
       if (conversation.needsWorktree) await conversation.openWorktree()
-      if (conversation.needsFolder && (await conversation.findFolder())) verdict = changed('the folder that it starts in')
-      verdict ??= await compare(await Recheck.open({ ...request, ...conversation.place }, run.tools, tools, signal), new Map())
+      if (conversation.needsFolder && (await conversation.findFolder()))
+        verdict = changed('the folder that it starts in')
+      verdict ??= await compare(
+        await Recheck.open({ ...request, ...conversation.place }, run.tools, tools, signal),
+        new Map(),
+      )
     } catch (error) {
       await conversation.end()
       throw error

@@ -28,9 +28,14 @@ export function pureModel({ messages, system, toolResults }) {
   const step = steps[toolResults.length]
   if (step?.[0] === 'Say') return step[1].replace('$HERE', here)
   if (step) {
-    const [tool, input] = step[0] === 'Follow' ? read(/[\w/]+\.txt/.exec(toolResults.at(-1) ?? '')?.[0] ?? 'none') : step
+    const [tool, input] =
+      step[0] === 'Follow' ? read(/[\w/]+\.txt/.exec(toolResults.at(-1) ?? '')?.[0] ?? 'none') : step
     const scratch = / go in (\S+),/.exec(system)?.[1] ?? ''
-    return { toolCalls: [{ name: tool, input: JSON.parse(JSON.stringify(input).replace('$HERE', here).replace('$SCRATCH', scratch)) }] }
+    return {
+      toolCalls: [
+        { name: tool, input: JSON.parse(JSON.stringify(input).replace('$HERE', here).replace('$SCRATCH', scratch)) },
+      ],
+    }
   }
   const seen = JSON.stringify([messages[0].text, system.match(/^RULE.*/gm), toolResults]).replaceAll(here, '')
   return `${name} ${createHash('sha256').update(seen).digest('hex').slice(0, 12)}`
@@ -44,7 +49,14 @@ export async function inputsWorld(files = {}, defaults = {}) {
     await backend.traits.close()
     await model.close()
   })
-  const options = { cwd: tempDir(), runsDir: tempDir(), backend, reuse: 'inputs', promptCache: { staggerMs: 0 }, ...defaults }
+  const options = {
+    cwd: tempDir(),
+    runsDir: tempDir(),
+    backend,
+    reuse: 'inputs',
+    promptCache: { staggerMs: 0 },
+    ...defaults,
+  }
   writeFiles(options.cwd, files)
   const journal = (runId) => join(options.runsDir, runId, 'journal.jsonl')
   return {

@@ -1,5 +1,4 @@
-import { mkdirSync, rmSync, symlinkSync, utimesSync } from 'node:fs'
-import { cpSync } from 'node:fs'
+import { cpSync, mkdirSync, rmSync, symlinkSync, utimesSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import fc from 'fast-check'
 import { expect, it } from 'vitest'
@@ -36,7 +35,9 @@ const scriptOf = (all) =>
   [
     'let last = []; const results = []',
     ...all.map(({ plans, usesLast }) => {
-      const calls = plans.map((steps) => `agent(${JSON.stringify(plan('p', ...steps))} + '\\n' + ${usesLast ? 'last' : '0'})`)
+      const calls = plans.map(
+        (steps) => `agent(${JSON.stringify(plan('p', ...steps))} + '\\n' + ${usesLast ? 'last' : '0'})`,
+      )
       return `last = await Promise.all([${calls}]); results.push(last)`
     }),
     'return results',
@@ -67,7 +68,10 @@ it('gives what a fresh run gives, over random projects, scripts and edits', asyn
     writeFiles(cwd, { '.env': 'secret', '.git/config': '[remote "origin"]\n\turl = https://example.invalid/p\n' })
     for (const each of start) change(cwd, each)
     // Agents that write side by side have one outcome only when they take turns.
-    const setting = { policy: { allow: canWrite ? 'write' : 'read', trustProject: true }, limits: { concurrency: canWrite ? 1 : 4 } }
+    const setting = {
+      policy: { allow: canWrite ? 'write' : 'read', trustProject: true },
+      limits: { concurrency: canWrite ? 1 : 4 },
+    }
     const source = scriptOf(script)
     const runsDir = tempDir()
     let last = await world.run(source, { ...setting, cwd, runsDir })
@@ -77,7 +81,12 @@ it('gives what a fresh run gives, over random projects, scripts and edits', asyn
       const twin = copyOf(cwd)
       const fresh = await world.run(source, { ...setting, cwd: twin, runsDir: undefined, reuse: undefined })
       // A resume does not repeat what its own writers did, so only a new run can be held against a fresh one.
-      last = await world.run(source, { ...setting, cwd, runsDir, resume: resumes && !canWrite ? last.runId : undefined })
+      last = await world.run(source, {
+        ...setting,
+        cwd,
+        runsDir,
+        resume: resumes && !canWrite ? last.runId : undefined,
+      })
       expect(last.status).toBe('completed')
       expect(last.result).toEqual(fresh.result)
       expect(snapshot(cwd)).toEqual(snapshot(twin))
@@ -87,10 +96,13 @@ it('gives what a fresh run gives, over random projects, scripts and edits', asyn
     }
   }
   const projects = fc.array(edit, { minLength: 3, maxLength: 8 })
-  await fc.assert(fc.asyncProperty(projects, stages, fc.array(round, { minLength: 2, maxLength: 3 }), fc.boolean(), check), {
-    seed: Number(process.env.FUZZ_SEED ?? 17),
-    numRuns,
-    endOnFailure: true,
-  })
+  await fc.assert(
+    fc.asyncProperty(projects, stages, fc.array(round, { minLength: 2, maxLength: 3 }), fc.boolean(), check),
+    {
+      seed: Number(process.env.FUZZ_SEED ?? 17),
+      numRuns,
+      endOnFailure: true,
+    },
+  )
   expect(Math.min(totals.reused, totals.live)).toBeGreaterThan(numRuns / 2)
 })

@@ -19,7 +19,9 @@ describe('a new run', () => {
   it('pays for a changed file and what depends on it, and previews that', async () => {
     const { run, edit, options } = await inputsWorld(FILES)
     const first = await run(AUDIT, { reuse: undefined })
-    expect(await previewRun(AUDIT, { ...options, reuse: undefined })).toMatchObject({ withInputs: { reused: 3, agents: 0 } })
+    expect(await previewRun(AUDIT, { ...options, reuse: undefined })).toMatchObject({
+      withInputs: { reused: 3, agents: 0 },
+    })
     expect(readdirSync(join(options.runsDir, first.runId))).not.toContain('results-index.json')
     expect(await run(AUDIT)).toMatchObject({ ran: [], result: first.result, saved: first.usage, usage: {} })
     edit({ 'b.txt': 'ten' })
@@ -37,7 +39,12 @@ describe('a new run', () => {
   it('sees a missing file appear, a link move, and a search find more or pass over more', async () => {
     const { run, edit, cwd } = await inputsWorld(FILES)
     symlinkSync('a.txt', join(cwd, 'link'))
-    const source = together(call('missing', [read('c.md')]), call('link', [read('link')]), call('grep', [grep('red')]), call('glob', [glob('*.md')]))
+    const source = together(
+      call('missing', [read('c.md')]),
+      call('link', [read('link')]),
+      call('grep', [grep('red')]),
+      call('glob', [glob('*.md')]),
+    )
     await run(source)
     edit({ 'b.txt': 'blue' })
     expect((await run(source)).ran).toEqual([])
@@ -111,9 +118,14 @@ describe('a new run', () => {
     const { run } = await inputsWorld(FILES)
     const source = together(call('narrow', [read('a.txt')], { tools: ['Read'], model: 'haiku' }), B)
     await run(source)
-    expect((await run(source, { policy: { allow: 'write', network: true, deny: ['Bash(git push:*)'] } })).ran).toEqual(['b'])
+    expect((await run(source, { policy: { allow: 'write', network: true, deny: ['Bash(git push:*)'] } })).ran).toEqual([
+      'b',
+    ])
     expect((await run(source, { policy: { deny: ['Read(a.txt)'] } })).ran).toEqual(['narrow', 'b'])
-    expect(await run(source, { policy: { models: ['opus'] } })).toMatchObject({ ran: [], failures: [{ cause: 'blocked' }] })
+    expect(await run(source, { policy: { models: ['opus'] } })).toMatchObject({
+      ran: [],
+      failures: [{ cause: 'blocked' }],
+    })
   })
 
   it('takes nothing from another model, a rehearsal, or a back end that changes the prompt or does not say what it read', async () => {
@@ -121,13 +133,19 @@ describe('a new run', () => {
     const source = together(A)
     await run(source, { backend: Object.assign((request) => echo(request), { traits: { rehearsal: true } }) })
     const { backend } = options
-    const wrapped = Object.assign((request, context) => backend({ ...request, prompt: `${request.prompt}\nMore` }, context), backend)
+    const wrapped = Object.assign(
+      (request, context) => backend({ ...request, prompt: `${request.prompt}\nMore` }, context),
+      backend,
+    )
     await run(source, { backend: wrapped })
     expect((await run(source)).why).toEqual(['the back end changed its prompt or its model'])
     const other = apiBackend({ env, models: { default: 'claude-haiku-4-5' } })
     expect((await run(source, { backend: other })).why).toEqual(['the back end or the model'])
     await other.traits.close()
-    expect(await run(source, { backend: echo })).toMatchObject({ ran: ['a'], warnings: [expect.stringContaining('reuses nothing')] })
+    expect(await run(source, { backend: echo })).toMatchObject({
+      ran: ['a'],
+      warnings: [expect.stringContaining('reuses nothing')],
+    })
 
     const renamed = (frames) => JSON.parse(JSON.stringify(frames).replace(/"model":"[^"]+"/, '"model":"claude-next"'))
     model.script = () => ({ text: 'Next.', edit: renamed })
@@ -152,10 +170,16 @@ describe('a new run', () => {
     const [one, two, runsDir] = [tempDir(), tempDir(), tempDir()]
     for (const clone of [one, two]) git(clone, 'clone', '-q', upstream, '.')
     const { run, options } = await inputsWorld({}, { cwd: one })
-    const source = together(call('whole', [read('$HERE/a.txt'), read('missing')]), call('names', [['Say', 'See $HERE/a.txt']]))
+    const source = together(
+      call('whole', [read('$HERE/a.txt'), read('missing')]),
+      call('names', [['Say', 'See $HERE/a.txt']]),
+    )
     await run(source)
     cpSync(options.runsDir, runsDir, { recursive: true })
-    expect(await run(source, { cwd: two, runsDir })).toMatchObject({ ran: ['names'], why: [expect.stringContaining('folder')] })
+    expect(await run(source, { cwd: two, runsDir })).toMatchObject({
+      ran: ['names'],
+      why: [expect.stringContaining('folder')],
+    })
     expect((await run(source, { cwd: makeRepository(FILES).cwd, runsDir })).ran).toEqual(['whole', 'names'])
   })
 
@@ -167,7 +191,11 @@ describe('a new run', () => {
     const { run, rewrite } = await inputsWorld(FILES)
     const first = await run(together(A, B))
     rewrite(first.runId, damage)
-    expect(await run(together(A, B))).toMatchObject({ ran: ['a'], result: first.result, warnings: [expect.stringContaining('is damaged')] })
+    expect(await run(together(A, B))).toMatchObject({
+      ran: ['a'],
+      result: first.result,
+      warnings: [expect.stringContaining('is damaged')],
+    })
   })
 
   it('stays whole when the run that paid is pruned', async () => {
@@ -178,7 +206,11 @@ describe('a new run', () => {
     for (const more of [{ resume: runId }, { resume: runId, reuse: 'prefix' }, {}])
       expect(await run(AUDIT, more)).toMatchObject({ ran: [], result: first.result })
     const verify = () => verifyRun(join(options.runsDir, runId))
-    expect(await verify()).toMatchObject([{ mismatch: undefined, drawsOn: [first.runId] }, { mismatch: undefined }, { mismatch: undefined }])
+    expect(await verify()).toMatchObject([
+      { mismatch: undefined, drawsOn: [first.runId] },
+      { mismatch: undefined },
+      { mismatch: undefined },
+    ])
     rewrite(runId, (text) => text.replace('"value":"a ', '"value":"A '))
     expect((await verify())[0].mismatch).toContain('sealed')
   })
@@ -197,21 +229,24 @@ describe('a new run', () => {
     expect((await run(source)).why).toEqual(['a.txt'])
   })
 
-  it.runIf(process.platform === 'linux')('holds a confined command to every file, ignored or not, and to refs and the index', async () => {
-    const { cwd } = makeRepository({ ...FILES, '.gitignore': 'out' })
-    const { run, edit } = await inputsWorld({ loose: 'x' }, { cwd, policy: { run: true } })
-    const source = together(call('cmd', [bash('git status -s; touch thrown-away')]))
-    await run(source, { reuse: undefined })
-    expect((await run(source)).why).toEqual(['it ran a command, in a run without --reuse inputs'])
-    expect((await run(source)).ran).toEqual([])
-    for (const change of [() => edit({ out: 'x' }), () => git(cwd, 'tag', 'v1'), () => git(cwd, 'add', 'loose')]) {
-      change()
-      expect((await run(source)).why).toEqual([expect.stringContaining('what its command could read')])
-    }
-    const shares = together(call('shares', [bash('echo x > $SCRATCH/notes')]))
-    await run(shares)
-    expect((await run(shares)).ran).toEqual(['shares'])
-  })
+  it.runIf(process.platform === 'linux')(
+    'holds a confined command to every file, ignored or not, and to refs and the index',
+    async () => {
+      const { cwd } = makeRepository({ ...FILES, '.gitignore': 'out' })
+      const { run, edit } = await inputsWorld({ loose: 'x' }, { cwd, policy: { run: true } })
+      const source = together(call('cmd', [bash('git status -s; touch thrown-away')]))
+      await run(source, { reuse: undefined })
+      expect((await run(source)).why).toEqual(['it ran a command, in a run without --reuse inputs'])
+      expect((await run(source)).ran).toEqual([])
+      for (const change of [() => edit({ out: 'x' }), () => git(cwd, 'tag', 'v1'), () => git(cwd, 'add', 'loose')]) {
+        change()
+        expect((await run(source)).why).toEqual([expect.stringContaining('what its command could read')])
+      }
+      const shares = together(call('shares', [bash('echo x > $SCRATCH/notes')]))
+      await run(shares)
+      expect((await run(shares)).ran).toEqual(['shares'])
+    },
+  )
 })
 
 describe('a resume', () => {
@@ -222,7 +257,9 @@ describe('a resume', () => {
     const resume = (await run(source, { reuse: undefined })).runId
     edit({ 'b.txt': 'new' })
     expect((await run(source, { resume })).ran).toEqual(['b'])
-    expect((await run(source, { resume, reuse: undefined, policy: { network: false, deny: ['Bash'] } })).ran).toEqual([])
+    expect((await run(source, { resume, reuse: undefined, policy: { network: false, deny: ['Bash'] } })).ran).toEqual(
+      [],
+    )
     edit({ 'a.txt': 'mine' })
     expect(await run(source, { resume })).toMatchObject({ ran: ['one', 'two'], why: ['a.txt', 'after-rerun'] })
     for (const { mismatch } of await verifyRun(join(options.runsDir, resume))) expect(mismatch).toBeUndefined()

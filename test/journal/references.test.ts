@@ -20,7 +20,9 @@ describe('references', () => {
     const { size } = statSync(file)
     const told = [first, await resume({ backend }), await resume({ backend })]
     expect(statSync(file).size - size).toBeLessThan(20_000)
-    expect(told[2].of('agent-finished').map(({ value }) => value)).toEqual(first.of('agent-finished').map(({ value }) => value))
+    expect(told[2].of('agent-finished').map(({ value }) => value)).toEqual(
+      first.of('agent-finished').map(({ value }) => value),
+    )
     expect(await eventsIn(runDir)).toEqual(told.flatMap(({ events }) => events))
     expect((await verifyRun(runDir)).map(({ mismatch }) => mismatch)).toEqual([undefined, undefined, undefined])
   })
@@ -29,7 +31,10 @@ describe('references', () => {
     const { resume, rewrite } = await storedRun("return await agent('a')")
     await resume()
     rewrite((text) => text.replace('"reused":{"attempt":1', '"reused":{"attempt":7'))
-    expect((await resume()).error).toMatchObject({ code: 'journal-damaged', message: expect.stringContaining('refers') })
+    expect((await resume()).error).toMatchObject({
+      code: 'journal-damaged',
+      message: expect.stringContaining('refers'),
+    })
   })
 })
 
@@ -38,7 +43,9 @@ it.for([
   ['JSON', ", { schema: { type: 'object' } }", '{ "a": 1 }', { a: 1 }],
   ['fenced JSON', ", { schema: { type: 'object' } }", 'So:\n```json\n{"a":1}\n```', { a: 1 }],
 ])('does not pay again for %s that a kill kept from the script', async ([, options, text, result]) => {
-  const { resume, rewrite, runDir } = await storedRun(`return await agent('a'${options})`, { backend: () => ({ text }) })
+  const { resume, rewrite, runDir } = await storedRun(`return await agent('a'${options})`, {
+    backend: () => ({ text }),
+  })
   rewrite((journal) => journal.slice(0, journal.indexOf('{"type":"agent-finished"')))
   for (const _ of [1, 2]) expect(await resume()).toMatchObject({ result, prompts: [] })
   expect((await verifyRun(runDir)).map(({ mismatch }) => mismatch)).toEqual([undefined, undefined, undefined])

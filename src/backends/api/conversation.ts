@@ -43,7 +43,11 @@ const MOST_REFUSALS = 3
 // It names no folder, so that agents in different worktrees still share a cached prefix.
 const ABOUT_TOOLS = "Your tools work on one project. Give paths relative to the project's folder."
 
-export const lending = (tools: BorrowOptions, { mediaLimits }: ProviderClient): BorrowOptions => ({ ...tools, showsPictures: true, mediaLimits })
+export const lending = (tools: BorrowOptions, { mediaLimits }: ProviderClient): BorrowOptions => ({
+  ...tools,
+  showsPictures: true,
+  mediaLimits,
+})
 
 /** Goes on from `messages` until the model answers. Each finished turn is added to them, so a failed try can be continued. */
 export async function converse(

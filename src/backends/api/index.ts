@@ -68,7 +68,12 @@ export function apiBackend({ env = process.env, passEnv, models, efforts, ...set
     measures: {
       tokens: endpoint.provider === 'compatible' ? undefined : true,
     },
-    describe: ({ model, effort }) => ({ service: identity, model, effort, tools: async () => lending(tools, await loadClient()) }),
+    describe: ({ model, effort }) => ({
+      service: identity,
+      model,
+      effort,
+      tools: async () => lending(tools, await loadClient()),
+    }),
     async preflight(run) {
       await Promise.all([loadClient(), checkTools(run, tools)])
       const named = run.models?.map((model) => model ?? UNNAMED_MODEL)

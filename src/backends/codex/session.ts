@@ -119,4 +119,9 @@ async function answerCall(tools: Toolbox, { tool, arguments: input }: ToolCall):
 }
 
 /** Codex refuses a tool whose name starts with `mcp__`. */
-export const lending = ({ env }: CliOptions): BorrowOptions => ({ env, showsPictures: true, mediaLimits: MEDIA_LIMITS, mcpPrefix: 'cordon__' })
+export const lending = ({ env }: CliOptions): BorrowOptions => ({
+  env,
+  showsPictures: true,
+  mediaLimits: MEDIA_LIMITS,
+  mcpPrefix: 'cordon__',
+})
