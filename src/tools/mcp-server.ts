@@ -1,21 +1,33 @@
 // Cordon's tools as an MCP server, for agent programs that take tools in no other way. It has no transport of its own.
 import { isObject, type Json } from '../contract/json.js'
-import { MAX_OUTPUT } from './tool.js'
+import { MAX_OUTPUT, type ToolResult } from './tool.js'
 import type { Toolbox } from './toolbox.js'
 
 export const SERVER_NAME = 'cordon'
 
 const KNOWN_VERSIONS = ['2025-11-25', '2025-06-18', '2025-03-26', '2024-11-05']
 
+/** Changes a tool's result for a program that would lose a part of it. */
+type Adapt = (result: ToolResult) => ToolResult
+
 /** The reply to one JSON-RPC message, or `undefined` for a notification. Never rejects. */
-export async function answerMcp(message: unknown, tools: Toolbox): Promise<object | undefined> {
+export async function answerMcp(
+  message: unknown,
+  tools: Toolbox,
+  adapt: Adapt = (result) => result,
+): Promise<object | undefined> {
   if (!isObject(message) || message.id === undefined || message.method === undefined) return undefined
-  const result = await resultOf(message.method, isObject(message.params) ? message.params : {}, tools)
+  const result = await resultOf(message.method, isObject(message.params) ? message.params : {}, tools, adapt)
   const reply = result ? { result } : { error: { code: -32601, message: 'Method not found' } }
   return { jsonrpc: '2.0', id: message.id, ...reply }
 }
 
-async function resultOf(method: Json, params: Record<string, Json>, tools: Toolbox): Promise<object | undefined> {
+async function resultOf(
+  method: Json,
+  params: Record<string, Json>,
+  tools: Toolbox,
+  adapt: Adapt,
+): Promise<object | undefined> {
   switch (method) {
     case 'initialize': {
       const protocolVersion = KNOWN_VERSIONS.find((known) => known === params.protocolVersion) ?? KNOWN_VERSIONS[0]
@@ -35,7 +47,12 @@ async function resultOf(method: Json, params: Record<string, Json>, tools: Toolb
       }
     }
     case 'tools/call': {
-      const { text, isError = false, picture, document } = await tools.call(String(params.name), params.arguments ?? {})
+      const {
+        text,
+        isError = false,
+        picture,
+        document,
+      } = adapt(await tools.call(String(params.name), params.arguments ?? {}))
       const shown = picture ? [{ type: 'image', data: picture.base64, mimeType: picture.mediaType }] : []
       const resource = document && { uri: 'cordon:document.pdf', mimeType: 'application/pdf', blob: document.base64 }
       return {

@@ -63,7 +63,7 @@ export interface ControlRequest {
   request_id: string
   request:
     | { subtype: 'can_use_tool'; tool_name: string; input: ToolInput; tool_use_id: string }
-    | { subtype: 'hook_callback'; callback_id: string }
+    | { subtype: 'hook_callback'; callback_id: string; tool_use_id?: string }
     | { subtype: 'mcp_message'; message: Json }
 }
 

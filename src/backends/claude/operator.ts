@@ -5,6 +5,7 @@ import { homeFolder } from '../../contract/home.js'
 import type { Json } from '../../contract/json.js'
 import { printableLine } from '../../contract/text.js'
 import { agentEnvironment, isListed } from '../../process/environment.js'
+import { MAX_FILE_BYTES } from '../../tools/disk.js'
 import type { BorrowOptions } from '../../tools/tool.js'
 import type { CliOptions } from '../shared/program.js'
 import { LENT_PREFIX } from './launch.js'
@@ -74,6 +75,7 @@ export function operatorSetup(cwd: string, { env = process.env, passEnv = [] }: 
       passEnv: [...Object.keys(own), ...passEnv],
       claudeFolder: folder,
       showsPictures: true,
+      mediaLimits: { documentBytes: MAX_FILE_BYTES },
       longestName: 64 - LENT_PREFIX.length,
     },
   }

@@ -12,6 +12,7 @@ import { type JsonChannel, jsonChannel } from '../shared/json-channel.js'
 import type { CliOptions } from '../shared/program.js'
 import { type ProviderSchema, schemaInstruction } from '../shared/strict-schema.js'
 import { answerSchema } from './answer-schema.js'
+import { HeldDocuments } from './documents.js'
 import { LENT_PREFIX, launchArguments, launchEnvironment, launchSettings, OWN_TOOL } from './launch.js'
 import type { ControlRequest, Message, Result } from './messages.js'
 import type { OperatorSetup } from './operator.js'
@@ -42,6 +43,7 @@ export class Session implements Conversation {
   isReady = false
   hasProgress = false
   private readonly channel: JsonChannel<Message>
+  private readonly documents = new HeldDocuments()
   private isFirstTurn = true
   /** Set when the answer comes through `ANSWER_TOOL`. */
   private readonly answer: ProviderSchema | undefined
@@ -79,6 +81,7 @@ export class Session implements Conversation {
         PreToolUse: [{ matcher: OWN_TOOL, hookCallbackIds: ['ask'], onFailure: 'block' }],
         // The one moment between two turns at which Claude Code waits for an answer.
         PostToolBatch: [{ hookCallbackIds: ['turn'] }],
+        PostToolUse: [{ matcher: `${LENT_PREFIX}Read`, hookCallbackIds: ['read'] }],
         SessionStart: [{ matcher: 'compact', hookCallbackIds: ['compacted'] }],
         ...(this.answer && { Stop: [{ hookCallbackIds: ['stop'] }] }),
       },
@@ -121,12 +124,15 @@ export class Session implements Conversation {
     const respond = (fields: object): void =>
       this.channel.send({ type: 'control_response', response: { subtype: 'success', request_id, ...fields } })
     if (request.subtype === 'hook_callback') {
+      if (request.callback_id === 'read') return respond({ response: this.documents.release(request.tool_use_id) })
       if (request.callback_id === 'compacted') return respond({ response: reminder(this.request.prompt, this.message) })
       const isOver = request.callback_id === 'turn' && !this.turn?.mayGoOn()
       return respond({ response: HOOK_REPLIES[isOver ? 'stop' : request.callback_id] })
     }
     if (request.subtype === 'mcp_message') {
-      const reply = await answerMcp(request.message, this.tools)
+      const reply = await answerMcp(request.message, this.tools, (result) =>
+        this.documents.hold(request.message, result),
+      )
       return respond({ response: { mcp_response: reply ?? { jsonrpc: '2.0', id: 0, result: {} } } })
     }
     if (request.subtype !== 'can_use_tool') return respond({ subtype: 'error', error: 'Not supported' })

@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs'
 import { expect, it } from 'vitest'
 import { codexBackend } from '../../../src/backends/codex/index.js'
 import { tempDir } from '../../support/cli.js'
-import { byTurn } from '../../support/fake-model/index.js'
+import { byTurn, inOrder } from '../../support/fake-model/index.js'
 import { codexEnvironment } from '../../support/tools.js'
 import { oneCall } from './harness.js'
 import { codex } from './harnesses.js'
@@ -55,4 +55,16 @@ it('stops the run when Codex has neither a login nor a key', async () => {
   const { OPENAI_API_KEY, ...env } = codexEnvironment(tempDir(), world.model.url)
   const { error } = await world.run(oneCall(), { backend: codexBackend({ env }) })
   expect(error).toMatchObject({ code: 'provider-auth', message: expect.stringContaining('codex login') })
+})
+
+it('lets Codex compact when its count nears the limit, which keeps the task', async () => {
+  const world = setUp(() => '', { 'a.txt': 'OLD-RESULT' })
+  const item = { type: 'compaction', encrypted_content: 'SEALED-SUMMARY' }
+  const done = { event: 'response.output_item.done', data: { type: 'response.output_item.done', item } }
+  const read = { ...world.use('Read', { file_path: 'a.txt' }), usage: { input: 990_000 } }
+  world.model.script = inOrder(read, { edit: (frames) => frames.toSpliced(1, 0, done) }, 'done')
+  expect((await world.run(oneCall({}, 'THE-TASK'))).result).toBe('done')
+  const sent = JSON.stringify(world.last().body)
+  expect(sent.match(/THE-TASK|SEALED-SUMMARY|OLD-RESULT/g)).toEqual(['THE-TASK', 'SEALED-SUMMARY'])
+  expect(world.last().system).toContain('workflow')
 })

@@ -21,7 +21,7 @@ export const claude: Harness = {
     return claudeBackend(withExtras(claudeEnvironment(home, url)))
   },
   model: 'claude-sonnet-5-5',
-  lacks: ['documents'],
+  lacks: [],
 }
 
 export const codex: Harness = {
