@@ -7,5 +7,7 @@ const backends = readdirSync(join(ROOT, 'src/entries/backends')).map((file) => `
 /** The library's modules: each one's path in dist, with its path in src. Neither has an extension. */
 export const ENTRY_POINTS = {
   index: 'index',
-  ...Object.fromEntries(['authoring', 'workspace', ...backends.sort()].map((name) => [name, `entries/${name}`])),
+  ...Object.fromEntries(
+    ['authoring', 'workspace', 'tools', ...backends.sort()].map((name) => [name, `entries/${name}`]),
+  ),
 }

@@ -53,6 +53,8 @@ export const backendSettingsSchema = z.strictObject({
   /** The shell command of the `command` back end, or of an ACP agent. */
   command: text.optional(),
   commandJson: z.boolean().optional(),
+  /** The agents of the `host` back end use Cordon's tools, and no others. */
+  lendTools: z.boolean().optional(),
   /** Stands in where a call names no model, before routes and maps. */
   model: text.optional(),
   /** For each back end, the model that a script's name stands for. `default` is for calls that name none. */

@@ -1,3 +1,3 @@
-export const BACKEND_NAMES = ['claude', 'codex', 'api', 'acp', 'command', 'rehearsal', 'temporal'] as const
+export const BACKEND_NAMES = ['claude', 'codex', 'api', 'acp', 'command', 'host', 'rehearsal', 'temporal'] as const
 
 export type BackendName = (typeof BACKEND_NAMES)[number]

@@ -5,6 +5,7 @@ import { printableLine } from '../contract/text.js'
 import { acpCommand } from './acp/command.js'
 import { providerVariables } from './api/endpoint.js'
 import type { BackendConfig, RouteSettings } from './config.js'
+import type { HostLink } from './host/index.js'
 import { type ModelMaps, onDefaultModel, renamingModels } from './models.js'
 import { BACKEND_NAMES, type BackendName } from './names.js'
 import { type Route, routedBackend } from './router.js'
@@ -18,7 +19,7 @@ const pricesOf = ({ prices, api }: Pick<BackendConfig, 'prices' | 'api'>): Backe
 })
 
 // Each import is dynamic, so that a run pays only for the back ends that it chose.
-const LOADERS: Record<BackendName, (config: BackendConfig, maps: ModelMaps) => Promise<Backend>> = {
+const LOADERS: Record<BackendName, (config: BackendConfig, maps: ModelMaps, host?: HostLink) => Promise<Backend>> = {
   claude: async (config, maps) =>
     (await import('./claude/index.js')).claudeBackend({ passEnv: config.agentEnv, prices: pricesOf(config), ...maps }),
   codex: async (config, maps) =>
@@ -40,13 +41,21 @@ const LOADERS: Record<BackendName, (config: BackendConfig, maps: ModelMaps) => P
     }),
   command: async ({ command = '', commandJson }, maps) =>
     (await import('./command/index.js')).commandBackend({ command, json: commandJson, ...maps }),
+  host: async ({ lendTools }, maps, host) => {
+    if (host) return host.backend(lendTools, maps)
+    const fix = 'Have that program start `cordon run` or `cordon resume` with --events, or name another --backend.'
+    throw new CordonError(
+      'usage',
+      `The host back end leaves the agents' work to the program that starts Cordon. ${fix}`,
+    )
+  },
   rehearsal: async ({ rehearsal }) => (await import('./rehearsal/index.js')).rehearsalBackend(rehearsal),
   temporal: async ({ temporal }) => (await import('./temporal/index.js')).temporalBackend(temporal),
 }
 
 /** Makes the back end that `config` describes, with its model names and routes. The caller ends it with `traits.close`. */
-export async function loadBackend(config: BackendConfig): Promise<Backend> {
-  const backend = await loadRouted(config)
+export async function loadBackend(config: BackendConfig, host?: HostLink): Promise<Backend> {
+  const backend = await loadRouted(config, host)
   const { model } = config
   if (model === undefined) return backend
   const withDefault: Backend = (request, context) =>
@@ -55,8 +64,8 @@ export async function loadBackend(config: BackendConfig): Promise<Backend> {
   return withDefault
 }
 
-async function loadRouted(config: BackendConfig): Promise<Backend> {
-  const main = await loadOne(config)
+async function loadRouted(config: BackendConfig, host?: HostLink): Promise<Backend> {
+  const main = await loadOne(config, host)
   // A rehearsal must never reach a real model, and Temporal's workers route by their own settings.
   if (config.name === 'rehearsal' || config.name === 'temporal') return main
   const routes: Route[] = []
@@ -64,21 +73,21 @@ async function loadRouted(config: BackendConfig): Promise<Backend> {
   for (const [pattern, given] of Object.entries(config.routes ?? {})) {
     const { model, ...target } = typeof given === 'string' ? ({ backend: given } as RouteSettings) : given
     const key = JSON.stringify(target)
-    const backend = loaded.get(key) ?? (await loadOne(routeConfig(config, target)))
+    const backend = loaded.get(key) ?? (await loadOne(routeConfig(config, target), host))
     loaded.set(key, backend)
     routes.push({ pattern, backend, model })
   }
   return routes.length === 0 ? main : routedBackend(main, routes)
 }
 
-async function loadOne(config: BackendConfig): Promise<Backend> {
+async function loadOne(config: BackendConfig, host?: HostLink): Promise<Backend> {
   const load = Object.hasOwn(LOADERS, config.name) ? LOADERS[config.name] : undefined
   if (!load) {
     const message = `There is no back end named "${printableLine(config.name)}". Choose one of: ${BACKEND_NAMES.join(', ')}.`
     throw new CordonError('unknown-backend', message)
   }
   const name = config.name as RouteSettings['backend']
-  return load(config, { models: config.models?.[name], efforts: config.efforts?.[name] })
+  return load(config, { models: config.models?.[name], efforts: config.efforts?.[name] }, host)
 }
 
 function routeConfig(config: BackendConfig, { backend, ...own }: Omit<RouteSettings, 'model'>): BackendConfig {

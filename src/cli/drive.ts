@@ -51,8 +51,9 @@ export async function driveRun(
   if (/agentType|workflow\s*\(/.test(script.source)) for (const problem of setup.agentTypeProblems) warn(problem)
   const outcome = await withStopSignal(async (signal) => {
     const sandbox = { ...setup.options.sandbox, spare: false }
-    const options = { ...(await loadRunOptions(setup, script.filename)), sandbox, signal }
-    const runHere = flags.events ? (await import('./event-stream.js')).runWithEvents : runInForeground
+    const stream = flags.events ? new (await import('./event-stream.js')).EventStream() : undefined
+    const options = { ...(await loadRunOptions(setup, script.filename, stream?.host)), sandbox, signal }
+    const runHere = stream?.run ?? runInForeground
     const start = async (approved: Approved): Promise<Outcome | undefined> =>
       flags.background
         ? (await import('./remote/background.js')).startInBackground({ approved, setup }, flags, signal)

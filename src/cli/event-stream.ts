@@ -1,50 +1,87 @@
 // `--events`: a run for a host in another language, as JSON lines out and JSON lines in.
-import { createInterface } from 'node:readline'
+import { HostLink } from '../backends/host/index.js'
+import { MOST_LINE_BYTES } from '../backends/host/protocol.js'
 import { messageOf } from '../contract/errors.js'
 import type { Outcome } from '../contract/outcome.js'
 import type { RunOptions } from '../run/options.js'
+import { readLines } from './input-lines.js'
 import { print, safeJson, warn } from './output.js'
 import { hostRun } from './remote/host.js'
 import { type Control, controlSchema } from './remote/protocol.js'
 import type { RunSetup } from './run-setup.js'
 
-/** Runs a script here. Until standard input ends, whoever writes to it answers the agents' permission requests. */
-export async function runWithEvents(source: string, options: RunOptions, setup: RunSetup): Promise<Outcome> {
-  let pausedByHost = false
-  const run = hostRun(source, {
-    ...options,
-    runsDir: setup.options.runsDir,
-    answeredBy: 'watchers',
-    onEvent(event) {
-      if (event.type === 'unpaused') pausedByHost = false
-      print(safeJson(event))
-    },
-  })
-  // A host that has gone cannot stop the spending itself.
-  process.stdout.once('error', () => run.control({ type: 'stop' }))
-  // `--args-file -` has read it to its end.
-  if (process.stdin.readableEnded) return run.outcome
-  const lines = createInterface({ input: process.stdin })
-  lines.on('line', (line) => {
-    const control = readControl(line.trim())
-    if (!control) return
-    if (control.type === 'pause' || control.type === 'unpause') pausedByHost = control.type === 'pause'
-    if (!run.control(control)) warn(`This control came too late, or names nothing in the run: ${line}`)
-  })
-  lines.once('close', run.attend())
-  // The host can no longer unpause, and a paused run writes nothing by which to learn that it has gone.
-  lines.once('close', () => pausedByHost && run.control({ type: 'stop' }))
-  return run.outcome.finally(() => lines.close())
+/** The lines of one turn of the event loop leave in one write, which wakes the host once. */
+function send(message: object): void {
+  if (process.stdout.writableCorked === 0) {
+    process.stdout.cork()
+    process.nextTick(() => process.stdout.uncork())
+  }
+  print(safeJson(message))
 }
 
-function readControl(line: string): Control | undefined {
-  if (line === '') return undefined
-  try {
-    const { data, error } = controlSchema.safeParse(JSON.parse(line))
-    if (error) throw new Error(error.issues.map(({ path, message }) => [...path, message].join(': ')).join('; '))
-    return data
-  } catch (error) {
-    warn(`A line of input is not a control, and was passed over (${messageOf(error)}): ${line}`)
-    return undefined
+/** This process's standard input and output, for one run. */
+export class EventStream {
+  /** For the `host` back end. */
+  readonly host = new HostLink(send, warn)
+
+  /** Runs a script here. Until standard input ends, whoever writes to it answers the agents' permission requests. */
+  readonly run = async (source: string, options: RunOptions, setup: RunSetup): Promise<Outcome> => {
+    let pausedByHost = false
+    let backsOffUntil = 0
+    let isClosed = false
+    // A run that waits writes nothing by which to learn that its host has gone, and would hold its lock meanwhile.
+    const stopIfLeftWaiting = (): void => {
+      const waitsInVain = pausedByHost || (this.host.isInUse && Date.now() < backsOffUntil)
+      if (isClosed && waitsInVain) queueMicrotask(() => run.control({ type: 'stop' }))
+    }
+    const run = hostRun(source, {
+      ...options,
+      runsDir: setup.options.runsDir,
+      answeredBy: 'watchers',
+      onEvent(event) {
+        send(event)
+        if (event.type === 'unpaused') pausedByHost = false
+        if (event.type !== 'backoff') return
+        backsOffUntil = Date.now() + event.waitMs
+        stopIfLeftWaiting()
+      },
+    })
+    // A host that has gone cannot stop the spending itself.
+    process.stdout.once('error', () => run.control({ type: 'stop' }))
+    // `--args-file -` has read it to its end.
+    if (process.stdin.readableEnded) return run.outcome
+    const leave = run.attend()
+    const stopReading = readLines(process.stdin, MOST_LINE_BYTES, {
+      line: (line) => {
+        const control = this.read(line.trim())
+        if (!control) return
+        if (control.type === 'pause' || control.type === 'unpause') pausedByHost = control.type === 'pause'
+        if (!run.control(control)) warn(`This control came too late, or names nothing in the run: ${line}`)
+      },
+      tooLong: (ends) => this.host.receiveTooLong(ends),
+      end: () => {
+        isClosed = true
+        this.host.close()
+        leave()
+        stopIfLeftWaiting()
+      },
+    })
+    return run.outcome.finally(stopReading)
+  }
+
+  /** Gives the line's control, if it is one and not the back end's. */
+  private read(line: string): Control | undefined {
+    if (line === '') return undefined
+    try {
+      const value: unknown = JSON.parse(line)
+      if (this.host.receive(value)) return undefined
+      const { data, error } = controlSchema.safeParse(value)
+      if (error) throw new Error(error.issues.map(({ path, message }) => [...path, message].join(': ')).join('; '))
+      return data
+    } catch (error) {
+      const text = `A line of input is not a control, and was passed over (${messageOf(error)}): ${line.slice(0, 2000)}`
+      this.host.reject('malformed', text)
+      return undefined
+    }
   }
 }

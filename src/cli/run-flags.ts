@@ -21,6 +21,7 @@ interface BackendFlags {
   backend?: BackendName
   command?: string
   commandJson?: boolean
+  lendTools?: boolean
   model?: string
   agentEnv?: string[]
   waiveEnforcement?: boolean
@@ -78,6 +79,7 @@ export function addBackendFlags(command: Command): Command {
     .addOption(new Option('--backend <name>', 'who does the work').choices(BACKEND_NAMES))
     .option('--command <shell>', 'the program of the command back end, or an ACP agent')
     .option('--command-json', 'the command replies in JSON, with usage and errors')
+    .option('--lend-tools', "the host back end's agents use Cordon's tools, and no others")
     .option('--model <name>', 'for calls that name no model')
     .option('--agent-env <names>', 'more environment variables for agent programs', list)
     .option('--waive-enforcement', 'use a back end that cannot enforce the policy')
@@ -160,6 +162,7 @@ export function settingsFromFlags(flags: RunFlags): Settings {
   return {
     ...{ backend, command, commandJson, model, agentEnv, waiveEnforcement, requireContainment },
     reuse: flags.reuse,
+    lendTools: flags.lendTools,
     rehearsal: seed === undefined ? undefined : { seed },
     policy: {
       allow: flags.allow,

@@ -1,5 +1,6 @@
 import type { SizeGuideline } from '../authoring/size-guideline.js'
 import { type BackendConfig, backendConfigSchema, backendSettingsSchema } from '../backends/config.js'
+import type { HostLink } from '../backends/host/index.js'
 import { loadBackend } from '../backends/registry.js'
 import { localConcurrency } from '../contract/concurrency.js'
 import { CordonError } from '../contract/errors.js'
@@ -109,9 +110,9 @@ export async function setUpRun(flags: RunFlags, { earlier, ask, ...context }: Se
 }
 
 /** Makes the back end, which the caller must end with `traits.close`. `filename` is the script's, for finding its children. */
-export async function loadRunOptions(setup: RunSetup, filename?: string): Promise<RunOptions> {
+export async function loadRunOptions(setup: RunSetup, filename?: string, host?: HostLink): Promise<RunOptions> {
   const { options, mostConcurrency } = setup
-  const backend = withModelChoices(await loadBackend(setup.backend), setup.modelChoices)
+  const backend = withModelChoices(await loadBackend(setup.backend, host), setup.modelChoices)
   const limits =
     mostConcurrency !== undefined && backend.traits?.localProcess
       ? { ...options.limits, concurrency: Math.min(mostConcurrency, localConcurrency()) }
@@ -149,11 +150,15 @@ async function backendConfig(
 }
 
 /** Flags that only one back end takes. A rehearsal stands in for any, and a route may lead to any. */
-function idleFlags({ seed, commandJson, waiveEnforcement }: RunFlags, { name, routes }: BackendConfig): string[] {
+function idleFlags(
+  { seed, commandJson, lendTools, waiveEnforcement }: RunFlags,
+  { name, routes }: BackendConfig,
+): string[] {
   if (name === 'rehearsal' || routes) return []
   const flags = [
     ['--seed', seed, 'rehearsal'],
     ['--command-json', commandJson, 'command'],
+    ['--lend-tools', lendTools, 'host'],
     ['--waive-enforcement', waiveEnforcement, 'acp'],
   ] as const
   return flags

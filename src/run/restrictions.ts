@@ -33,9 +33,11 @@ const listed = (items: string[]): string =>
 export function requireEnforceable({ name = 'this', borrowsTools, rehearsal }: BackendTraits, policy: Policy): void {
   const key = borrowsTools || rehearsal ? undefined : (['run', 'deny'] as const).find((each) => policy[each])
   if (key === undefined) return
+  const fix =
+    name === 'host' ? "Have the host use Cordon's tools, with --lend-tools." : 'Use api, claude, codex or acp.'
   throw new CordonError(
     'policy-unenforceable',
-    `${FLAGS[key]} (policy.${key}) cannot be enforced on ${name === 'this' ? name : `the ${name}`} back end, which is only told the policy. Use api, claude, codex or acp.`,
+    `${FLAGS[key]} (policy.${key}) cannot be enforced on ${name === 'this' ? name : `the ${name}`} back end, which is only told the policy. ${fix}`,
   )
 }
 

@@ -1,9 +1,11 @@
 // The source of the files in schemas/, which `npm run snapshots` writes.
 import * as z from 'zod/mini'
+import { HOST_MESSAGES } from '../backends/host/protocol.js'
 import { controlSchema } from '../cli/remote/protocol.js'
 import { runEventSchema } from '../contract/event-schema.js'
 import { EVENT_FORMAT } from '../contract/events.js'
 import { lockSchema } from '../run/lock/format.js'
+import { MESSAGES_TO_HOST } from './host.js'
 import { outcomeSchema } from './outcome.js'
 import { requestSchema } from './request.js'
 
@@ -22,11 +24,15 @@ function publish(schema: z.core.$ZodType, title: string, description: string): o
 /** By file name, less `.json`. */
 export const PUBLISHED_SCHEMAS = {
   event: publish(
-    runEventSchema,
+    z.discriminatedUnion('type', [...runEventSchema.def.options, ...MESSAGES_TO_HOST]),
     'RunEvent',
     `One line that \`cordon run --events\` writes, in format ${EVENT_FORMAT}. Pass over a line whose type you do not know.`,
   ),
-  control: publish(controlSchema, 'Control', 'One line that `cordon run --events` reads.'),
+  control: publish(
+    z.discriminatedUnion('type', [...controlSchema.options, ...HOST_MESSAGES]),
+    'Control',
+    'One line that `cordon run --events` reads.',
+  ),
   outcome: publish(outcomeSchema, 'Outcome', 'How a run ended, as `cordon run --json` prints it.'),
   lock: publish(lockSchema, 'Lock', 'The file that `cordon lock` writes and `--locked` reads.'),
   'command-request': publish(requestSchema, 'AgentRequest', 'What the program of the `command` back end reads.'),

@@ -1,0 +1,58 @@
+"""A host for Cordon: `python3 host.py run audit.js --yes --model NAME`, or call run() with an agent of your own."""
+import contextlib, json, os, queue, subprocess, sys, threading
+
+BESIDE = os.path.join(os.path.dirname(os.path.abspath(__file__)), "..", "dist", "cordon.js")
+CORDON = ["node", BESIDE] if os.path.exists(BESIDE) else ["cordon"]
+
+def run(args, agent, on_line=lambda line, send: None, **popen):
+    """Calls agent(job, ask) in a thread for each try, and gives the run-ended event. ask() waits for Cordon's answer."""
+    command = [*CORDON, *args, "--backend", "host", "--events"]
+    cordon = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **popen)
+    lock, answers, ended = threading.Lock(), {}, {"status": "failed", "error": {"message": "Cordon died."}}
+    def send(message):
+        with lock, contextlib.suppress(OSError):  # Cordon exits when the run ends.
+            cordon.stdin.write(json.dumps(message).encode() + b"\n")
+            cordon.stdin.flush()
+    def work(job, inbox):
+        def ask(kind, **fields):
+            send({"type": kind, "tryId": job["tryId"], "id": 0, **fields})
+            return inbox.get()
+        try:
+            send({"type": "agent-reply", "tryId": job["tryId"], **agent(job, ask)})
+        except Exception as error:
+            kind = {401: "auth", 429: "rate-limit", 500: "server-error", 503: "overloaded"}.get(getattr(error, "code", 0))
+            send({"type": "agent-reply", "tryId": job["tryId"], "error": {"kind": kind, "message": repr(error)}})
+        del answers[job["tryId"]]
+    for line in map(json.loads, cordon.stdout):
+        on_line(line, send)
+        if line["type"] == "agent-request":
+            inbox = answers[line["tryId"]] = queue.SimpleQueue()
+            threading.Thread(target=work, args=(line, inbox), daemon=True).start()
+        elif line["type"] in ("authorization", "tool-result"):
+            answers[line["tryId"]].put(line)
+        elif line["type"] == "run-ended":
+            ended = line
+    return {**ended, "exit": cordon.wait()}
+
+def chat(job, ask):
+    """One try, on the Chat Completions server at OPENAI_BASE_URL, with the tools that Cordon lends."""
+    from urllib.request import Request, urlopen
+    request, headers = job["request"], {"Content-Type": "application/json", "Authorization": f"Bearer {os.getenv('OPENAI_API_KEY')}"}
+    shape = f"\n\nAnswer with JSON that fits {json.dumps(request['schema'])}" if "schema" in request else ""
+    messages = [{"role": "system", "content": job["instructions"]}, {"role": "user", "content": request["prompt"] + shape}]
+    tools = [{"type": "function", "function": {"name": t["name"], "description": t["description"], "parameters": t["inputSchema"]}} for t in job["tools"]]
+    while ask("authorize-turn")["allowed"]:  # Not once the try is cancelled.
+        body = json.dumps({"model": request.get("model"), "messages": messages, **({"tools": tools} if tools else {})})
+        with urlopen(Request(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body.encode(), headers)) as response:
+            messages.append(said := json.load(response)["choices"][0]["message"])
+        if not said.get("tool_calls"):
+            return {"text": said["content"]}
+        for call in said["tool_calls"]:
+            result = ask("tool-call", tool=call["function"]["name"], input=json.loads(call["function"]["arguments"]))
+            messages.append({"role": "tool", "tool_call_id": call["id"], "content": result["text"]})
+    raise RuntimeError("The try was cancelled.")
+
+if __name__ == "__main__":
+    end = run([*sys.argv[1:], "--lend-tools"], chat) if os.getenv("OPENAI_BASE_URL") else sys.exit("Set OPENAI_BASE_URL.")
+    print(json.dumps(end.get("result")))
+    sys.exit(end["exit"])

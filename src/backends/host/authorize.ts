@@ -1,0 +1,33 @@
+// Answers a host that is about to use a tool of its own, so that it need not write the path rules again. Nothing here
+// can stop a host that does not ask, which is why it still counts as only told the policy.
+import type { AgentRequest, BackendContext } from '../../contract/backend.js'
+import { TOOL_NAMES, TOOL_NEEDS } from '../../contract/policy.js'
+import { projectGuard } from '../../policy/call-rules.js'
+import { coversMcp, isMcpName } from '../../policy/mcp-grants.js'
+import type { ToolState } from '../../tools/state.js'
+import type { Authorization } from './protocol.js'
+
+/** `target` is the path, command or address. Each no is on record. */
+export async function authorizeTool(
+  request: AgentRequest,
+  context: BackendContext,
+  name: string,
+  target: string,
+): Promise<Authorization> {
+  const refuse = (reason: string): Authorization => {
+    context.report({ type: 'denied', tool: name, detail: target, reason })
+    return { allowed: false, reason }
+  }
+  if (isMcpName(name) && request.mcpTools?.some((granted) => coversMcp(granted, name))) return { allowed: true }
+  const tool = TOOL_NAMES.find((known) => known === name)
+  if (!tool) return refuse(`you have no tool named ${name}`)
+
+  const need = TOOL_NEEDS[tool]
+  if (need === 'read' || need === 'write') {
+    const inherited = (context.toolState as ToolState | undefined)?.inherited.deny ?? []
+    const verdict = projectGuard(request, inherited, request.cwd)(target, need)
+    if (!verdict.allowed) return refuse(verdict.reason)
+  }
+  if (request.tools.includes(tool) || (await context.askPermission({ tool, detail: target }))) return { allowed: true }
+  return { allowed: false, reason: 'the operator did not allow it' }
+}
