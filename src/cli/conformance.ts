@@ -1,3 +1,4 @@
+import type { Case } from '../conformance/case.js'
 import { findPs } from '../conformance/memory.js'
 import { type CaseResult, isSurprise } from '../conformance/report.js'
 import { renderJunit } from '../conformance/report-junit.js'
@@ -9,7 +10,7 @@ import { packagePath } from '../contract/package-root.js'
 import { replaceLinkedFile } from '../contract/replace-file.js'
 import { readText } from '../contract/text-file.js'
 import { EXIT } from './exit.js'
-import { print, printJson, tell } from './output.js'
+import { print, printJson, safeJson, tell } from './output.js'
 import { withStopSignal } from './signals.js'
 
 export interface ConformanceFlags {
@@ -19,6 +20,7 @@ export interface ConformanceFlags {
   json?: boolean
   junit?: string
   list?: boolean
+  trace?: boolean
   jobs: number
   timeout: number
   memory: number
@@ -28,6 +30,7 @@ export interface ConformanceFlags {
 export async function conformance(names: string[], flags: ConformanceFlags): Promise<void> {
   const all = loadSuite()
   const suite = { ...all, cases: selectCases(all.cases, { names, features: flags.feature ?? [] }) }
+  if (flags.trace) suite.cases = [oneCase(suite, names)]
   if (flags.list) return printList(suite, flags)
   if (flags.engine?.trim() === '') throw new CordonError('usage', '--engine is empty. Give the command of an adapter.')
   const listed = flags.expectedFailures
@@ -37,8 +40,8 @@ export async function conformance(names: string[], flags: ConformanceFlags): Pro
   const report = await withStopSignal(async (signal) => {
     const command = flags.engine ?? (await cordonAdapter(signal))
     const caps = { timeoutMs: flags.timeout * 1000, memoryMb: flags.memory }
-    const onResult = process.stderr.isTTY ? showProgress : undefined
-    const ended = await runSuite(suite, { command, ...caps, jobs: flags.jobs, expectedFailures, signal, onResult })
+    const onResult = process.stderr.isTTY && !flags.trace ? showProgress : undefined
+    const ended = await runSuite(suite, { command, ...caps, ...(flags.trace ? { jobs: 1, trace } : { jobs: flags.jobs }), expectedFailures, signal, onResult })
     if (onResult) tell('\n')
     return ended
   })
@@ -51,6 +54,19 @@ export async function conformance(names: string[], flags: ConformanceFlags): Pro
   else print(renderText(report))
   if (flags.junit) replaceLinkedFile(flags.junit, renderJunit(report), 'shared')
   process.exitCode = report.ok ? EXIT.completed : EXIT.failed
+}
+
+/** One id can be a part of others. */
+function oneCase({ cases }: Suite, [name, ...more]: string[]): Case {
+  const exact = more.length === 0 ? cases.filter(({ id }) => id === name) : []
+  const [only, other] = exact.length > 0 ? exact : cases
+  if (only && !other) return only
+  const message = `--trace shows one case, and ${cases.length} are chosen. Give a whole id, such as ${only?.id ?? 'pipeline/no-barrier'}.`
+  throw new CordonError('usage', message)
+}
+
+function trace(from: string, message: unknown): void {
+  tell(`${`${from}:`.padEnd(8)} ${safeJson(message)}`)
 }
 
 /** Only Cordon's own adapter needs the sandbox's runtime. */

@@ -1,7 +1,7 @@
 // `--events`: a run for a host in another language, as JSON lines out and JSON lines in.
 import { HostLink } from '../backends/host/index.js'
 import { MOST_LINE_BYTES } from '../backends/host/protocol.js'
-import { messageOf } from '../contract/errors.js'
+import { CordonError, messageOf } from '../contract/errors.js'
 import type { Outcome } from '../contract/outcome.js'
 import type { RunOptions } from '../run/options.js'
 import { readLines } from './input-lines.js'
@@ -26,6 +26,12 @@ export class EventStream {
 
   /** Runs a script here. Until standard input ends, whoever writes to it answers the agents' permission requests. */
   readonly run = async (source: string, options: RunOptions, setup: RunSetup): Promise<Outcome> => {
+    // `--args-file -` has read it to its end.
+    const hasInput = !process.stdin.readableEnded
+    if (!hasInput && this.host.isInUse) {
+      const message = 'The host back end takes its replies on standard input, so give --args-file a file, and not "-".'
+      throw new CordonError('usage', message)
+    }
     let pausedByHost = false
     let backsOffUntil = 0
     let isClosed = false
@@ -48,8 +54,7 @@ export class EventStream {
     })
     // A host that has gone cannot stop the spending itself.
     process.stdout.once('error', () => run.control({ type: 'stop' }))
-    // `--args-file -` has read it to its end.
-    if (process.stdin.readableEnded) return run.outcome
+    if (!hasInput) return run.outcome
     const leave = run.attend()
     const stopReading = readLines(process.stdin, MOST_LINE_BYTES, {
       line: (line) => {

@@ -16,6 +16,8 @@ export interface EngineOptions {
   memoryMb: number
   /** Aborting ends the adapter. */
   signal?: AbortSignal
+  /** Sees each message, before it is judged. */
+  trace?(from: 'runner' | 'adapter', message: unknown): void
 }
 
 /** Unlike the usual defaults, so that a zone or locale that shows through to a script is seen on any machine. */
@@ -39,6 +41,7 @@ export class Adapter {
   }
 
   send(message: RunnerMessage): void {
+    this.options.trace?.('runner', message)
     this.process.stdin.write(`${JSON.stringify(message)}\n`)
   }
 
@@ -91,6 +94,7 @@ export class Adapter {
     })
     if (done) throw new EngineFault(`The engine sent no ${awaited}, and ${(await this.process.exited).summary}`)
     this.heard = true
+    this.options.trace?.('adapter', value)
     const message = adapterMessage.safeParse(value)
     if (message.success) return message.data
     const faults = z.prettifyError(message.error).replace(/\s+/g, ' ')

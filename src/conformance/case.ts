@@ -18,6 +18,7 @@ const reply = z.preprocess(
     json: z.json().optional(),
     repeat: count.default(1),
     file: z.string().optional(),
+    promptLength: z.boolean().optional(),
     fail: z.enum(AGENT_ERROR_KINDS).optional(),
     retryAfterMs: count.optional(),
     does: z.enum(['hang', 'stop-run', 'stop-agent', 'kill-engine']).optional(),

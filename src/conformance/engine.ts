@@ -1,8 +1,9 @@
 import { messageOf } from '../contract/errors.js'
-import { count } from '../contract/text.js'
+import { clip, count } from '../contract/text.js'
 import { Adapter, EngineFault, type EngineOptions } from './adapter.js'
 import type { Case, CaseRun } from './case.js'
 import { FakeAgent } from './fake-agent.js'
+import { FEATURES } from './features.js'
 import { judge, type Observation } from './judge.js'
 import { type CaseFolders, commitOnFeatureBranch, tearJournals, withFolders, writeFiles } from './project.js'
 import type { Hello } from './protocol.js'
@@ -10,6 +11,14 @@ import type { Hello } from './protocol.js'
 /** Several times what any case makes. They keep a runaway engine from filling the runner's memory. */
 const MOST_CALLS = 5000
 const MOST_TEXT = 32_000_000
+
+/** A misspelt feature would skip its cases, and a skip counts against no engine. */
+function withKnownFeatures(hello: Hello): Hello {
+  const unknown = hello.features.filter((feature) => !FEATURES.some((known) => known === feature))
+  if (unknown.length === 0) return hello
+  const named = clip(unknown.map((feature) => JSON.stringify(feature)).join(', '), 300)
+  throw new EngineFault(`"hello" declares ${named}, which the suite lacks. Choose from: ${FEATURES.join(', ')}.`)
+}
 
 /** An engine under test. It runs one case at a time, and gets a new adapter process after each failed case. */
 export class Engine {
@@ -49,7 +58,7 @@ export class Engine {
     if (this.live) return this.live
     const adapter = new Adapter(this.options)
     const hello = adapter.listen('"hello"', (message) => {
-      if (message.type === 'hello') return message
+      if (message.type === 'hello') return withKnownFeatures(message)
       throw new EngineFault(`The adapter's first message must be "hello", not "${message.type}".`)
     })
     this.live = { adapter, hello }

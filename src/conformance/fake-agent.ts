@@ -92,7 +92,8 @@ export class FakeAgent {
     else this.engine.send({ type: 'answer', id, text: this.textOf(call, reply), outputTokens, costUsd })
   }
 
-  private textOf(call: Call, { text, json, repeat, file }: Reply): string {
+  private textOf(call: Call, { text, json, repeat, file, promptLength }: Reply): string {
+    if (promptLength) return String(call.prompt.length)
     if (json !== undefined) return JSON.stringify(json)
     if (file === undefined) return (text ?? `${call.prompt}@${this.runNumber}`).repeat(repeat)
     const path = join(String(call.cwd), file)

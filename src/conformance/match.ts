@@ -7,6 +7,7 @@ const MATCHERS: Record<string, (operand: Json, actual: unknown, loose: boolean) 
     Array.isArray(actual)
       ? actual.some((item) => matches(part, item, loose))
       : typeof actual === 'string' && typeof part === 'string' && actual.includes(part),
+  $length: (length, actual) => typeof actual === 'string' && actual.length === length,
   $atMost: (most, actual) => typeof actual === 'number' && typeof most === 'number' && actual <= most,
 }
 

@@ -36,7 +36,6 @@ const hello = z.object({
   protocol: z.literal(PROTOCOL_VERSION),
   name: z.string(),
   version: z.string(),
-  // Strings, so that an adapter written for a later suite works with this one.
   features: z.array(z.string()),
 })
 

@@ -29,10 +29,18 @@ return (await agent('ping')) + '!'
 /** Tests an engine against the cases. Whatever the engine does, each case gets a result. An abort gives no report. */
 export async function runSuite({ version, cases }: Suite, options: SuiteOptions): Promise<Report | undefined> {
   const startedAt = performance.now()
-  const first = new Engine(options)
+  // The control's messages are held back, and shown only if it is what fails.
+  let held: (() => void)[] | undefined = []
+  const trace: EngineOptions['trace'] = (from, message) => {
+    if (held && Object(message).type !== 'hello') held.push(() => options.trace?.(from, message))
+    else options.trace?.(from, message)
+  }
+  const first = new Engine({ ...options, trace: options.trace && trace })
   const engines = [first, ...Array.from({ length: options.jobs - 1 }, () => new Engine(options))]
   try {
     const { hello, fault } = await admit(first)
+    if (fault !== undefined) for (const show of held) show()
+    held = undefined
     const declared = ['core', ...(hello?.features ?? [])]
 
     async function verdictOn(each: Case, engine: Engine): Promise<Pick<CaseResult, 'status' | 'reasons'>> {

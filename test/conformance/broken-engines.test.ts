@@ -33,6 +33,23 @@ const WRONG = [
   ['running-counts-as-failed', 'resume/running-call-is-no-failure', 'got ["A@2",["B@2","saw B@2"]]'],
   ['model-ignored', 'resume/model-counts', 'expected "A@2", got "A@1"'],
   ['label-counts', 'resume/label-and-phase-do-not-count', 'expected "A@1", got "A@2"'],
+  ['answer-start-trimmed', 'agent/answer-keeps-leading-space', 'got "indented"'],
+  ['answer-last-break-dropped', 'agent/answer-keeps-trailing-space', 'got "a line  \\n"'],
+  ['answer-line-ends-unified', 'agent/answer-keeps-line-ends', 'got "one\\ntwo'],
+  ['answer-normalised', 'agent/answer-is-not-normalised', 'got "\u00e9 \u00e9'],
+  ['answer-unfenced', 'agent/answer-keeps-its-markup', 'got "<b>'],
+  ['answer-cut', 'agent/long-answer-arrives-whole', 'got [65536,false]'],
+  ['prompt-trimmed', 'agent/prompt-keeps-white-space', 'got ["indented"]'],
+  ['prompt-normalised', 'agent/prompt-is-not-normalised', 'got ["\u00e9 \u00e9'],
+  ['prompt-templated', 'agent/prompt-is-no-template', 'got ["PROMPT $ $1'],
+  ['prompt-middle-cut', 'agent/long-prompt-arrives-whole', 'got "200000"'],
+  ['field-trimmed', 'schema/strings-are-kept', 'got {"note":"e'],
+  ['args-trimmed', 'args/text-is-not-trimmed', 'got [101,769]'],
+  ['result-trimmed', 'script/result-is-not-trimmed', 'got "e'],
+  ['result-middle-cut', 'script/long-result-is-whole', 'expected {"$length":300000}'],
+  ['saved-cut', 'resume/long-saved-answer-is-whole', 'resume 1: result: expected true, got false'],
+  ['key-cut', 'resume/end-of-a-long-prompt-counts', 'expected "second", got "first"'],
+  ['key-spaces-joined', 'resume/white-space-counts', 'expected "second", got "first"'],
 ] as const
 
 /** These never open a case's gate, so only the time cap ends them. */

@@ -20,6 +20,15 @@ it('tests Cordon when no engine is named', async () => {
   })
 })
 
+it("traces one case's messages, and no more than one", async () => {
+  const trace = (name) => cliWorld().run(['conformance', name, '--trace', '--json', ...engine('toy/main.mjs')])
+  const { stdout, stderr } = await trace('agent/resolves-to-text')
+  expect(JSON.parse(stdout).passed).toBe(1)
+  const said = [...stderr.matchAll(/^(\w+): +(.*)$/gm)].map(([, from, line]) => `${from} ${JSON.parse(line).type}`)
+  expect(said).toEqual(['adapter hello', 'runner run', 'adapter call', 'runner answer', 'adapter end'])
+  expect(await trace('pipeline/')).toMatchObject({ status: 2, stderr: expect.stringContaining('shows one case') })
+})
+
 it('tests another engine with no sandbox runtime, and reports to a person and as JUnit', async () => {
   const world = cliWorld({ 'known.txt': '\ufeffscript/bom\r\nparallel/empty\r\nparallel/checks-before-it-starts\r\n' })
   const cache = join(world.root, 'empty-cache')
@@ -36,7 +45,7 @@ it('tests another engine with no sandbox runtime, and reports to a person and as
     PASSED parallel/empty
       It is listed as an expected failure. Take it off the list.
 
-    toy 1, suite 1.1.0, 5 cases in … s
+    toy 1, suite 2.0.0, 5 cases in … s
                   passed  failed skipped
     core               2       2       0
     sugar              0       0       1

@@ -43,8 +43,8 @@ describe('an engine that misbehaves fails that case, and the suite goes on', () 
 })
 
 describe('an engine that does nothing passes nothing', () => {
-  const hello = (protocol: number) =>
-    JSON.stringify({ type: 'hello', protocol, name: 'idle', version: '1', features: [] })
+  const hello = (protocol: number, features: string[] = []) =>
+    JSON.stringify({ type: 'hello', protocol, name: 'idle', version: '1', features })
   const always = (end: object) =>
     `echo '${hello(1)}'; while read -r _; do echo '${JSON.stringify({ type: 'end', ...end })}'; done`
 
@@ -52,6 +52,7 @@ describe('an engine that does nothing passes nothing', () => {
     ['exits at once', 'true', 'sent no "hello", and exited with status 0'],
     ['is not there', './no-such-adapter', 'exited with status 127'],
     ['speaks a later protocol', `echo '${hello(2)}'`, 'protocol'],
+    ['misspells a feature', `echo '${hello(1, ['resume', 'schema-retry'])}'`, 'declares "schema-retry", which'],
     ['skips the greeting', `echo '{"type":"end","status":"completed"}'`, 'first message must be "hello"'],
     ['refuses every script', always({ status: 'refused', error: { kind: 'syntax-error' } }), "agent('ping')"],
     ['completes every script', always({ status: 'completed', result: [] }), "agent('ping')"],

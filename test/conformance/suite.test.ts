@@ -48,6 +48,18 @@ describe('the cases and the documents', () => {
     expect(asking.map(({ id }) => id)).toEqual([])
   })
 
+  it('ask of a shared message only words that the case itself supplied', () => {
+    const foreign = SUITE.cases
+      .filter(({ area }) => area !== 'cordon')
+      .flatMap(({ id, runs }) => {
+        const supplied = JSON.stringify(runs.map(({ script, files }) => [script, files]))
+        const expected = JSON.stringify(runs.map((run) => run.expect))
+        const asked = [...expected.matchAll(/"(?:\$includes|message|feedback)":"(.*?)"/g)].map(([, words]) => words)
+        return asked.filter((words) => !supplied.includes(words)).map((words) => `${id}: ${words}`)
+      })
+    expect(foreign).toEqual([])
+  })
+
   it.each(AREAS)('give scores in %s that fit the cases, and the lists of what each peer fails', (area) => {
     const cases = SUITE.cases.filter((each) => each.area === area)
     const [, row = ''] = new RegExp(`^\\| ${area} \\|(.*)\\|$`, 'm').exec(read('docs/conformance.md')) ?? []

@@ -52,14 +52,18 @@ function expectResultAlone(told) {
   expect(told).not.toContain('seven words')
 }
 
-test('claude runs a workflow and gets its result', async () => {
+test('claude, with its own Workflow tool off, runs a workflow and gets its result', async () => {
+  const script = "export const meta = { name: 'own', description: 'Own' }\nreturn 1"
   const { shell, told } = await setUp(
     'claude',
     claudeEnvironment,
+    { name: 'Workflow', input: { script } },
     { name: 'ToolSearch', input: { query: `select:${TOOL}` } },
     { name: TOOL, input: INPUT },
   )
-  await shell("MCP_TIMEOUT=100000 claude -p 'Use a workflow' --allowedTools mcp__cordon__run_workflow")
+  const [, withoutOwn] = /Turn it off with `(.*?)`/.exec(PAGE)
+  await shell(`MCP_TIMEOUT=100000 ${withoutOwn} -p 'Use a workflow' --allowedTools Workflow ${TOOL}`)
+  expect(told()).toContain('No such tool available: Workflow')
   expectResultAlone(told())
 })
 

@@ -1,7 +1,7 @@
 // The `host` back end: each try is a request to the parent process. Many tries share its one stream, so whatever is
 // wrong with a line is told to the host, and touches at most the try that the line names.
 import type { AgentReply, AgentRequest, Backend, BackendContext } from '../../contract/backend.js'
-import { AgentError, CordonError, messageOf } from '../../contract/errors.js'
+import { AgentError, messageOf } from '../../contract/errors.js'
 import { isObject } from '../../contract/json.js'
 import { printableLine } from '../../contract/text.js'
 import { describeIssues, failureOf } from '../command/reply.js'
@@ -54,12 +54,7 @@ export class HostLink {
     this.isInUse = true
     const ask = (request: AgentRequest, context: BackendContext, lent?: LentTools): Promise<AgentReply> =>
       new Promise((resolve, reject) => this.begin({ request, context, lent, resolve, reject }))
-    const preflight = (): void => {
-      if (!process.stdin.readableEnded) return
-      const message = 'The host back end takes its replies on standard input, so give --args-file a file, and not "-".'
-      throw new CordonError('usage', message)
-    }
-    const traits = { name: 'host', preflight }
+    const traits = { name: 'host' }
     const backend = lendsTools
       ? (await import('../shared/lending.js')).withTools(ask, traits)
       : Object.assign(ask, { traits })

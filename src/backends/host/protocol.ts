@@ -10,7 +10,7 @@ export const MOST_LINE_BYTES = 32 * 1024 * 1024
 const text = z.string()
 const tryId = text
 /** Of the host's choosing. It comes back in the answer. */
-export const questionId = z.union([text, z.number()])
+export const questionId = z.union([text, z.int()])
 
 const activity = z.discriminatedUnion('type', [
   z.object({ type: z.enum(['output', 'heartbeat', 'waiting']) }),

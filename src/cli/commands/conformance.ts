@@ -13,6 +13,7 @@ export function addConformanceCommand(program: Command): void {
     .option('--json', 'print the report as JSON')
     .option('--junit <file>', 'also write the report as JUnit XML')
     .addOption(new Option('--list', 'list the cases, and run none').conflicts(['engine', 'junit']))
+    .addOption(new Option('--trace', "show one case's messages on standard error").conflicts('list'))
     .option('--jobs <number>', 'cases at once', amount({ most: 64 }), 3)
     .option('--timeout <seconds>', 'the time cap on each run of a case', amount({ most: 86_400 }), 30)
     .option('--memory <mb>', 'the memory cap on each adapter and all that it starts', amount(), 2048)

@@ -136,7 +136,7 @@ test("a host's own tools and turns are authorised by the policy, a person and th
 })
 
 test('with --lend-tools a host gets the tools, the wall, the denials and the instructions', async () => {
-  const files = { 'flow.js': fanOut('one'), 'a.txt': 'alpha', 'b.txt': 'hidden', 'CLAUDE.md': 'Speak plainly.' }
+  const files = { 'flow.js': fanOut('one'), 'a.txt': 'alpha', 'b.txt': 'bravo', 'CLAUDE.md': 'Speak plainly.' }
   const world = cliWorld(files)
   const host = startHost(world, [...RUN, '--lend-tools', '--allow-run', '--deny', 'Read(b.txt)', '--trust-project'])
   const job = await host.job('one')
@@ -150,7 +150,7 @@ test('with --lend-tools a host gets the tools, the wall, the denials and the ins
   expect(await call('Read', { file_path: 'b.txt' })).toMatchObject({ isError: true })
   expect(await call('Read', 7)).toMatchObject({ isError: true })
   const { text } = await call('Bash', { command: 'cat a.txt b.txt; echo changed > a.txt; touch new.txt' })
-  expect([text.includes('alpha'), text.includes('hidden')]).toEqual([true, false])
+  expect([text.includes('alpha'), text.includes('bravo')]).toEqual([true, false])
   expect((await host.ask(job, 'authorize-tool', { tool: 'Read', target: 'a.txt' })).allowed).toBe(false)
   host.reply(job, { text: 'done' })
 

@@ -1,4 +1,5 @@
 import { fault } from './fault.mjs'
+import { through } from './text.mjs'
 
 /** It knows only the keywords that the cases in broken-engines.test.ts need. */
 function problemWith(value, { required = [], properties = {} }) {
@@ -22,12 +23,12 @@ export class Calls {
   }
 
   agent(prompt, { schema, model, label } = {}) {
-    const key = JSON.stringify([prompt, schema, !fault('model-ignored') && model, fault('label-counts') && label])
+    const key = JSON.stringify([through('key', prompt), schema, !fault('model-ignored') && model, fault('label-counts') && label])
     const entry = { key }
     const was = this.#reusable(this.past[this.journal.push(entry) - 1], key)
     return new Promise((resolve, reject) => {
       const deliver = (value) => resolve(Object.assign(entry, { value, order: this.#arrived++ }).value)
-      if (was) this.#saved.push({ ...was, deliver })
+      if (was) this.#saved.push({ ...was, value: through('saved', was.value), deliver })
       else this.#queue.push(() => this.#converse({ prompt, schema, model, label }).then(deliver, reject))
       setImmediate(() => this.#advance())
     })
@@ -68,7 +69,7 @@ export class Calls {
       if (text === null && fault('failure-throws')) throw new Error('The agent failed.')
       if (text === null || !request.schema) return text
       feedback = problemWith(JSON.parse(text), request.schema)
-      if (!feedback || fault('no-validation')) return JSON.parse(text)
+      if (!feedback || fault('no-validation')) return JSON.parse(text, (_, field) => through('field', field))
     }
     throw new Error(feedback)
   }

@@ -5,6 +5,7 @@ import { Calls } from './calls.mjs'
 import { parallel, pipeline } from './fan-out.mjs'
 import { fault } from './fault.mjs'
 import { evaluate, refusalOf } from './script.mjs'
+import { through } from './text.mjs'
 
 const send = (message) => process.stdout.write(`${JSON.stringify(message)}\n`)
 const open = new Map()
@@ -15,7 +16,7 @@ let stop
 function ask(request) {
   return new Promise((settle) => {
     open.set(++lastId, settle)
-    send({ type: 'call', id: lastId, ...request })
+    send({ type: 'call', id: lastId, ...request, prompt: through('prompt', request.prompt) })
   })
 }
 
@@ -25,10 +26,10 @@ async function run({ script, args, resume, limits }) {
   const calls = new Calls(ask, limits, resume ? journal : [])
   journal = calls.journal
   const agent = (prompt, options) => calls.agent(prompt, options)
-  const globals = { agent, parallel, pipeline, args: fault('args-as-text') ? JSON.stringify(args) : args }
+  const globals = { agent, parallel, pipeline, args: fault('args-as-text') ? JSON.stringify(args) : through('args', args) }
   const end = await Promise.race([
     evaluate(script, globals).then(
-      (result) => ({ status: 'completed', result }),
+      (result) => ({ status: 'completed', result: through('result', result) }),
       (error) => ({ status: 'failed', error: { kind: 'script-error', message: error?.message } }),
     ),
     new Promise((settle) => {
@@ -53,6 +54,6 @@ for await (const line of createInterface({ input: process.stdin })) {
   const message = JSON.parse(line)
   if (message.type === 'run') run(message).then((end) => send({ type: 'end', ...end }))
   if (message.type === 'stop') stop()
-  open.get(message.id)?.(message.type === 'answer' ? message.text : null)
+  open.get(message.id)?.(message.type === 'answer' ? through('answer', message.text) : null)
   open.delete(message.id)
 }

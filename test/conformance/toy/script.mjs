@@ -12,7 +12,7 @@ export function refusalOf(script) {
 // Its text runs in the script's realm.
 function poison(has) {
   const refuse = () => {
-    throw new Error('Pass it in through args.')
+    throw new Error('Not allowed.')
   }
   const Real = Date
   const Poisoned = new Proxy(Real, {
