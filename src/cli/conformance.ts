@@ -41,7 +41,14 @@ export async function conformance(names: string[], flags: ConformanceFlags): Pro
     const command = flags.engine ?? (await cordonAdapter(signal))
     const caps = { timeoutMs: flags.timeout * 1000, memoryMb: flags.memory }
     const onResult = process.stderr.isTTY && !flags.trace ? showProgress : undefined
-    const ended = await runSuite(suite, { command, ...caps, ...(flags.trace ? { jobs: 1, trace } : { jobs: flags.jobs }), expectedFailures, signal, onResult })
+    const ended = await runSuite(suite, {
+      command,
+      ...caps,
+      ...(flags.trace ? { jobs: 1, trace } : { jobs: flags.jobs }),
+      expectedFailures,
+      signal,
+      onResult,
+    })
     if (onResult) tell('\n')
     return ended
   })

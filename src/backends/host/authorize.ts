@@ -2,8 +2,11 @@
 // can stop a host that does not ask, which is why it still counts as only told the policy.
 import type { AgentRequest, BackendContext } from '../../contract/backend.js'
 import { TOOL_NAMES, TOOL_NEEDS } from '../../contract/policy.js'
-import { projectGuard } from '../../policy/call-rules.js'
+import { denialsFor, pathRulesFor } from '../../policy/call-rules.js'
+import { realPath } from '../../policy/folders.js'
 import { coversMcp, isMcpName } from '../../policy/mcp-grants.js'
+import { type PathGuard, pathGuard } from '../../policy/path-guard.js'
+import { folderBehind } from '../../process/origins.js'
 import type { ToolState } from '../../tools/state.js'
 import type { Authorization } from './protocol.js'
 
@@ -24,10 +27,16 @@ export async function authorizeTool(
 
   const need = TOOL_NEEDS[tool]
   if (need === 'read' || need === 'write') {
-    const inherited = (context.toolState as ToolState | undefined)?.inherited.deny ?? []
-    const verdict = projectGuard(request, inherited, request.cwd)(target, need)
+    const verdict = guardOf(request, context)(target, need)
     if (!verdict.allowed) return refuse(verdict.reason)
   }
   if (request.tools.includes(tool) || (await context.askPermission({ tool, detail: target }))) return { allowed: true }
   return { allowed: false, reason: 'the operator did not allow it' }
+}
+
+function guardOf(request: AgentRequest, { toolState }: BackendContext): PathGuard {
+  const root = realPath(request.root ?? request.cwd)
+  const deny = denialsFor(request, (toolState as ToolState | undefined)?.inherited.deny ?? [])
+  const rules = pathRulesFor(request, deny, realPath(folderBehind(root)), root)
+  return pathGuard(root, { ...rules, start: realPath(request.cwd) })
 }

@@ -23,7 +23,12 @@ export class Calls {
   }
 
   agent(prompt, { schema, model, label } = {}) {
-    const key = JSON.stringify([through('key', prompt), schema, !fault('model-ignored') && model, fault('label-counts') && label])
+    const key = JSON.stringify([
+      through('key', prompt),
+      schema,
+      !fault('model-ignored') && model,
+      fault('label-counts') && label,
+    ])
     const entry = { key }
     const was = this.#reusable(this.past[this.journal.push(entry) - 1], key)
     return new Promise((resolve, reject) => {

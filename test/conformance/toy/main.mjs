@@ -26,7 +26,12 @@ async function run({ script, args, resume, limits }) {
   const calls = new Calls(ask, limits, resume ? journal : [])
   journal = calls.journal
   const agent = (prompt, options) => calls.agent(prompt, options)
-  const globals = { agent, parallel, pipeline, args: fault('args-as-text') ? JSON.stringify(args) : through('args', args) }
+  const globals = {
+    agent,
+    parallel,
+    pipeline,
+    args: fault('args-as-text') ? JSON.stringify(args) : through('args', args),
+  }
   const end = await Promise.race([
     evaluate(script, globals).then(
       (result) => ({ status: 'completed', result: through('result', result) }),
