@@ -2,6 +2,8 @@ import type { AgentRequest } from '../contract/backend.js'
 import { messageOf } from '../contract/errors.js'
 import type { AgentFinished } from '../contract/events.js'
 import type { Patch } from '../contract/outcome.js'
+import { realPath } from '../policy/folders.js'
+import type { PathGuard } from '../policy/path-guard.js'
 import { gitHead } from '../worktree/git.js'
 import type { Worktree } from '../worktree/worktree.js'
 import type { CallSpec } from './call-spec.js'
@@ -13,8 +15,8 @@ export const CARRY_ON =
 
 const CLEAN_UP_MS = 15_000
 
-/** The attempts that have had their one notice of uncommitted work. */
-const toldOfUncommitted = new WeakSet<RunContext>()
+/** An attempt gets one notice of it, and the calls of a fan-out do not all look. */
+const uncommittedWork = new WeakMap<RunContext, 'looking' | 'none' | 'told'>()
 
 /** What lasts over a call's schema retries and ends with a restart: the back end's process, and the worktree. */
 export class Conversation {
@@ -80,21 +82,33 @@ export class Conversation {
     const { run, request } = this
     const { cwd } = request
     const head = (await gitHead(cwd)) ?? (run.head as string)
-    if (!run.options.backend.traits?.ownWorktrees) {
-      const [{ openWorktree }, { projectGuard }] = await Promise.all([
-        import('../worktree/worktree.js'),
-        import('../policy/call-rules.js'),
-      ])
-      const paths = projectGuard(request, run.tools.inherited.deny, cwd)
-      this.worktree = await openWorktree({ cwd, head, paths, findsUncommitted: !toldOfUncommitted.has(run) })
-      const { notices, uncommitted } = this.worktree
-      for (const notice of notices) run.recorder.warn('not-in-worktree', notice)
-      if (uncommitted && !toldOfUncommitted.has(run)) {
-        toldOfUncommitted.add(run)
-        run.recorder.warn('not-in-worktree', uncommitted)
-      }
+    const [{ openWorktree }, { projectGuard }] = await Promise.all([
+      import('../worktree/worktree.js'),
+      import('../policy/call-rules.js'),
+    ])
+    const paths = projectGuard(request, run.tools.inherited.deny, cwd)
+    // The notice is not worth a failure.
+    const looking = this.tellOfUncommitted(head, paths).catch(() => {})
+    try {
+      if (!run.options.backend.traits?.ownWorktrees) this.worktree = await openWorktree({ cwd, head, paths })
+    } finally {
+      await looking
     }
+    for (const notice of this.worktree?.notices ?? []) run.recorder.warn('not-in-worktree', notice)
     this.base = head
+  }
+
+  /** An agent in the project may leave such work at any time. One on another machine cannot. */
+  private async tellOfUncommitted(head: string, paths: PathGuard): Promise<void> {
+    const { run } = this
+    const { filename, backend } = run.options
+    const state = uncommittedWork.get(run)
+    if (state === 'told' || state === 'looking' || (state === 'none' && backend.traits?.ownWorktrees)) return
+    uncommittedWork.set(run, 'looking')
+    const { uncommittedNotice } = await import('../worktree/uncommitted.js')
+    const notice = await uncommittedNotice(this.request.cwd, head, paths, filename && realPath(filename))
+    uncommittedWork.set(run, notice ? 'told' : 'none')
+    if (notice) run.recorder.warn('not-in-worktree', notice)
   }
 
   /** A back end that was slow to start may register after the end, and then it is done at once. */

@@ -15,8 +15,6 @@ import { isInside } from '../contract/programs.js'
 
 const INSTALLED =
   /(^|\/)(node_modules|bower_components|jspm_packages|__pypackages__|\.pixi|\.yarn(\/(cache|unplugged))?|\.pnp\.(cjs|loader\.mjs|data\.json))$/
-/** These names may also be the user's own new work, so they count only when git ignores them. */
-const INSTALLED_IF_IGNORED = /(^|\/)(vendor(\/bundle)?|deps|Pods)$/
 const ENVIRONMENT_MARKS = ['pyvenv.cfg', 'conda-meta']
 
 /** Folders whose entries may lead to the project's own packages, and so are mirrored one by one. */
@@ -29,10 +27,12 @@ const MAX_COPIED_BYTES = 1 << 20
 const CACHES = /^\.(cache|vite|vite-temp|vitest|tmp)$/
 
 /** Whether an untracked path, given from the repository's root, holds what a package manager installed. */
-export function isDependency(root: string, path: string, isIgnored: boolean): boolean {
-  if (INSTALLED.test(path) || (isIgnored && INSTALLED_IF_IGNORED.test(path))) return true
-  return ENVIRONMENT_MARKS.some((mark) => existsSync(join(root, path, mark)))
+export function isDependency(root: string, path: string): boolean {
+  return INSTALLED.test(path) || ENVIRONMENT_MARKS.some((mark) => existsSync(join(root, path, mark)))
 }
+
+/** These names may also be the user's own new work. */
+export const isDependencyIfIgnored = (path: string): boolean => /(^|\/)(vendor(\/bundle)?|deps|Pods)$/.test(path)
 
 /** Makes a link of the project's anew in `tree`. One that leads into the project then leads into the worktree. */
 export function relink(root: string, tree: string, path: string): void {

@@ -8,6 +8,7 @@ import {
   asGitPath,
   bytesOf,
   type GitPath,
+  isAtOrBelow,
   named,
   parseIndex,
   readablePath,
@@ -94,10 +95,11 @@ export async function findLeftOut(checkout: Checkout): Promise<LeftOut> {
   const editedCopies = [...lent.copies]
     .filter(([path, { ctimeMs }]) => statInside(tree, asGitPath(path))?.ctimeMs !== ctimeMs)
     .map(([path]) => asGitPath(path))
+  const isLent = isAtOrBelow(lent.paths.map(asGitPath))
   const overUnfetched = unfetched.filter((path) => statInside(tree, path))
   const faults = [
     ...told(
-      inSubmodules,
+      inSubmodules.filter((path) => !isLent(path)),
       (names) => `edits inside a submodule (${names}). Run the workflow in that submodule instead.`,
     ),
     ...told(

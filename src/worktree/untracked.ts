@@ -1,23 +1,21 @@
 // What a worktree gets of the project's untracked files: installed dependencies, and what `.worktreeinclude` lists.
 // The project chooses both, so nothing is taken through a link, and nothing that the path rules hide.
-import { constants, copyFileSync, existsSync, lstatSync, mkdirSync, readdirSync, type Stats } from 'node:fs'
+import { constants, copyFileSync, existsSync, lstatSync, mkdirSync, type Stats } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { CordonError } from '../contract/errors.js'
 import { count } from '../contract/text.js'
 import type { PathGuard } from '../policy/path-guard.js'
-import { borrowedGit, borrowRepository, checkoutSettings, type Project } from './borrowed-repository.js'
-import { isDependency, mirror, relink } from './dependencies.js'
-import { ancestors, isAtOrBelow, named, readablePath, splitFields } from './git-paths.js'
+import type { Project } from './borrowed-repository.js'
+import { isDependency, isDependencyIfIgnored, mirror, relink } from './dependencies.js'
+import { ancestors, asGitPath, isAtOrBelow, joinFields, named, readablePath, splitFields } from './git-paths.js'
 
-const LIST = '.worktreeinclude'
+export const INCLUDE_LIST = '.worktreeinclude'
 const MAX_INCLUDED = { files: 10_000, bytes: 1 << 30 }
 
 /** Paths from the repository's root. */
 export interface Untracked {
   dependencies: string[]
   included: string[]
-  /** The rest, less what git ignores. */
-  others: string[]
 }
 
 export interface Lent {
@@ -30,37 +28,34 @@ export interface Lent {
   notices: string[]
 }
 
-/** Lists names only, so the project's git starts no filter. */
-export async function findUntracked({ root, git }: Project): Promise<Untracked> {
-  const list = async (...options: string[]): Promise<string[]> =>
-    splitFields((await git(['ls-files', '-z', '--others', ...options])).output)
-      .map((path) => readablePath(path).replace(/\/$/, ''))
-      .filter((path) => !path.includes('\uFFFD'))
-  const hasList = lstatSync(join(root, LIST), { throwIfNoEntry: false })?.isFile()
-  const [all, unignored] = await Promise.all([
-    list('--directory'),
-    list('--directory', '--no-empty-directory', '--exclude-standard'),
-  ])
-  const isUnignored = new Set(unignored)
-  const dependencies = all.filter((path) => isDependency(root, path, !isUnignored.has(path)))
-  const passedOver = dependencies.slice(0, 200).map((path) => `:(exclude,literal)${path}`)
-  const listed = hasList ? await list('--ignored', `--exclude-from=${LIST}`, '--', ...passedOver) : []
-  const isInstalled = isAtOrBelow(dependencies)
-  const included = listed.filter((path) => !isInstalled(path))
-  const isLent = isAtOrBelow([...dependencies, ...included, LIST])
-  return { dependencies, included, others: unignored.filter((path) => !isLent(path)) }
+export function hasIncludeList(root: string): boolean {
+  return lstatSync(join(root, INCLUDE_LIST), { throwIfNoEntry: false })?.isFile() === true
 }
 
-/** The tracked files that differ from `head`. A borrowed git compares them, since the project's would run its filters. */
-export async function findUncommitted(project: Project, gitDir: string, head: string): Promise<string[]> {
-  await borrowRepository(project, gitDir, head, await checkoutSettings(project))
-  for (const name of readdirSync(project.gitDir).filter((each) => each.startsWith('sharedindex.')))
-    copyFileSync(join(project.gitDir, name), join(gitDir, name))
-  const git = await borrowedGit(project, gitDir, project.root)
-  const { output } = await git(['status', '--porcelain', '-z', '-uno', '--no-renames', '--ignore-submodules=all'], {
-    env: { GIT_INDEX_FILE: join(project.gitDir, 'index'), GIT_OPTIONAL_LOCKS: '0' },
-  })
-  return splitFields(output).map((line) => readablePath(line.slice('XY '.length)))
+/** Lists names only, so the project's git starts no filter. */
+export async function listUntracked({ git }: Project, ...options: string[]): Promise<string[]> {
+  return splitFields((await git(['ls-files', '-z', '--others', ...options])).output)
+    .map((path) => readablePath(path).replace(/\/$/, ''))
+    .filter((path) => !path.includes('\uFFFD'))
+}
+
+export async function findDependencies(project: Project): Promise<string[]> {
+  const all = await listUntracked(project, '--directory')
+  const sure = all.filter((path) => isDependency(project.root, path))
+  const input = joinFields(all.filter(isDependencyIfIgnored).map((path) => asGitPath(`./${path}`)))
+  if (input.length === 0) return sure
+  const { output } = await project.git(['check-ignore', '-z', '--stdin'], { input, accept: () => true })
+  return [...sure, ...splitFields(output).map((path) => readablePath(path).slice('./'.length))]
+}
+
+export async function findUntracked(project: Project): Promise<Untracked> {
+  const dependencies = await findDependencies(project)
+  if (!hasIncludeList(project.root)) return { dependencies, included: [] }
+  // These only save git a long walk.
+  const passedOver = dependencies.slice(0, 200).map((path) => `:(exclude,literal)${path}`)
+  const listed = await listUntracked(project, '--ignored', `--exclude-from=${INCLUDE_LIST}`, '--', ...passedOver)
+  const isInstalled = isAtOrBelow(dependencies)
+  return { dependencies, included: listed.filter((path) => !isInstalled(path)) }
 }
 
 /** Makes the folders above a path. False when something is in its way, or a link is on the way. */
@@ -98,7 +93,7 @@ export function lendUntracked(root: string, tree: string, found: Untracked, path
       bytes += stats.size
       if (bytes > MAX_INCLUDED.bytes || found.included.length > MAX_INCLUDED.files) {
         const limit = `${count(MAX_INCLUDED.files, 'file')} or 1 GiB`
-        throw new CordonError('worktree-failed', `${LIST} lists more than ${limit}. Narrow its patterns.`)
+        throw new CordonError('worktree-failed', `${INCLUDE_LIST} lists more than ${limit}. Narrow its patterns.`)
       }
       copyFileSync(from, join(tree, path), constants.COPYFILE_FICLONE)
       lent.copies.set(path, lstatSync(join(tree, path)))
@@ -106,7 +101,9 @@ export function lendUntracked(root: string, tree: string, found: Untracked, path
   }
   if (hidden.length > 0) {
     const fix = flags.size > 0 ? ` To give them, add ${[...flags].slice(0, 5).join(' ')}.` : ''
-    lent.notices.push(`${LIST} lists files that may hold secrets, which worktrees do not get (${named(hidden)}).${fix}`)
+    lent.notices.push(
+      `${INCLUDE_LIST} lists files that may hold secrets, which worktrees do not get (${named(hidden)}).${fix}`,
+    )
   }
   return lent
 }

@@ -20,7 +20,7 @@ import { checkOutFetched, isPartialClone, PARTIAL_CONFIG } from './partial-clone
 import { makeScratch, removeScratch } from './scratch.js'
 import { stageEverything } from './stage.js'
 import { checkOutSubmodules } from './submodules.js'
-import { findUncommitted, findUntracked, lendUntracked } from './untracked.js'
+import { findDependencies, findUntracked, lendUntracked } from './untracked.js'
 
 /** One agent's own checkout. */
 export interface Worktree {
@@ -28,8 +28,6 @@ export interface Worktree {
   cwd: string
   /** For the operator: what the checkout lacks. */
   notices: string[]
-  /** The same for the project's uncommitted work, if there is any and it was looked for. */
-  uncommitted?: string
   /** All that differs from `head`, committed or not, as a binary-safe patch. Empty when nothing does. */
   changes(): Promise<Buffer>
   /** The branches that the agent has made and moved. */
@@ -48,7 +46,6 @@ export interface WorktreeOptions {
   patch?: Buffer
   /** Judges the project's own paths. Default: by their names alone. */
   paths?: PathGuard
-  findsUncommitted?: boolean
 }
 
 /** Python writes these beside the code as tests run, and many projects leave it to the user's own git to ignore them. */
@@ -71,13 +68,8 @@ export async function openWorktree(options: WorktreeOptions): Promise<Worktree> 
       origins.delete(tree)
       loans.delete(tree)
     })
-  // The project is looked at while the files are checked out. A notice is not worth a failure.
-  const looks = [
-    listRefs(project),
-    identityOf(project),
-    findUntracked(project),
-    options.findsUncommitted ? findUncommitted(project, join(scratch, 'status'), head).catch(() => []) : undefined,
-  ] as const
+  // The project is looked at while the files are checked out.
+  const looks = [listRefs(project), identityOf(project), findUntracked(project)] as const
   const looked = Promise.allSettled(looks)
   try {
     await Promise.all([borrowRepository(project, gitDir, head), mkdir(tree)])
@@ -90,13 +82,17 @@ export async function openWorktree(options: WorktreeOptions): Promise<Worktree> 
       await requireCommit(git, project, head)
       throw error
     })
-    const [refs, identity, untracked, edited] = await Promise.all(looks)
+    const [refs, identity, untracked] = await Promise.all(looks)
     await lendRepository(project, gitDir, join(tree, '.git'), head, identity + (isPartial ? PARTIAL_CONFIG : ''))
     await writeFile(join(tree, '.git/packed-refs'), refs)
     const submodules = await checkOutSubmodules(project, git, tree)
     if (patch?.length) await git(['apply', '--index', '--whitespace=nowarn'], { input: patch })
     await makeSubfolder(tree, project.subfolder)
 
+    for (const { path, source } of submodules) {
+      const inner = source ? await findDependencies(source) : []
+      untracked.dependencies.push(...inner.map((each) => `${readablePath(path)}/${each}`))
+    }
     const lent = lendUntracked(root, tree, untracked, paths)
     const patterns = lent.paths
       .map((path) => `/${path.replace(/[\\*?[ ]/g, '\\$&').replace(/[\r\n]/g, '?')}\n`)
@@ -112,9 +108,6 @@ export async function openWorktree(options: WorktreeOptions): Promise<Worktree> 
       objects: submodules.flatMap(({ source }) => (source ? realPath(join(source.commonDir, 'objects')) : [])),
     })
     const empty = submodules.filter(({ source }) => !source).map(({ path }) => readablePath(path))
-    const unseen = edited
-      ? [...edited, ...untracked.others].filter((path) => !paths.denial(join(root, path), 'read'))
-      : []
 
     const lentRefs = parseRefs(refs.toString('latin1'))
     const moved = (): [GitPath, string][] => [...movedRefs(tree, lentRefs)]
@@ -124,7 +117,6 @@ export async function openWorktree(options: WorktreeOptions): Promise<Worktree> 
     return {
       cwd: join(tree, project.subfolder),
       notices: [...lent.notices, ...(empty.length > 0 ? [emptySubmodules(empty)] : [])],
-      uncommitted: unseen.length > 0 ? unseenWork(unseen) : undefined,
       async changes() {
         await stageEverything(git, gitDir, tree, lent.paths.map(asGitPath))
         return (await git(['diff-index', '--cached', '--binary', '--full-index', '--find-renames', head, '--'])).output
@@ -153,9 +145,6 @@ export async function openWorktree(options: WorktreeOptions): Promise<Worktree> 
 
 const emptySubmodules = (paths: string[]): string =>
   `Some submodules are empty in worktrees, since the project has not checked them out (${named(paths)}). Run "git submodule update --init --recursive".`
-
-const unseenWork = (paths: string[]): string =>
-  `Worktree agents start from HEAD, and do not see uncommitted work (${named(paths)}). Commit it if they need it.`
 
 const unmoved = (names: string[]): string =>
   `A worktree agent moved its copy of a branch that the project has (${named(names)}). The project's stays where it was: only a new branch is kept.`

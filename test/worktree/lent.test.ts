@@ -200,10 +200,21 @@ describe('submodules', () => {
     git(cwd, ...LOCAL, 'submodule', 'update', '-q', '--init', '--recursive')
     commit(cwd)
     rmSync(lib.cwd, { recursive: true })
+    writeFiles(cwd, {
+      '.git/info/exclude': 'deps',
+      'deps/x/y': 'ignored\n',
+      'vendor/lib/bower_components/x/y': 'inner\n',
+    })
     for (const key of ['filter.x.smudge', 'filter.x.clean', 'core.fsmonitor'])
       git(join(cwd, 'vendor/lib'), 'config', key, program)
-    const seen = await use(['cat vendor/lib/lib.js vendor/lib/deep/deep.js; git status --short'], CONFINED, ISOLATED)
-    expect([seen.results, seen.patches, seen.warnings, ran()]).toEqual([['lib\ndeep'], [], [], false])
+    const seen = await use(
+      [
+        'cat vendor/lib/lib.js vendor/lib/deep/deep.js deps/x/y vendor/lib/bower_components/x/y; git status --short --ignore-submodules=untracked',
+      ],
+      CONFINED,
+      ISOLATED,
+    )
+    expect([seen.results, seen.patches, seen.warnings, ran()]).toEqual([['lib\ndeep\nignored\ninner'], [], [], false])
     const edit = promptOf([['Write', { file_path: 'vendor/lib/deep/deep.js', content: 'edited' }]])
     const { failures } = await finishRun(`return agent(${edit}, { isolation: 'worktree' })`, {
       cwd,
@@ -231,7 +242,7 @@ test('uncommitted work gets one notice, with no filter run and the index left al
   const { cwd } = repository({ a: 'one', staged: '', '.gitignore': 'out\n', '.gitattributes': '* filter=x\n' })
   writeFiles(cwd, { staged: 'new' })
   git(cwd, 'add', 'staged')
-  writeFiles(cwd, { a: 'two', fresh: '', out: '', 'node_modules/x/y': '' })
+  writeFiles(cwd, { a: 'two', fresh: '', out: '', 'node_modules/x/y': '', '.claude/workflows/a.js': '', 'flow.js': '' })
   namePrograms(cwd, program)
   const { mtimeMs } = lstatSync(join(cwd, '.git/index'))
   const backend = ({ agentId }) => {
@@ -241,6 +252,7 @@ test('uncommitted work gets one notice, with no filter run and the index left al
   const { warnings } = await finishRun("for (const n of '12') await agent(n, { isolation: 'worktree' })", {
     cwd,
     backend,
+    filename: join(cwd, 'flow.js'),
     policy: { allow: 'write' },
   })
   expect(warnings).toEqual([expect.stringContaining('uncommitted work (a, staged, fresh)')])

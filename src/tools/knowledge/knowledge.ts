@@ -185,6 +185,9 @@ function environmentOf(request: AgentRequest, root: string, cwd: string): string
   const way = request.isolation && isInside(root, start) ? `${relative(root, start)}, in a worktree` : start
   return [
     ...(start === root ? [`Working directory: ${whole}`] : [`Working directory: ${way}`, `Project: ${whole}`]),
+    ...(request.isolation && request.policy.allow !== 'read'
+      ? ['HEAD is detached. If you commit, first make a new branch.']
+      : []),
     `Is a git repository: ${repositoryRoot(cwd) !== undefined}`,
     `Platform: ${process.platform} ${release()}`,
     `Today's date: ${today()}`,
