@@ -44,10 +44,10 @@ export const Bash = defineTool({
     if (!existsSync(job.start) || realPath(job.start) !== job.start) throw new Error('Your working directory is gone.')
     effects.ran = leave.where
     const run = { wall: inWall, outside, shell: inOpenShell }[leave.where ?? 'wall']
-    const { output, exitCode, notes = [], blocks = [], wrote, hosts } = await run(command, timeoutMs, job)
+    const { output, exitCode, notes = [], blocks = [], missed = [], wrote, hosts } = await run(command, timeoutMs, job)
     Object.assign(effects, { exitCode }, wrote?.length && { wrote }, hosts?.length && { hosts })
-    for (const { kind, what, ...refusal } of blocks)
-      job.blocked('Bash', `${kind === 'host' ? 'reach' : 'write'} ${what}`, refusal)
+    for (const { kind, what, ...refusal } of [...missed, ...blocks])
+      job.blocked('Bash', `${kind === 'host' ? 'reach' : kind} ${what}`, refusal)
     const blocked = blocks
       .slice(0, 20)
       .map(

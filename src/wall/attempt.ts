@@ -173,6 +173,7 @@ export async function attempt(site: Site, command: Command): Promise<CommandResu
       )
     }
     const stopped = distinct([...(outcome?.blocks ?? []), ...(network?.blocks.values() ?? [])])
+    const hidden = explainMissing(ending.output, options, layout.home)
     const hosts = [...(network?.reached ?? [])]
     const isUntouched = async (folder: string): Promise<boolean> => (await measure(folder)).changedAt <= startedAt
     return {
@@ -184,9 +185,10 @@ export async function attempt(site: Site, command: Command): Promise<CommandResu
         ...stopped.notes,
         ...(ending.exitCode === 0 ? [] : (network?.notes() ?? [])),
         ...explain(ending.output, ending.exitCode),
-        ...explainMissing(ending.output, options, layout.home),
+        ...hidden.notes,
       ],
       blocks: stopped.blocks,
+      missed: hidden.missed,
       wrote: outcome?.wrote ?? [],
       hosts,
       repeatable:

@@ -54,7 +54,7 @@ export interface Command {
 
 /** Something that the wall stopped, and saw that it did. */
 export interface Block extends Refusal {
-  kind: 'write' | 'host'
+  kind: 'read' | 'write' | 'host'
   /** A path from the agent's folder, a ref, or `host:port`. */
   what: string
 }
@@ -67,6 +67,8 @@ export interface CommandResult {
   /** Whole sentences for the agent: the limit that ended it, or why a change was not kept. Blocks are told apart. */
   notes: string[]
   blocks: Block[]
+  /** Hidden files that its output says it looked for. The notes tell the agent of them. */
+  missed?: Block[]
   /** What was written back or deleted, from the agent's folder, less git's own files. Moved refs are `refs/...`. */
   wrote: string[]
   /** Each `host:port` that it reached. */

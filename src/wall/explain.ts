@@ -48,22 +48,28 @@ export function explain(output: string, exitCode: number | null): string[] {
   return SIGNS.filter(([sign]) => sign.test(text)).map(([, note]) => note)
 }
 
-/** Notes on the hidden paths that a command named and did not find. */
+const PRIVATE_HOME = "Commands have a home folder of their own, and cannot see the user's."
+
+/** The hidden paths that a command named and did not find, and notes on them. */
 export function explainMissing(
   output: string,
   { cwd, start = cwd, added = [], paths }: WallOptions,
   home: string,
-): string[] {
+): { missed: Block[]; notes: string[] } {
   const lines = output.split('\n').filter((line) => line.length < 500 && MISSING.test(line))
   const words = lines.slice(0, 20).flatMap((line) => line.split(/[\s:'"‘’,]+/))
-  const notes = [...new Set(words)].filter(Boolean).flatMap((word) => {
-    const path = isAbsolute(word) ? join(word) : join(start, word)
-    if (![cwd, ...added].some((top) => holds(top, path)))
-      return holds(home, path) ? ["Commands have a home folder of their own, and cannot see the user's."] : []
-    const refusal = word.includes('\0') ? undefined : paths.byName(path, 'read')
-    return refusal && lstatOf(path) ? [`${printableLine(relative(start, path))} is hidden: ${refusal.reason}.`] : []
-  })
-  return [...new Set(notes)].slice(0, 5)
+  const named = [...new Set(words.filter(Boolean).map((word) => (isAbsolute(word) ? join(word) : join(start, word))))]
+  const isOpen = (path: string): boolean => [cwd, ...added].some((top) => holds(top, path))
+  const missed = named
+    .filter((path) => isOpen(path) && !path.includes('\0'))
+    .flatMap((path): Block[] => {
+      const refusal = paths.byName(path, 'read')
+      return refusal && lstatOf(path) ? [{ kind: 'read', what: relative(start, path), ...refusal }] : []
+    })
+    .slice(0, 5)
+  const notes = missed.map(({ what, reason }) => `${printableLine(what)} is hidden: ${reason}.`)
+  const isInHome = named.some((path) => !isOpen(path) && holds(home, path))
+  return { missed, notes: isInHome ? [...notes, PRIVATE_HOME] : notes }
 }
 
 const MAX_BLOCKS = 200

@@ -102,6 +102,11 @@ describe('denials', () => {
     expect(readdirSync(world.cwd)).toEqual(['a'])
   })
 
+  it('count a hidden file that a command looked for, and name the flag for it', async () => {
+    const { denials } = await toolWorld({ '.env': '' }).use(['cat .env absent.key'], { policy: { run: true } })
+    expect(denials).toEqual([{ tool: 'Bash', count: 1, flag: '--allow-path .env' }])
+  })
+
   it('name the narrowest flag, and none that a ceiling or the call rules out', async () => {
     const uses = [
       'ls',

@@ -29,7 +29,13 @@ test("a worker runs commands in a wall of its own, under its own denials and the
     '--allow-outside',
     'printenv',
   ).done
-  expect(JSON.parse(stdout)).toMatchObject({ result: 'done', denials: [{ tool: 'Bash', count: 1 }] })
+  expect(JSON.parse(stdout)).toMatchObject({
+    result: 'done',
+    denials: [
+      { tool: 'Bash', count: 1, flag: '--allow-path .env' },
+      { tool: 'Bash', count: 3 },
+    ],
+  })
   const { toolResults } = model.requests.at(-1)
   expect(toolResults).toEqual(
     ['Change\nnotes', 'Bash(date)', 'CORDON_AGENT'].map((words) => expect.stringContaining(words)),
