@@ -87,17 +87,30 @@ export function submodulesOf({ root, gitDir }: Repository, configs: string[]): R
     })
 }
 
+/** The objects hold all that was ever committed, and are mounted apart from the folder that a rule hides. */
+function deniesObjects(paths: WallOptions['paths'], root: string, found?: Repository): boolean {
+  return [join(root, '.git'), found?.commonDir ?? []]
+    .flat()
+    .some((folder) => paths.denial(join(folder, 'objects'), 'read'))
+}
+
 /** Of an added folder, commands see no more than was added. So it has a repository only if it is that one's root. */
-function addedPlaces(dirs: string[], project: Place, notice: WallOptions['notice']): Place[] {
+function addedPlaces(dirs: string[], project: Place, { paths, notice }: WallOptions): Place[] {
   const places = [project]
   for (const dir of dirs.toSorted((left, right) => left.length - right.length)) {
     const isWhole = isFolder(join(dir, '.git'))
     if (places.some(({ root }) => root === dir || (holds(root, dir) && !isWhole))) continue
     const found = findRepository(dir)
+    const isDenied = deniesObjects(paths, dir, found)
     const isOwn =
-      found && !leadsElsewhere(found, []) && !places.some(({ repository }) => repository?.commonDir === found.commonDir)
+      !isDenied &&
+      found &&
+      !leadsElsewhere(found, []) &&
+      !places.some(({ repository }) => repository?.commonDir === found.commonDir)
     if (!isOwn && lstatOf(join(dir, '.git')))
-      notice(`Commands cannot commit in ${dir}: part of its repository lies elsewhere.`)
+      notice(
+        `Commands cannot commit in ${dir}: ${isDenied ? 'a rule denies reading its repository' : 'part of its repository lies elsewhere'}.`,
+      )
     places.push({ cwd: dir, root: dir, repository: isOwn ? found : undefined })
   }
   return places.slice(1)
@@ -113,10 +126,7 @@ export function findLayout(options: WallOptions): Layout {
   const found = root === top ? findRepository(root) : undefined
   const origin = project === undefined ? undefined : findRepository(realPath(project))
   const borrowed = origin ? [join(origin.commonDir, 'objects'), ...(loans?.objects ?? [])].filter(isFolder) : []
-  // The objects hold all that was ever committed, and are mounted apart from the project.
-  const isDenied = [join(root, '.git'), found?.commonDir ?? []]
-    .flat()
-    .some((folder) => paths.denial(join(folder, 'objects'), 'read'))
+  const isDenied = deniesObjects(paths, root, found)
   const repository =
     found && !isDenied && !holdsHome(found.commonDir) && !leadsElsewhere(found, borrowed) ? found : undefined
   if (top !== undefined && !repository) {
@@ -124,7 +134,7 @@ export function findLayout(options: WallOptions): Layout {
     notice(`Commands cannot use the repository at ${top}: ${isDenied ? 'a rule denies reading it' : why}.`)
   }
   const dirs = (options.added ?? []).filter((dir) => isFolder(dir) && realPath(dir) === dir && !holdsHome(dir))
-  const added = addedPlaces(dirs, { cwd, root, repository }, notice)
+  const added = addedPlaces(dirs, { cwd, root, repository }, options)
   const folders = [
     ...new Set(
       [{ root, repository }, ...added].flatMap((place) => [place.root, place.repository?.commonDir ?? place.root]),

@@ -12,6 +12,8 @@ import {
 } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
+import { pathGuard } from '../../src/policy/path-guard.js'
+import { parseRule } from '../../src/policy/rules.js'
 import { View } from '../../src/wall/view.js'
 import { requireWall } from '../../src/wall/wall.js'
 import { tempDir, writeFiles } from '../support/cli.js'
@@ -72,6 +74,12 @@ describe('what a command reads', () => {
     const { run, notices } = wallAt(cwd, { deny: ['Read(./.git/**)', 'Read(./private/**)'] })
     expect((await run('ls -A; ls /run; echo c > c')).output).toBe('b\ncordon\n')
     expect([notices, read(cwd, 'c')]).toEqual([[expect.stringContaining('a rule denies reading it')], 'c\n'])
+  })
+
+  test("nor of an added folder's repository that a rule denies", async () => {
+    const [cwd, dir] = [tempDir(), makeRepository({ a: 'a' }).cwd]
+    const paths = pathGuard(cwd, { added: [dir], deny: [parseRule('Read(.git/**)')] })
+    expect(await wallAt(cwd, { added: [dir], paths }).ok(`ls -A ${dir}; ls /run`)).toBe('a\ncordon')
   })
 
   test('nothing of the home folder, of other folders, or of other processes', async () => {
