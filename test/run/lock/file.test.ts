@@ -24,7 +24,7 @@ async function runOn(uses, { policy = WIDE as object, call = {}, backend = scrip
   const text = await lockWorkflow(source, { cwd, policy })
   writeFileSync(join(cwd, REAL), text)
   symlinkSync('conf', join(cwd, 'ci'))
-  symlinkSync('../../locks/real.json', join(cwd, 'conf/lock.json'))
+  symlinkSync('../locks/real.json', join(cwd, 'conf/lock.json'))
   git(cwd, 'init', '-q')
   git(cwd, 'config', 'user.name', 'Test')
   git(cwd, 'config', 'user.email', 'test@example.com')
