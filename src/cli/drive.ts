@@ -26,6 +26,7 @@ export interface DriveHooks {
 const UNSEEN: Partial<Record<string, string>> = {
   acp: 'an ACP agent try a tool that it was not offered: gemini-cli answers such a try itself, and does not tell',
   command: 'what the program of the command back end denies: it uses its own tools',
+  host: 'what the parent process denies by itself',
 }
 
 const backendsOf = ({ name, routes }: BackendConfig): Set<string> =>

@@ -41,8 +41,7 @@ export interface AgentAudit extends Activity {
   reused?: Reused
 }
 
-/** With `runId`, it is a call of another run. */
-type Reused = NonNullable<AgentFinished['reused']> & { runId?: string }
+type Reused = NonNullable<AgentFinished['reused']>
 
 /** All attempts together. What a reused agent did counts once. */
 export interface Reach {
