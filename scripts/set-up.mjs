@@ -15,7 +15,13 @@ export function installPackages(folder, ...flags) {
     .digest('hex')
   if (existsSync(stampFile) && readFileSync(stampFile, 'utf8') === stamp) return
   const args = ['ci', '--prefix', '.', '--include=dev', '--no-audit', '--no-fund', '--loglevel=error', ...flags]
-  step(`Installing the packages of ${join(folder, 'package.json')}`, 'npm', args, { cwd: join(ROOT, folder) })
+  // With no network, npm's own waits between tries add up to 70 seconds.
+  const quickRetries = ['--fetch-retry-mintimeout=500', '--fetch-retry-maxtimeout=1500']
+  step(`Installing the packages of ${join(folder, 'package.json')}`, 'npm', [...args, ...quickRetries], {
+    cwd: join(ROOT, folder),
+    advice:
+      'With no network, copy in a clone that was set up on a machine of the same kind: see docs/cli.md#cordon-setup.',
+  })
   writeFileSync(stampFile, stamp)
 }
 

@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process'
+import { execFileSync, spawnSync } from 'node:child_process'
 import { existsSync, readFileSync, realpathSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { dirname, isAbsolute, join } from 'node:path'
@@ -25,8 +25,17 @@ export interface Runtime {
   isolatedVm: string
 }
 
-const MEND = 'Run `cordon setup`, or call setUpRuntime() from the library.'
-const versions = new Map<string, number>([[process.execPath, Number.parseInt(process.versions.node, 10)]])
+/** Where the program lies in `RUNTIME.nodeDir()`. */
+export const NODE_IN_CACHE = process.platform === 'win32' ? 'node.exe' : 'bin/node'
+
+/** The platforms for which isolated-vm's package holds a build. */
+export const PREBUILT = ['darwin-arm64', 'linux-arm64', 'linux-x64', 'win32-x64']
+
+/** This process's own program, if that is Node.js. Bun gives a version of Node.js too, but runs no V8. */
+export const HOST_NODE = process.versions.bun ? undefined : process.execPath
+
+const FIX = 'Run `cordon setup`, or call setUpRuntime() from the library.'
+const versions = new Map<string, number>(HOST_NODE ? [[HOST_NODE, Number.parseInt(process.versions.node, 10)]] : [])
 
 function majorVersion(node: string): number {
   try {
@@ -61,11 +70,11 @@ export function findNode({ node, cwd }: { node?: string; cwd: string }): string 
       `${source} names ${named}, which is not Node.js 24 or later. Name one that is, or unset it and run \`cordon setup\`.`,
     )
   }
-  if (fits(process.execPath)) return process.execPath
+  if (HOST_NODE && fits(HOST_NODE)) return HOST_NODE
   const onPath = findPrograms('node', cwd)
     .map((program) => realpathSync(program))
     .find(fits)
-  const cached = join(RUNTIME.nodeDir(), process.platform === 'win32' ? 'node.exe' : 'bin/node')
+  const cached = join(RUNTIME.nodeDir(), NODE_IN_CACHE)
   return onPath ?? (existsSync(cached) ? realpathSync(cached) : undefined)
 }
 
@@ -91,16 +100,30 @@ export function findIsolatedVm(): string | undefined {
   return folder && dirname(realpathSync(join(folder, 'package.json')))
 }
 
-/** Never downloads. Throws `runtime-missing`, with the mend. */
+/** Throws `runtime-missing` where nothing that set-up could fetch would load, as on a Mac with an Intel processor. */
+export function requireBuild(node: string | undefined, isolatedVm: string | undefined): void {
+  const isPrebuilt = (arch: string): boolean => PREBUILT.includes(`${process.platform}-${arch}`)
+  if (isPrebuilt(process.arch)) return
+  if (isolatedVm && existsSync(join(isolatedVm, 'build/Release/isolated_vm.node'))) return
+  // Under emulation, the sandbox's Node.js may be for another processor than this one.
+  if (node && isPrebuilt(String(spawnSync(node, ['-p', 'process.arch'], { env: {} }).stdout).trim())) return
+  throw new CordonError(
+    'runtime-missing',
+    `The sandbox needs isolated-vm, which comes built only for ${PREBUILT.join(', ')}, and this is ${process.platform}-${process.arch}. Install Cordon with Node.js 24 and a C++ compiler, so that npm builds it, or run Cordon in a Linux container.`,
+  )
+}
+
+/** Never downloads. Throws `runtime-missing`, with the fix. */
 export function findRuntime(options: { node?: string; cwd: string }): Runtime {
   const node = findNode(options)
-  if (node === undefined)
-    throw new CordonError('runtime-missing', `The sandbox needs Node.js 24, and none was found. ${MEND}`)
   const isolatedVm = findIsolatedVm()
+  requireBuild(node, isolatedVm)
+  if (node === undefined)
+    throw new CordonError('runtime-missing', `The sandbox needs Node.js 24, and none was found. ${FIX}`)
   if (isolatedVm === undefined) {
     throw new CordonError(
       'runtime-missing',
-      `The sandbox needs isolated-vm ${RUNTIME.isolatedVmVersion} or later, and none was found; an older one has a known escape. ${MEND}`,
+      `The sandbox needs isolated-vm ${RUNTIME.isolatedVmVersion} or later, and none was found; an older one has a known escape. ${FIX}`,
     )
   }
   return { node, isolatedVm }

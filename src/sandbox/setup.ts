@@ -1,21 +1,13 @@
-import { execFile, spawnSync } from 'node:child_process'
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs'
-import { basename, isAbsolute, join } from 'node:path'
-import { promisify } from 'node:util'
+import { spawnSync } from 'node:child_process'
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, renameSync, rmSync } from 'node:fs'
+import { basename, dirname, join } from 'node:path'
 import { CordonError, messageOf } from '../contract/errors.js'
 import { isInMissingHome } from '../contract/home.js'
 import { warnOfIgnoredOptions } from '../contract/ignored-options.js'
-import { findPrograms, isInside, trustedPath } from '../contract/programs.js'
-import { findIsolatedVm, findNode, findRuntime, RUNTIME, type Runtime } from './runtime.js'
+import { isInside } from '../contract/programs.js'
+import { findConda, findNpm, type Installing, installWithConda, installWithNpm, probeNetwork } from './installers.js'
+import { ISOLATED_VM_PINS, NODE_PINS } from './pins.js'
+import { findIsolatedVm, findNode, findRuntime, NODE_IN_CACHE, RUNTIME, type Runtime, requireBuild } from './runtime.js'
 
 /** How to set up the sandbox's runtime. */
 export interface SetUpOptions {
@@ -34,21 +26,11 @@ interface Part {
   /** Slower than `isThere`, which every run asks. */
   works(): boolean
   /** Fills `folder`, which does not exist yet, from inside its empty parent. */
-  install(folder: string, options: SetUpOptions & { cwd: string }): Promise<void>
+  install(folder: string, options: Installing): Promise<void>
 }
 
-/** npm refuses a tarball whose hash is another, whichever registry the operator has configured. */
-const LOCKED_PACKAGES = {
-  'node_modules/isolated-vm': {
-    version: RUNTIME.isolatedVmVersion,
-    integrity: 'sha512-Z1sYxpptGyGiKblG16EJEdP5x9/68C6AuqFFsewnrxlwSlrTLHKqtRMogOjcYZ0f8/cijMaRi+XwiHVQ1+uG+g==',
-    dependencies: { 'node-gyp-build': '^4.8.4' },
-  },
-  'node_modules/node-gyp-build': {
-    version: '4.8.4',
-    integrity: 'sha512-LA4ZjwlnUblHVgq0oBF3Jl/6h/Nvs5fzBLwdEF4nuxnFdsfajde4WfxtJr3CaiH+F6ewcIB/q4jQ4UzPyid+CQ==',
-  },
-}
+const OWN_NODE =
+  'Install Node.js 24 (https://nodejs.org, or `nvm install 24`), and put it on PATH or name it in CORDON_NODE.'
 
 /** What `setUpRuntime` would fetch. Empty when the sandbox can start. */
 export function missingRuntime(cwd: string): string[] {
@@ -56,14 +38,17 @@ export function missingRuntime(cwd: string): string[] {
 }
 
 /**
- * Fetches what the sandbox lacks into the per-user cache: Node.js 24 from conda-forge, and isolated-vm through npm.
+ * Fetches what the sandbox lacks into the per-user cache: Node.js 24, from conda-forge or else from npm, and isolated-vm.
  * It is safe to call twice, or from two processes at once. Rejects with `setup-failed`, or with `runtime-missing`
- * when `CORDON_NODE` names a Node.js that will not do.
+ * when `CORDON_NODE` names a Node.js that will not do, or isolated-vm has no build for this platform.
  */
 export async function setUpRuntime(options: SetUpOptions = {}): Promise<Runtime> {
   warnOfIgnoredOptions('setUpRuntime', options, { cwd: true, onFetch: true, signal: true })
   const cwd = options.cwd ?? process.cwd()
-  for (const part of parts(cwd).filter(({ works }) => !works())) await fetchPart(part, { ...options, cwd })
+  await fetchParts(
+    parts(cwd).filter(({ works }) => !works()),
+    { ...options, cwd },
+  )
   return findRuntime({ cwd })
 }
 
@@ -72,28 +57,37 @@ export function fetchBubblewrap(target: string, options: SetUpOptions & { cwd: s
   const works = (): boolean => starts(join(target, 'bin/bwrap'))
   const lacking =
     'There is no micromamba, mamba or conda to fetch bubblewrap. Install one, or bubblewrap 0.11 or later.'
-  const install = (folder: string): Promise<void> => installWithConda('bubblewrap>=0.11', lacking, folder, options)
-  return fetchPart({ what: 'bubblewrap from conda-forge', target, isThere: works, works, install }, options)
+  const conda = findConda(options.cwd)
+  if (!conda) return Promise.reject(new CordonError('setup-failed', lacking))
+  const install: Part['install'] = (...where) => installWithConda(conda, 'bubblewrap>=0.11', ...where)
+  return fetchParts([{ what: 'bubblewrap from conda-forge', target, isThere: works, works, install }], options)
 }
 
-async function fetchPart(part: Part, options: SetUpOptions & { cwd: string }): Promise<void> {
-  options.onFetch?.(part.what)
-  try {
-    await installWhole(part, options)
-  } catch (cause) {
-    if (cause instanceof CordonError) throw cause
-    throw new CordonError('setup-failed', `Could not install ${part.what}: ${reasonOf(cause)}`, { cause })
+async function fetchParts(wanted: Part[], options: SetUpOptions & { cwd: string }): Promise<void> {
+  const installing: Installing = { cwd: options.cwd, signal: options.signal }
+  for (const part of wanted) {
+    options.onFetch?.(part.what)
+    try {
+      await installWhole(part, installing)
+    } catch (cause) {
+      if (cause instanceof CordonError) throw cause
+      const { network = 'up' } = installing
+      const reason = network === 'down' ? "npm's registry does not answer (try `npm ping`)." : reasonOf(cause)
+      const offline = ` To set up with no network, run \`cordon setup\` on a machine of the same kind that has one, and copy what it fetches into ${RUNTIME.cacheDir()}.`
+      const message = `Could not install ${part.what}: ${reason}${network === 'up' ? '' : offline}`
+      throw new CordonError('setup-failed', message, { cause })
+    }
   }
 }
 
 function parts(cwd: string): Part[] {
+  requireBuild(findNode({ cwd }), findIsolatedVm())
   return [
     {
-      what: `Node.js ${RUNTIME.nodeVersion} from conda-forge`,
+      ...nodeSource(cwd),
       target: RUNTIME.nodeDir(),
       isThere: () => findNode({ cwd }) !== undefined,
       works: () => starts(findNode({ cwd })),
-      install: installNode,
     },
     {
       what: `isolated-vm ${RUNTIME.isolatedVmVersion} from npm`,
@@ -111,7 +105,7 @@ function starts(program: string | undefined): boolean {
 }
 
 function hasBinaries(isolatedVm: string | undefined): boolean {
-  // Set-up mends only what it installed.
+  // Set-up replaces only what it installed.
   if (isolatedVm === undefined || !existsSync(RUNTIME.isolatedVmDir())) return isolatedVm !== undefined
   const cached = join(realpathSync(RUNTIME.isolatedVmDir()), 'node_modules')
   if (!isInside(cached, isolatedVm)) return true
@@ -120,10 +114,11 @@ function hasBinaries(isolatedVm: string | undefined): boolean {
 }
 
 /** Installs beside the target and then renames, so that a folder in the cache is always whole. */
-async function installWhole(part: Part, options: SetUpOptions & { cwd: string }): Promise<void> {
+async function installWhole(part: Part, options: Installing): Promise<void> {
   if (isInMissingHome(RUNTIME.cacheDir()))
     throw new Error('this user has no home folder to keep it in. Set HOME or XDG_CACHE_HOME.')
   mkdirSync(RUNTIME.cacheDir(), { recursive: true })
+  options.network ??= await probeNetwork(RUNTIME.cacheDir(), options)
   const staging = mkdtempSync(join(RUNTIME.cacheDir(), '.staging-'))
   const fresh = join(staging, 'fresh')
   try {
@@ -142,72 +137,50 @@ async function installWhole(part: Part, options: SetUpOptions & { cwd: string })
   }
 }
 
-function installNode(folder: string, options: SetUpOptions & { cwd: string }): Promise<void> {
-  const fix =
-    'Install Node.js 24 (https://nodejs.org, or `nvm install 24`), and put it on PATH or name it in CORDON_NODE.'
-  const lacking = `The sandbox needs Node.js 24, and there is no micromamba, mamba or conda to fetch it. ${fix}`
-  return installWithConda(`nodejs=${RUNTIME.nodeVersion}`, lacking, folder, options)
+/** conda-forge builds Node.js from its source, while the npm packages are a third party's copies. So it comes first. */
+function nodeSource(cwd: string): Pick<Part, 'what' | 'install'> {
+  const conda = findConda(cwd)
+  const { nodeVersion } = RUNTIME
+  if (conda) {
+    const install: Part['install'] = (...where) => installWithConda(conda, `nodejs=${nodeVersion}`, ...where)
+    return { what: `Node.js ${nodeVersion} from conda-forge`, install }
+  }
+  const pin = NODE_PINS[`${process.platform}-${process.arch}`]
+  if (!pin)
+    return {
+      what: 'Node.js 24',
+      install: () => Promise.reject(new Error(`npm has none for this platform. ${OWN_NODE}`)),
+    }
+  return {
+    what: `Node.js ${pin.version} from npm (${pin.name})`,
+    install: (...where) => installNodePackage(pin, ...where),
+  }
 }
 
-/** `lacking` is what to say when there is nothing to install with. */
-async function installWithConda(
-  spec: string,
-  lacking: string,
+async function installNodePackage(
+  { name, ...pin }: (typeof NODE_PINS)[string],
   folder: string,
-  options: SetUpOptions & { cwd: string },
+  options: Installing,
 ): Promise<void> {
-  // In a shell these tools are often functions, and only their variables say where the programs are.
-  const named = [process.env.MAMBA_EXE, process.env.CONDA_EXE].filter(
-    (path) => path && isAbsolute(path) && existsSync(path),
-  )
-  const [tool] = [...['micromamba', 'mamba', 'conda'].flatMap((name) => findPrograms(name, options.cwd)), ...named]
-  if (!tool) throw new CordonError('setup-failed', lacking)
-  const channel = ['--override-channels', '--channel', 'conda-forge']
-  const args = ['create', '--yes', '--quiet', '--prefix', `./${basename(folder)}`, ...channel, spec]
-  await runTool(tool, args, join(folder, '..'), options)
+  const npm = findNpm(options.cwd)
+  if (!npm) throw new Error(`there is no npm on PATH. ${OWN_NODE}`)
+  const download = `${folder}-download`
+  await installWithNpm(npm, { [name]: pin }, download, options)
+  // Only the program and its licence are kept, where conda would put them.
+  const unpacked = join(download, 'node_modules', name)
+  const node = join(folder, NODE_IN_CACHE)
+  mkdirSync(dirname(node), { recursive: true })
+  renameSync(join(unpacked, 'bin', basename(node)), node)
+  renameSync(join(unpacked, 'LICENSE'), join(folder, 'LICENSE'))
+  if (!starts(node))
+    throw new Error(`it does not start here. On Linux it needs glibc 2.28, which Alpine lacks. ${OWN_NODE}`)
 }
 
-async function installIsolatedVm(folder: string, options: SetUpOptions & { cwd: string }): Promise<void> {
-  const [npm] = findPrograms('npm', options.cwd)
+async function installIsolatedVm(folder: string, options: Installing): Promise<void> {
+  const npm = findNpm(options.cwd)
   if (!npm)
     throw new CordonError('setup-failed', 'The sandbox needs isolated-vm, and there is no npm on PATH to fetch it.')
-  const root = { dependencies: { 'isolated-vm': RUNTIME.isolatedVmVersion } }
-  mkdirSync(folder)
-  writeFileSync(join(folder, 'package.json'), JSON.stringify({ private: true, ...root }))
-  writeFileSync(
-    join(folder, 'package-lock.json'),
-    JSON.stringify({ lockfileVersion: 3, packages: { '': root, ...LOCKED_PACKAGES } }),
-  )
-  // The npm that fetches may run on an older Node.js than the package asks for. Its binaries come prebuilt.
-  const flags = [
-    '--ignore-scripts',
-    '--no-engine-strict',
-    '--no-bin-links',
-    '--no-audit',
-    '--no-fund',
-    '--loglevel=error',
-  ]
-  await runTool(npm, ['ci', '--prefix', '.', ...flags], folder, options)
-}
-
-async function runTool(
-  tool: string,
-  args: string[],
-  folder: string,
-  options: SetUpOptions & { cwd: string },
-): Promise<void> {
-  // Windows starts npm.cmd and conda.bat only through a shell. No argument needs quoting.
-  const shell = process.platform === 'win32'
-  const env = { ...process.env, PATH: trustedPath(options.cwd) }
-  const running = promisify(execFile)(shell ? `"${tool}"` : tool, args, {
-    cwd: folder,
-    env,
-    shell,
-    signal: options.signal,
-  })
-  const ended = new Promise((resolve) => running.child.on('close', resolve))
-  // After an abort the tool may still be writing into the folder that is about to be removed.
-  await running.finally(() => ended)
+  await installWithNpm(npm, ISOLATED_VM_PINS, folder, options)
 }
 
 function reasonOf(error: unknown): string {

@@ -1,13 +1,14 @@
 import { execFileSync } from 'node:child_process'
-import { cpSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { afterAll, expect, it } from 'vitest'
 import manifest from '../../package.json'
-import { findRuntime, RUNTIME } from '../../src/sandbox/runtime.js'
+import { NODE_PINS } from '../../src/sandbox/pins.js'
+import { findRuntime, PREBUILT, RUNTIME } from '../../src/sandbox/runtime.js'
 import { finishRun } from '../support/run.js'
 
-const { node } = findRuntime({ cwd: '.' })
+const { node, isolatedVm } = findRuntime({ cwd: '.' })
 const folder = mkdtempSync(join(tmpdir(), 'cordon-runtime-'))
 afterAll(() => rmSync(folder, { recursive: true }))
 
@@ -40,6 +41,11 @@ it('says why a later isolated-vm does not start, and falls back to nothing', () 
 
 it('pins the version that it checks for', () => {
   expect(manifest.optionalDependencies).toEqual({ 'isolated-vm': RUNTIME.isolatedVmVersion })
+})
+
+it('knows the platforms for which isolated-vm comes built, and has a Node.js for each', () => {
+  expect(readdirSync(join(isolatedVm, 'prebuilds')).sort()).toEqual(PREBUILT)
+  expect(Object.keys(NODE_PINS).sort()).toEqual(PREBUILT)
 })
 
 it('refuses a named Node.js that is not one', async () => {

@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process'
-import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs'
+import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, symlinkSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import which from 'which'
 import { packagePath } from '../../../src/contract/package-root.js'
@@ -16,7 +16,10 @@ const real = findRuntime({ cwd: process.cwd() })
 
 /** Stand-ins that link to the runtime which the tests already have, in place of downloading it. */
 export const CONDA = `mkdir -p fresh/bin && ln -s '${real.node}' fresh/bin/node`
-export const NPM = `ln -s '${dirname(real.isolatedVm)}' node_modules`
+export const NPM = `if name=$(grep -o 'node-linux-[a-z0-9]*' package.json)
+then mkdir -p node_modules/$name/bin && cd node_modules/$name && ln -s '${real.node}' bin/node && touch LICENSE
+else ln -s '${dirname(real.isolatedVm)}' node_modules; fi`
+export const REAL_NPM = `exec '${process.execPath}' '${realpathSync(which.sync('npm'))}' "$@"`
 
 /** Cordon on Node 20, with no isolated-vm, an empty cache, and on PATH only the shell scripts in `tools`. */
 export function bareMachine(tools: Record<string, string>) {
@@ -33,7 +36,10 @@ export function bareMachine(tools: Record<string, string>) {
   const hasOverlays = (program: string) => String(spawnSync(program, ['--help']).stdout).includes('--overlay')
   symlinkSync(which.sync('bwrap', { all: true }).find(hasOverlays) as string, join(bin, 'bwrap'))
   for (const [name, body] of Object.entries(tools)) {
-    writeFiles(bin, { [name]: `#!/bin/sh\nPATH=/usr/bin:/bin\necho "$PWD: ${name} $*" >> '${log}'\n${body}\n` })
+    const answerPing = body === REAL_NPM ? '' : '[ "$1" = ping ] && exit\n'
+    writeFiles(bin, {
+      [name]: `#!/bin/sh\nPATH=/usr/bin:/bin\n${answerPing}echo "$PWD: ${name} $*" >> '${log}'\n${body}\n`,
+    })
     chmodSync(join(bin, name), 0o755)
   }
   const options = (env?: CliOptions['env']): CliOptions => ({

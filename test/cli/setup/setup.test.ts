@@ -1,15 +1,14 @@
 import { execFileSync } from 'node:child_process'
 import { once } from 'node:events'
-import { existsSync, readFileSync, realpathSync, renameSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync, renameSync } from 'node:fs'
 import { createServer } from 'node:http'
-import type { AddressInfo } from 'node:net'
+import { type AddressInfo, createServer as createSilentServer } from 'node:net'
 import { join } from 'node:path'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
-import which from 'which'
 import { packagePath } from '../../../src/contract/package-root.js'
 import { RUNTIME } from '../../../src/sandbox/runtime.js'
 import { tempDir, writeFiles } from '../../support/cli.js'
-import { bareMachine, CONDA, NPM } from './bare-machine.js'
+import { bareMachine, CONDA, NPM, REAL_NPM } from './bare-machine.js'
 
 const NODE = `node-${RUNTIME.nodeVersion}`
 const ISOLATED_VM = `isolated-vm-${RUNTIME.isolatedVmVersion}`
@@ -57,8 +56,7 @@ describe('cordon setup', () => {
     await once(registry.listen(0, '127.0.0.1'), 'listening')
     onTestFinished(() => void registry.close())
 
-    const npm = `exec '${process.execPath}' '${realpathSync(which.sync('npm'))}' "$@"`
-    const machine = bareMachine({ micromamba: CONDA, npm })
+    const machine = bareMachine({ micromamba: CONDA, npm: REAL_NPM })
     const { status, stderr } = await machine.run(['setup'], {
       npm_config_registry: `http://127.0.0.1:${(registry.address() as AddressInfo).port}`,
       npm_config_update_notifier: 'false',
@@ -78,15 +76,74 @@ describe('cordon setup', () => {
     expect([machine.calls().length, machine.cached()]).toEqual([4, [ISOLATED_VM, NODE]])
   })
 
-  test('with no conda tool it says how to get Node.js 24, and it finds one by CONDA_EXE', async () => {
-    const machine = bareMachine({ conda: CONDA, npm: NPM })
+  test('with npm alone it takes a pinned Node.js from there, into the same folder', async () => {
+    const machine = bareMachine({ npm: `cp package-lock.json "$HOME/lock-$$"; ${NPM}` })
+    const { status, stdout, stderr } = await machine.run(RUN)
+    expect([status, stdout, machine.cached()], stderr).toEqual([0, '7\n', [ISOLATED_VM, NODE]])
+    expect(stderr).toMatch(/^Fetching Node\.js 24\S* from npm \(node-linux-\w+\)/)
+    expect(machine.calls()[0]).toMatch(/npm ci .*--ignore-scripts/)
+    const locks = readdirSync(machine.home).filter((name) => name.startsWith('lock-'))
+    expect(locks.map((name) => readFileSync(join(machine.home, name), 'utf8')).join('\n')).toMatch(
+      /"node_modules\/node-linux-\w+":\{"version":"24[\d.]+","integrity":"sha512-/,
+    )
+  })
+
+  test('a Node.js that does not start here is not kept', async () => {
+    const machine = bareMachine({ npm: `${NPM}; rm bin/node; touch bin/node` })
+    const { status, stderr } = await machine.run(['setup'])
+    expect(stderr).toMatch(/does not start here.*CORDON_NODE/)
+    expect([status, machine.cached()]).toEqual([2, []])
+  })
+
+  test.each(['closed', 'silent'])(
+    'when the registry is %s it asks once, and says how to set up offline',
+    async (kind) => {
+      let connections = 0
+      const registry = createSilentServer((socket) => {
+        connections++
+        socket.on('error', () => {}).resume()
+      })
+      await once(registry.listen(0, '127.0.0.1'), 'listening')
+      const npm_config_registry = `http://127.0.0.1:${(registry.address() as AddressInfo).port}`
+      if (kind === 'closed') registry.close()
+      else onTestFinished(() => void registry.close())
+      const machine = bareMachine({ npm: REAL_NPM })
+      const { status, stderr } = await machine.run(['setup'], {
+        npm_config_registry,
+        npm_config_update_notifier: 'false',
+      })
+      expect(stderr).toMatch(/registry does not answer.*with no network.*copy what it fetches into \S+runtime\./)
+      expect(machine.calls()).toEqual([
+        expect.stringContaining('npm ping'),
+        expect.stringMatching(/npm ci .*--offline/),
+      ])
+      expect([status, machine.cached()]).toEqual([2, []])
+      expect(connections).toBeLessThanOrEqual(1)
+    },
+  )
+
+  test.each([
+    ['darwin', 'x64'],
+    ['linux', 'riscv64'],
+  ])('on %s-%s, for which isolated-vm has no build, it says so and fetches nothing', async (platform, arch) => {
+    const machine = bareMachine(TOOLS)
+    const pretend = `Object.defineProperties(process, { platform: { value: '${platform}' }, arch: { value: '${arch}' } })`
+    writeFiles(machine.home, { 'pretend.cjs': pretend })
+    const { status, stderr } = await machine.run(['setup'], { NODE_OPTIONS: `-r ${join(machine.home, 'pretend.cjs')}` })
+    expect(stderr).toMatch(new RegExp(`this is ${platform}-${arch}\\. .*compiler.*\\[runtime-missing\\]`))
+    expect([status, machine.calls()]).toEqual([2, []])
+  })
+
+  test('with no installer it says how to get Node.js 24, and it finds conda by CONDA_EXE', async () => {
+    const machine = bareMachine({ conda: CONDA })
     const elsewhere = join(machine.home, 'conda')
     renameSync(join(machine.bin, 'conda'), elsewhere)
     expect(await machine.run(['setup'])).toMatchObject({
       status: 2,
       stderr: expect.stringMatching(/Install Node\.js 24 .*CORDON_NODE\. \[setup-failed\]\n$/),
     })
-    expect(await machine.run(['setup'], { CONDA_EXE: elsewhere })).toMatchObject({ status: 0 })
+    await machine.run(['setup'], { CONDA_EXE: elsewhere })
+    expect(machine.cached()).toEqual([NODE])
   })
 
   test("a download that fails leaves nothing, and shows the tool's reason", async () => {
