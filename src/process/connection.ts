@@ -1,4 +1,5 @@
-import { Agent, EnvHttpProxyAgent, fetch } from 'undici'
+// By its bare name, Bun gives a stand-in of its own for undici, which ignores the dispatcher.
+import { Agent, EnvHttpProxyAgent, fetch } from 'undici/index.js'
 
 /** Pooled connections to one provider or server. */
 export interface Connection {

@@ -93,7 +93,7 @@ function startSupervisor(): void {
   const shell = startShell(hostId)
   supervisor = shell
   shell.unref()
-  ;(shell.stdin as Socket).unref()
+  ;(shell.stdin as Socket).unref?.()
   for (const [slot, line] of listed) shell.stdin?.write(`${slot} ${line}\n`)
   shell.once('exit', () => {
     if (supervisor !== shell) return

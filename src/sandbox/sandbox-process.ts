@@ -71,7 +71,8 @@ export class SandboxProcess {
 
   /** Whether it keeps the host's event loop going. */
   hold(held: boolean): void {
-    for (const handle of [this.child, ...this.pipes()]) held ? handle.ref() : handle.unref()
+    // Under Bun a child's input has neither method, and holds nothing.
+    for (const handle of [this.child, ...this.pipes()]) held ? handle.ref?.() : handle.unref?.()
   }
 
   /** Lets an idle sandbox leave by itself, so that each process is reaped by its parent. */
@@ -87,7 +88,7 @@ export class SandboxProcess {
     this.input.destroy()
     this.output.destroy()
     if (process.platform === 'win32') this.child.kill('SIGKILL')
-    // A process that was taken over may have stopped its keeper, or left children with the pipes.
+    // A process that was taken over may have stopped its supervisor, or left children with the pipes.
     this.after(10 * GRACE_MS, () => {
       this.killGroup()
       for (const pipe of this.pipes()) pipe.destroy()

@@ -61,7 +61,8 @@ async function get(url: string, { hosts }: Leave, job: Job): Promise<Reply> {
         found.addresses.map((address) => ({ address, family: isIP(address) })),
       )
   }
-  const { EnvHttpProxyAgent, fetch } = await import('undici')
+  // By its bare name, Bun gives a stand-in that ignores the dispatcher, and would look the name up again.
+  const { EnvHttpProxyAgent, fetch } = await import('undici/index.js')
   const env = job.options.env ?? process.env
   const variable = (name: string): string => env[name] ?? env[name.toUpperCase()] ?? ''
   const dispatcher = new EnvHttpProxyAgent({

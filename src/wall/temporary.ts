@@ -37,7 +37,7 @@ function clearUp(folder: string, when: 'now' | 'at-exit'): Promise<unknown> {
   })
   if (when === 'at-exit') {
     shell.unref()
-    ;(shell.stdin as Socket | null)?.unref()
+    ;(shell.stdin as Socket | null)?.unref?.()
   }
   return new Promise((resolve) => shell.once('exit', resolve).once('error', resolve))
 }

@@ -7,6 +7,8 @@ import { packagePath } from '../../src/contract/package-root.js'
 
 export const TOOLS = packagePath('test/tools/node_modules')
 
+export const BUN = join(TOOLS, '.bin/bun')
+
 export function nodeOf(major: number) {
   const isRunning = Number.parseInt(process.versions.node, 10) === major
   return isRunning ? process.execPath : packagePath(`test/tools/programs/node-${major}/bin/node`)
