@@ -22,12 +22,18 @@ function realOrGiven(path: string): string {
   }
 }
 
+/** Windows spells it `Path`, and only `process.env` itself ignores the letter case: a copy of it does not. */
+export function pathIn(env: NodeJS.ProcessEnv): string {
+  const isPath = (name: string): boolean => process.platform === 'win32' && name.toUpperCase() === 'PATH'
+  return env.PATH ?? Object.entries(env).findLast(([name]) => isPath(name))?.[1] ?? ''
+}
+
 /** PATH without relative entries and those inside the project at `cwd`, which the project's author could have filled. */
 export function trustedPath(cwd: string, env: NodeJS.ProcessEnv = process.env): string {
   const project = realOrGiven(repositoryRoot(cwd) ?? cwd)
   // From the home folder or above, "the project" would take in the operator's own programs.
   const isProject = !isInside(project, realOrGiven(homeFolder()))
-  return (env.PATH ?? '')
+  return pathIn(env)
     .split(delimiter)
     .filter((entry) => isAbsolute(entry))
     .filter((entry) => !isProject || !(isInside(project, entry) || isInside(project, realOrGiven(entry))))

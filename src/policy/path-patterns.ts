@@ -68,6 +68,9 @@ export function anchorsOf({ specifier = '**', base }: Rule, cwd: string): Anchor
     const fixed = parts.splice(0, firstWild < 0 ? parts.length : firstWild)
     return { folder: resolve(folder, ...fixed), glob: parts.join('/') || '**' }
   }
+  // On Windows, Claude Code writes a drive as `//c/`, and people write it as `C:\`.
+  const [, drive, onDrive = ''] = (sep === '\\' && /^(?:\/\/(?=.(?:\/|$))|(?=.:))([a-z]):?(.*)/i.exec(specifier)) || []
+  if (drive) return [at(`${drive}:\\`, onDrive.replaceAll('\\', '/'))]
   if (specifier.startsWith('//')) return [at('/', specifier)]
   if (/^~(\/|$)/.test(specifier)) return [at(homeFolder(), specifier.slice(1))]
   if (specifier.startsWith('/')) {

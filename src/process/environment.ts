@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
-import { findPrograms, trustedPath } from '../contract/programs.js'
+import { findPrograms, pathIn, trustedPath } from '../contract/programs.js'
 import { repositoryRoot } from '../contract/repository.js'
 import { projectBehind } from './origins.js'
 
@@ -36,7 +36,7 @@ function mainCheckout(cwd: string): string {
 /** The operator's PATH, less the entries inside the project. An agent in a worktree still works on that project. */
 function agentPath(cwd: string, env: NodeJS.ProcessEnv): string {
   const project = projectBehind(cwd)
-  return [cwd, project, mainCheckout(project)].reduce((PATH, folder) => trustedPath(folder, { PATH }), env.PATH ?? '')
+  return [cwd, project, mainCheckout(project)].reduce((PATH, folder) => trustedPath(folder, { PATH }), pathIn(env))
 }
 
 export function findAgentProgram(name: string, cwd: string, env: NodeJS.ProcessEnv): string | undefined {

@@ -79,12 +79,16 @@ function windowsTree(): ProcessTree {
   let ended: Promise<unknown> | undefined
   return {
     mark: {},
-    watch(leader) {
+    watch(leader, exited) {
       watched = leader
+      // Windows soon gives the id of a program that has ended to another.
+      void exited.then(() => {
+        watched = undefined
+      })
     },
     async end() {
-      if (watched === undefined) return
       ended ??= new Promise((resolve) => {
+        if (watched === undefined) return resolve(undefined)
         const killer = spawn(taskkill, ['/pid', String(watched), '/t', '/f'], { stdio: 'ignore', windowsHide: true })
         killer.once('exit', resolve).once('error', resolve)
       })

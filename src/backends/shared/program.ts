@@ -60,6 +60,12 @@ export function programFinder(cli: AgentCli, options: CliOptions): (cwd: string)
         `There is no "${cli.name}" on PATH (entries inside the project do not count). Install it with "npm install -g ${cli.npmPackage}", or choose another --backend.`,
       )
     }
+    if (process.platform === 'win32' && /\.(cmd|bat)$/i.test(program)) {
+      throw new CordonError(
+        'backend-unavailable',
+        `${program} is a batch file, which only a shell can start, and a shell would read its arguments as commands. Put ${cli.name}.exe before it on PATH, or run Cordon in WSL 2.`,
+      )
+    }
     const check = checks.get(program) ?? checkVersion(cli, program, agentEnvironment(cwd, passEnv, env))
     checks.set(program, check)
     await check.catch((error) => {

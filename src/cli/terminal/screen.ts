@@ -57,7 +57,7 @@ export function openScreen(draw: (size: Size) => string, onKey: (key: Keystroke)
 
   function press(key: Keystroke): void {
     if (key.pasted) onKey(key)
-    else if (key.name === 'ctrl+z') suspend()
+    else if (key.name === 'ctrl+z' && process.platform !== 'win32') suspend()
     else if (key.name === 'ctrl+l') repaint()
     else onKey(key)
     paintBy(0)
