@@ -20,6 +20,14 @@ export function timeCommand([program, ...args], { folder, env }, input = '') {
   return { pid: child.pid, done }
 }
 
+/** The CPU time of Node.js with these arguments, less that of the programs that it starts. */
+export async function cpuMsOfNode(args, place) {
+  const report = "process.on('exit',()=>{const{user,system}=process.cpuUsage();console.log(user+system)})"
+  const { stdout } = await timeCommand([process.execPath, '--import', `data:text/javascript,${report}`, ...args], place)
+    .done
+  return Number(stdout.trim().split('\n').at(-1)) / 1000
+}
+
 export function cordonRun(script, flags, place) {
   const file = join(place.folder, 'bench.js')
   writeFileSync(file, script)

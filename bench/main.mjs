@@ -4,7 +4,20 @@ import { join } from 'node:path'
 import { parseArgs } from 'node:util'
 import { ROOT, step } from '../scripts/step.mjs'
 
-const PARTS = ['engines', 'cold', 'host', 'api', 'context', 'claude', 'wall', 'worktree', 'slots', 'scale', 'check']
+const PARTS = [
+  'engines',
+  'cold',
+  'start',
+  'host',
+  'api',
+  'context',
+  'claude',
+  'wall',
+  'worktree',
+  'slots',
+  'scale',
+  'check',
+]
 
 const { values, positionals } = parseArgs({ options: { rounds: { type: 'string' } }, allowPositionals: true })
 const rounds = values.rounds === undefined ? undefined : Number(values.rounds)

@@ -13,6 +13,16 @@ rmSync('dist', { recursive: true, force: true })
 const common = { bundle: true, logLevel: 'warning', outdir: 'dist', metafile: true }
 const host = { ...common, platform: 'node', format: 'esm', target: 'node20' }
 
+// Loading zod's hundred files took longer than all the rest of an import, so the parts that are used are copied in.
+const ONLY_ZOD_INLINED = {
+  name: 'only-zod-inlined',
+  setup(build) {
+    build.onResolve({ filter: /^[@\w]/ }, ({ path, kind }) =>
+      kind === 'entry-point' || /^zod(\/|$)/.test(path) ? undefined : { path, external: true },
+    )
+  },
+}
+
 const builds = await Promise.all([
   build({
     ...host,
@@ -23,7 +33,7 @@ const builds = await Promise.all([
     },
     splitting: true,
     chunkNames: 'chunks/[name]-[hash]',
-    packages: 'external',
+    plugins: [ONLY_ZOD_INLINED],
   }),
   build({
     ...host,

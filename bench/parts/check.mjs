@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { checkWorkflow } from '../../dist/index.js'
 import { ROOT } from '../../scripts/step.mjs'
-import { timeCommand } from '../commands.mjs'
+import { cpuMsOfNode } from '../commands.mjs'
 import { interleave, median, spread } from '../measure.mjs'
 import { judged, table } from '../report.mjs'
 import { scratch } from '../scratch.mjs'
@@ -56,12 +56,7 @@ async function growth(rounds) {
 
 async function beside(baseline, rounds) {
   const place = scratch()
-  const report = "process.on('exit',()=>{const{user,system}=process.cpuUsage();console.log(user+system)})"
-  const command = (root) => async () => {
-    const program = [process.execPath, '--import', `data:text/javascript,${report}`, join(root, 'dist/cordon.js')]
-    const { stdout } = await timeCommand([...program, 'check', ...EXAMPLES], place).done
-    return Number(stdout.trim().split('\n').at(-1)) / 1000
-  }
+  const command = (root) => () => cpuMsOfNode([join(root, 'dist/cordon.js'), 'check', ...EXAMPLES], place)
   const { now, was } = await interleave({ now: command(ROOT), was: command(baseline) }, { rounds, warmUps: 1 })
   table(
     ['CPU ms', 'This build', 'The baseline', 'Ratio'],

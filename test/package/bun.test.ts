@@ -21,7 +21,9 @@ async function listen(answer) {
 /** Has an agent under Bun make these calls, one to a turn. Gives what the host printed, and what the model was told. */
 async function hostWith(calls, policy, env = {}) {
   const world = cliWorld({ 'a.txt': 'one\ntwo\n', '.env': 'MARKER', 'flow.js': "return await agent('Work')" })
-  const model = await startFakeModel(byTurn(...calls.map(([name, input]) => ({ toolCalls: [{ name, input }] })), 'done'))
+  const model = await startFakeModel(
+    byTurn(...calls.map(([name, input]) => ({ toolCalls: [{ name, input }] })), 'done'),
+  )
   onTestFinished(() => model.close())
   const program = [BUN, packagePath('test/package/hosts/journaled.mjs')]
   const { status, stdout, stderr } = await world.run(['flow.js', model.url, JSON.stringify(policy)], { program, env })
