@@ -12,21 +12,25 @@ import { byTurn, startFakeModel } from '../support/fake-model/index.js'
 import { BUN } from './install.js'
 
 async function listen(answer) {
-  const server = createServer(answer).on('connect', answer)
+  const server = createServer(answer)
   await once(server.listen(0, '127.0.0.1'), 'listening')
   onTestFinished(() => void server.close())
   return `127.0.0.1:${server.address().port}`
 }
 
 /** Has an agent under Bun make these calls, one to a turn. Gives what the host printed, and what the model was told. */
-async function hostWith(calls, policy, env = {}) {
-  const world = cliWorld({ 'a.txt': 'one\ntwo\n', '.env': 'MARKER', 'flow.js': "return await agent('Work')" })
+async function hostWith(calls, policy) {
+  const world = cliWorld({
+    'a.txt': 'one\ntwo\n',
+    '.env': 'MARKER',
+    'flow.js': "return await agent('Work', { model: 'local' })",
+  })
   const model = await startFakeModel(
     byTurn(...calls.map(([name, input]) => ({ toolCalls: [{ name, input }] })), 'done'),
   )
   onTestFinished(() => model.close())
   const program = [BUN, packagePath('test/package/hosts/journaled.mjs')]
-  const { status, stdout, stderr } = await world.run(['flow.js', model.url, JSON.stringify(policy)], { program, env })
+  const { status, stdout, stderr } = await world.run(['flow.js', model.url, JSON.stringify(policy)], { program })
   expect([status, stderr]).toEqual([0, ''])
   const printed = JSON.parse(stdout)
   expect(printed.first).toMatchObject({ status: 'completed', result: 'done' })
@@ -34,7 +38,7 @@ async function hostWith(calls, policy, env = {}) {
   return { ...printed, world, told }
 }
 
-test('an agent reads, searches, writes and runs a confined command, and a resume pays nothing', async () => {
+test('an agent reads, searches, fetches, writes and runs a confined command, and a resume pays nothing', async () => {
   const site = await listen((_, response) => response.end('from the site'))
   const { node, first, resumed, world, told } = await hostWith(
     [
@@ -44,10 +48,11 @@ test('an agent reads, searches, writes and runs a confined command, and a resume
       ['Write', { file_path: 'new/b.txt', content: 'written' }],
       ['Bash', { command: 'cat new/b.txt .env; echo made > c.txt' }],
       ['Bash', { command: `curl -sS http://${site}/` }],
+      ['WebFetch', { url: `http://${site}/` }],
     ],
     { allow: 'write', run: true, hosts: [site] },
   )
-  const expected = ['two', 'a.txt:2:two', 'a.txt', 'b.txt', 'written', 'from the site']
+  const expected = ['two', 'a.txt:2:two', 'a.txt', 'b.txt', 'written', 'from the site', 'from the site']
   expect(told).toEqual(expected.map((text) => expect.stringContaining(text)))
   expect(told.join()).not.toContain('MARKER')
   expect(readFileSync(join(world.project, 'c.txt'), 'utf8')).toBe('made\n')
@@ -85,7 +90,7 @@ test('a spare sandbox waits, serves the next run, and neither holds the host nor
 
 test('the command line runs a script on a program, and ends one that never yields', async () => {
   const world = cliWorld({ 'flow.js': "log(await agent('Greet')); for (;;) {}" })
-  const args = ['run', 'flow.js', '--command', 'touch ran; echo hello', '--yes', '--json']
+  const args = ['run', 'flow.js', '--command', 'touch ran; echo hello', '--limit', 'cpuSliceMs=500', '--yes', '--json']
   const { stdout } = await world.run(args, { program: [BUN, CLI] })
   expect(JSON.parse(stdout)).toMatchObject({ status: 'failed', error: { code: 'cpu-limit' } })
   expect(existsSync(join(world.project, 'ran'))).toBe(true)

@@ -6,7 +6,7 @@ import { apiBackend } from 'cordon/backends/api'
 const [file, baseUrl, policy] = process.argv.slice(2)
 const { node } = await setUpRuntime()
 const source = readFileSync(file, 'utf8')
-const backend = apiBackend({ provider: 'compatible', baseUrl, model: 'local', apiKeyEnv: 'KEY', env: { KEY: 'dummy' } })
+const backend = apiBackend({ provider: 'compatible', baseUrl, apiKeyEnv: 'KEY', env: { KEY: 'dummy' } })
 const options = { backend, policy: JSON.parse(policy), runsDir: process.env.CORDON_HOME }
 const first = await runWorkflow(source, options)
 const resumed = await runWorkflow(source, { ...options, resume: first.runId })
