@@ -1,8 +1,11 @@
 // 200 agents on the `claude` back end, beside the same calls of the CLI started by hand, and plainer ones.
 import assert from 'node:assert/strict'
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { cordonRun, timeCommand } from '../commands.mjs'
+import { createInterface } from 'node:readline'
+import { cordonRun } from '../commands.mjs'
 import { interleave, median, spread } from '../measure.mjs'
 import { CLAUDE, withModel } from '../model.mjs'
 import { judged, table } from '../report.mjs'
@@ -15,6 +18,7 @@ const PLAIN_CALL = {
   args: ['-p', '--verbose', '--restricted', '--output-format=stream-json', '--tools=Read,Glob,Grep'],
   env: {},
   input: 'Task 0',
+  replies: [],
 }
 
 const RECORDER = String.raw`#!/bin/sh
@@ -32,11 +36,17 @@ async function recordCall(place) {
   place.env.PATH = `${folder}:${place.env.PATH}`
   await cordonRun(fanOut(1).script, ['--backend', 'claude'], place).done
   const lines = (name) => readFileSync(join(folder, name), 'utf8').trim().split('\n')
+  const isReply = (line) => JSON.parse(line).type === 'control_response'
   const switches = lines('env').filter((line) => /^CLAUDE_CODE_(?!TMPDIR)/.test(line))
   return {
     args: lines('args').map((arg) => arg.replace(/^--settings=.*/, `--settings=${join(folder, 'settings.json')}`)),
     env: Object.fromEntries(switches.map((line) => line.split('='))),
-    input: `${lines('input').join('\n')}\n`,
+    input: `${lines('input')
+      .filter((line) => !isReply(line))
+      .join('\n')}\n`,
+    replies: lines('input')
+      .filter(isReply)
+      .map((line) => JSON.parse(line)),
   }
 }
 
@@ -46,14 +56,37 @@ async function cordon(place) {
   return ms
 }
 
-async function byHand({ args, env, input }, place) {
-  Object.assign(place.env, env)
+/** One call. The CLI asks for its tools as it starts, and gets the replies that Cordon gave. */
+async function callOnce({ args, env, input, replies }, place, task) {
+  const child = spawn(CLAUDE, args, {
+    cwd: place.folder,
+    env: { ...place.env, ...env },
+    stdio: ['pipe', 'pipe', 'ignore'],
+  })
+  const exited = once(child, 'exit')
+  const unsent = [...replies]
+  let answer
+  child.stdin[replies.length > 0 ? 'write' : 'end'](input.replace('Task 0', task))
+  for await (const line of createInterface({ input: child.stdout })) {
+    const { type, request_id, result } = JSON.parse(line)
+    if (type === 'control_request') {
+      const reply = unsent.shift()
+      child.stdin.write(`${JSON.stringify({ ...reply, response: { ...reply.response, request_id } })}\n`)
+    } else if (type === 'result') {
+      answer = result
+      child.stdin.end()
+    }
+  }
+  await exited
+  return answer
+}
+
+async function byHand(call, place) {
   const answers = []
   let next = 0
   const lane = async () => {
     for (let at = next++; at < agents; at = next++) {
-      const { stdout } = await timeCommand([CLAUDE, ...args], place, input.replace('Task 0', `Task ${at}`)).done
-      answers[at] = JSON.parse(stdout.trim().split('\n').at(-1)).result
+      answers[at] = await callOnce(call, place, `Task ${at}`)
     }
   }
   const start = performance.now()
