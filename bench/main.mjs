@@ -16,6 +16,8 @@ const PARTS = [
   'worktree',
   'slots',
   'scale',
+  'reuse',
+  'second',
   'check',
 ]
 

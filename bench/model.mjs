@@ -7,16 +7,17 @@ import { answerTo } from './scripts.mjs'
 
 export const CLAUDE = fileURLToPath(new URL('../test/tools/node_modules/.bin/claude', import.meta.url))
 
-/** With `workflow`, the first request of the main conversation gets a call of the Workflow tool with that script. */
-export async function withModel(work, workflow) {
-  let launch = workflow && { type: 'tool_use', name: 'Workflow', input: { script: workflow } }
+/** With `workflow`, a main conversation begins with a call of the Workflow tool with that script. `reply` plays the agents. */
+export async function withModel(work, workflow, reply) {
+  const project = scratch().folder
+  const launch = workflow && { type: 'tool_use', name: 'Workflow', input: { script: workflow } }
   let last
   const server = await serve(({ agentId, body, response }) => {
     last = body
     const isMain = workflow && agentId === undefined
     const text = isMain ? 'Done.' : answerTo(/Task \d+/.exec(JSON.stringify(body.messages))?.[0])
-    respond(response, body, (isMain && launch) || { type: 'text', text })
-    launch = undefined
+    const isFirst = isMain && body.tools?.length > 0 && body.messages.every(({ role }) => role !== 'assistant')
+    respond(response, body, isFirst ? launch : (!isMain && reply?.(body, project)) || { type: 'text', text })
   })
   const { folder, env } = scratch()
   Object.assign(env, {
@@ -29,7 +30,7 @@ export async function withModel(work, workflow) {
     DISABLE_AUTOUPDATER: '1',
   })
   try {
-    return await work({ folder: scratch().folder, env, lastRequest: () => last })
+    return await work({ folder: project, env, lastRequest: () => last })
   } finally {
     server.close()
     server.closeAllConnections()

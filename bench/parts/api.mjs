@@ -19,7 +19,7 @@ async function sample({ pid, done }, resultIn) {
 const cordon = () =>
   withModel((place) => sample(cordonRun(script, ['--backend', 'api', '--concurrency', '16'], place), JSON.parse))
 
-function workflowResult(stdout) {
+export function workflowResult(stdout) {
   const events = stdout.trim().split('\n').map(JSON.parse)
   const { output_file } = events.find(({ subtype }) => subtype === 'task_notification')
   return JSON.parse(readFileSync(output_file, 'utf8')).result

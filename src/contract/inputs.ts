@@ -30,6 +30,8 @@ export interface AgentInputs {
   /** The project's folder and the date, where its words depend on them. */
   folder?: string
   date?: string
+  /** Whether it was refused anything. Its own run has the details. */
+  denied?: boolean
   /** Why only a resume of its own run may keep the result. */
   ownRunOnly?: string
   /** Why nothing may. */
@@ -48,7 +50,7 @@ export function digestOf(...parts: (string | Buffer)[]): string {
 
 /** Equal for agents that saw the same, whatever they answered. */
 export function inputsDigest(inputs: UnsealedInputs): string {
-  const { call, model, answeredBy, reach, briefing, gitStatus, folder, date, ownRunOnly, unusable } = inputs
+  const { denied, call, model, answeredBy, reach, briefing, gitStatus, folder, date, ownRunOnly, unusable } = inputs
   const uses = inputs.uses.map(({ tool, input, saw }) => [tool, input, saw])
   const left = inputs.left?.map(({ path, saw }) => [path, saw])
   return digestOf(
@@ -65,6 +67,7 @@ export function inputsDigest(inputs: UnsealedInputs): string {
       date,
       ownRunOnly,
       unusable,
+      denied,
     ]),
   )
 }

@@ -56,6 +56,7 @@ export const agentInputsSchema = z.object({
   uses: z.array(z.object({ tool: text, input: text, saw: text })),
   left: z.optional(z.array(z.object({ path: text, saw: text }))),
   ...z.partial(z.object({ folder: text, date: text, ownRunOnly: text, unusable: text })).shape,
+  denied: z.optional(z.boolean()),
   seal: text,
 }) satisfies z.ZodMiniType<AgentInputs>
 

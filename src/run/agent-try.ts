@@ -188,6 +188,7 @@ export class AgentTry {
   private deny(tool: string, detail: string | undefined, reason?: string, given?: string): void {
     const { settings, options, tools, recorder } = this.run
     const { agentId, policy, phase = '' } = this.request
+    if (this.hooks.slot) this.hooks.slot.denied = true
     const own = TOOL_NAMES.find((name) => name === tool)
     if (own && policyGrantsSome(settings.policy, own) && !policyGrantsSome(policy, own)) {
       const why = line(`the lock's phases withhold it ${phase ? `in "${phase}"` : 'outside any phase'}`)

@@ -50,6 +50,7 @@ interface Question extends Finding {
   spec: CallSpec
   key: string
   hash: number
+  profile: Profile
   runsRead: number
 }
 
@@ -59,6 +60,8 @@ interface Profile {
   model?: string
   recheck?: Promise<Recheck>
   looks: Looks
+  /** Why inputs are not current, by their digest's hash. Like `looks`, it holds for one batch. */
+  misses: Map<number, Miss>
 }
 
 /** A file that changes with every commit has a version in every run, and an old one seldom comes back. */
@@ -85,8 +88,7 @@ export class InputSearch {
   private readonly models = new Map<string, string>()
   private readonly profiles = new Map<string, Profile>()
   private profilesSince = 0
-  /** Why inputs are not current, by their digest's hash. It holds for one batch. */
-  private readonly misses = new Map<number, Miss>()
+  private readonly learnt = new WeakSet<ResultsByCall>()
 
   constructor(
     private readonly run: RunContext,
@@ -124,11 +126,10 @@ export class InputSearch {
   async find(specs: CallSpec[]): Promise<Map<CallSpec, Finding>> {
     if (performance.now() - this.profilesSince > TOOLS_KEPT_MS) this.forgetTools()
     if (this.profiles.size === 0) this.profilesSince = performance.now()
-    for (const { looks } of this.profiles.values()) looks.clear()
-    this.misses.clear()
+    for (const { looks, misses } of this.profiles.values()) for (const known of [looks, misses]) known.clear()
     const questions = specs.map((spec): Question => {
       const key = inputsKey(spec)
-      return { spec, key, hash: shortHash(key), runsRead: 0 }
+      return { spec, key, hash: shortHash(key), profile: this.profileOf(spec), runsRead: 0 }
     })
     try {
       await this.ask(questions, this.own, 0)
@@ -155,9 +156,9 @@ export class InputSearch {
     for (const [at, earlier] of store.runs.entries()) {
       if (open.length === 0 || this.signal.aborted) return
       if (!earlier.index) await store.load(earlier)
-      const hopeful = open.filter(({ hash, reason }) =>
+      const hopeful = open.filter(({ hash, reason, profile }) =>
         store.offers(earlier, hash, (id, inputs) => {
-          const isKnownMiss = inputs === UNCHECKABLE || this.misses.has(inputs)
+          const isKnownMiss = inputs === UNCHECKABLE || profile.misses.has(inputs)
           return !this.takenHashes.has(id) && !(isKnownMiss && reason !== undefined)
         }),
       )
@@ -174,7 +175,7 @@ export class InputSearch {
       for (const saved of results.get(question.key) ?? []) {
         if (this.taken.has(saved.id) || this.signal.aborted) continue
         this.closest ??= saved.attempt
-        const verdict = await this.judge(question.spec, saved, rank === 0)
+        const verdict = await this.judge(question, saved, rank === 0)
         if ('reason' in verdict && verdict.reason !== 'asked') {
           if (question.reason === undefined) Object.assign(question, verdict, { was: saved.call })
           continue
@@ -187,8 +188,6 @@ export class InputSearch {
       }
     }
   }
-
-  private readonly learnt = new WeakSet<ResultsByCall>()
 
   /** Runs come the latest first. In each, the result that was paid for last says what a name stands for now. */
   private learnModels(results: ResultsByCall): void {
@@ -205,7 +204,7 @@ export class InputSearch {
     if (question.saved || question.reason === 'asked') return
     for (const [at, file] of (this.checkpoints.get(spec.key) ?? []).entries()) {
       const checkpoint = readCheckpoint(file)
-      const verdict = checkpoint && (await this.check(spec, checkpoint.inputs, true).catch(() => undefined))
+      const verdict = checkpoint && (await this.check(question, checkpoint.inputs, true).catch(() => undefined))
       if (!verdict) continue
       Object.assign(question, { was }, verdict)
       if ('reason' in verdict) continue
@@ -220,7 +219,7 @@ export class InputSearch {
     else question.reason = was.finished ? 'failed' : 'unfinished'
   }
 
-  private async judge(spec: CallSpec, saved: SavedResult, isOwn: boolean): Promise<Verdict> {
+  private async judge(question: Question, saved: SavedResult, isOwn: boolean): Promise<Verdict> {
     const { inputs, call, attempt } = saved
     const { recorder, settings } = this.run
     if (originOf(call).setAside) return { reason: 'asked' }
@@ -238,20 +237,25 @@ export class InputSearch {
     const keepsPatch = isOwn && call.isolation !== undefined && base === (await gitHead(settings.cwd))
     if (call.isolation && !keepsPatch && inputs.ownRunOnly !== undefined) return changed("its worktree's commit")
     const hash = shortHash(saved.digest)
+    const { misses } = question.profile
     const verdict =
-      this.misses.get(hash) ??
-      (await this.check(spec, inputs, !keepsPatch || inputs.ownRunOnly === undefined, keepsPatch).catch((error) =>
+      misses.get(hash) ??
+      (await this.check(question, inputs, !keepsPatch || inputs.ownRunOnly === undefined, keepsPatch).catch((error) =>
         unchecked(messageOf(error)),
       ))
-    if ('reason' in verdict) this.misses.set(hash, verdict)
+    if ('reason' in verdict) misses.set(hash, verdict)
     else if (keepsPatch) return { patch: call.finished.patch }
     return verdict
   }
 
-  private async check(spec: CallSpec, inputs: AgentInputs, withUses: boolean, hasPatch = false): Promise<Verdict> {
+  private async check(
+    { spec, profile }: Question,
+    inputs: AgentInputs,
+    withUses: boolean,
+    hasPatch = false,
+  ): Promise<Verdict> {
     const { run, signal } = this
     const { request } = spec
-    const profile = this.profileOf(spec)
     const { described } = profile
     if (!described) return unchecked('its back end does not say what it read')
     if (inputs.model !== profile.model) return changed('the back end or the model')
@@ -296,7 +300,7 @@ export class InputSearch {
     let profile = this.profiles.get(key)
     if (!profile) {
       const described = describeCall(this.run, spec)
-      profile = { described, model: described && modelDigest(described), looks: new Map() }
+      profile = { described, model: described && modelDigest(described), looks: new Map(), misses: new Map() }
       this.profiles.set(key, profile)
     }
     return profile

@@ -1,9 +1,9 @@
 // Every version must resume every run in fixtures/journals. Never change those files to make this pass.
 import { expect, it } from 'vitest'
 import { EVENT_TYPES } from '../../src/contract/event-schema.js'
-import { EVENT_FORMAT } from '../../src/contract/events.js'
 import { readHistory } from '../../src/journal/history.js'
 import { readScript } from '../../src/journal/read.js'
+import { JOURNAL_FORMAT } from '../../src/journal/references.js'
 import { verifyRun } from '../../src/run/verify.js'
 import { makeRepository } from '../support/repository.js'
 import { finishRun } from '../support/run.js'
@@ -11,7 +11,7 @@ import { FORMAT_1, keptRun } from './kept-run.js'
 import { failing } from './support.js'
 
 it('keeps a run of the current format, with every type of event that a journal holds', () => {
-  const types = keptRun(`format-${EVENT_FORMAT}`)
+  const types = keptRun(`format-${JOURNAL_FORMAT}`)
     .text()
     .matchAll(/^\{"type":"([\w-]+)"/gm)
   expect(new Set(['try-progress', ...[...types].map(([, type]) => type)])).toEqual(EVENT_TYPES)
@@ -40,4 +40,16 @@ it('verifies format 1', async () => {
     { attempt: 1, calls: 6, endingChecked: true, mismatch: undefined },
     { attempt: 2, calls: 5, endingChecked: false, mismatch: undefined },
   ])
+})
+
+it('resumes and verifies format 2', async () => {
+  const { runDir, stored } = keptRun('format-2')
+  const source = await readScript(runDir, (await readHistory(runDir)).latest.started.script.sha256)
+  const outcome = await finishRun(source, { ...stored, reuse: 'prefix', backend: failing() })
+  expect(outcome).toMatchObject({
+    status: 'completed',
+    prompts: [],
+    result: ['a.txt is red', 'b.txt is ten', 'Not allowed.'],
+  })
+  expect((await verifyRun(runDir)).map(({ mismatch }) => mismatch)).toEqual(Array(4).fill(undefined))
 })

@@ -266,13 +266,17 @@ describe('a resume', () => {
   })
 
   it.for([
-    ['goes on from the last finished turn', {}, [2, 3]],
-    ['starts over when an input has changed', { 'a.txt': 'new' }, [0, 1, 2, 3]],
-  ])('%s of an agent that was cut short', async ([, edits, turns]) => {
+    ['goes on from its last finished turn', {}, [2, 3]],
+    ['starts over if an input has changed', { 'a.txt': 'new' }, [0, 1, 2, 3]],
+  ])('takes up an agent that was cut short, which %s', async ([, edits, turns]) => {
     const { run, model, options, cwd } = await inputsWorld(FILES, WRITES)
     const source = together(call('long', [read('a.txt'), write('c.txt', 'c'), read('b.txt')]))
     const first = watchRun(source, { ...options, reuse: undefined })
-    model.script = (request) => (request.turn < 2 ? pureModel(request) : (first.stop(), { hang: true }))
+    model.script = (request) => {
+      if (request.turn < 2) return pureModel(request)
+      first.stop()
+      return { hang: true }
+    }
     await first.outcome
     writeFiles(cwd, edits)
     model.script = pureModel

@@ -17,7 +17,9 @@ test('the server is named cordon, and its tools check, list and explain', async 
   expect(tools.map(({ name }) => name).join(' ')).toBe(
     'run_workflow wait_workflow stop_workflow check_workflow list_workflows workflow_guide',
   )
-  expect(Object.keys(tools[0].inputSchema.properties).join(' ')).toBe('script name args resumeFromRunId background')
+  expect(Object.keys(tools[0].inputSchema.properties).join(' ')).toBe(
+    'script name args resumeFromRunId reuse background',
+  )
   expect(tools[0].description.length).toBeLessThanOrEqual(2048)
 
   expect(await call('check_workflow', { name: 'greet' })).toMatchObject({ ok: true, isError: false })

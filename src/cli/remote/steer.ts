@@ -51,7 +51,13 @@ export async function steerAgent(type: 'stop-agent' | 'restart-agent', run: stri
       'unknown-agent',
       `The run has no agent #${agentId}. \`cordon watch\` shows each with its number.`,
     )
-  const mend = status === 'failed' ? ' `cordon resume` runs it again once the run has ended.' : ''
+  const isKept = type === 'restart-agent' && (status === 'done' || status === 'reused')
+  const mend =
+    status === 'failed'
+      ? ' `cordon resume` runs it again once the run has ended.'
+      : isKept
+        ? ' `cordon rerun` takes it once the run has ended.'
+        : ''
   throw new CordonError('agent-not-running', `Agent #${agentId} is not running: it is ${status}.${mend}`)
 }
 

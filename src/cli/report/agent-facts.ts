@@ -30,7 +30,8 @@ export function agentFacts(agent: AgentStory): string[] {
     call.isolation && 'in a worktree',
     call.tools.length > 0 ? `tools ${call.tools.join(', ')}` : !call.limitedTools && 'no tools',
     call.limitedTools && `in part ${call.limitedTools.join(', ')}`,
-    finished?.reused && `saved result from attempt ${finished.reused.attempt}`,
+    finished?.reused &&
+      `saved result from ${finished.reused.runId ? `run ${finished.reused.runId}` : `attempt ${finished.reused.attempt}`}`,
     call.rerun && `not reused, as ${WHY_AGAIN[call.rerun.reason]}`,
   ]
   return facts.flatMap((fact) => (fact ? [printableLine(fact)] : []))

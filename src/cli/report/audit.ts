@@ -74,7 +74,7 @@ export class RunAudit {
   readonly read = new Set<string>()
   private hasToolEvents = false
   /** For each call of another run, the first agent here that reuses it. */
-  private readonly borrowed = new Map<string, { reused: Reused; activity: AgentAudit }>()
+  private readonly borrowed = new Map<string, { reused: Reused; activity: AgentAudit; denied?: boolean }>()
 
   /** The fold for an attempt. Give it the attempts in their order. */
   begin(started: RunStarted): Fold {
@@ -150,26 +150,27 @@ export class RunAudit {
   async addBorrowed(runsDir: string): Promise<void> {
     const read = async (runId: string): Promise<RunAudit> => foldRun(existingRunDir(runsDir, runId))
     const audits = new Map<string, RunAudit | undefined>()
-    for (const { reused, activity } of this.borrowed.values()) {
+    for (const { reused, activity, denied } of this.borrowed.values()) {
       const { runId = '', attempt, agentId } = reused
       if (!audits.has(runId)) audits.set(runId, await read(runId).catch(() => undefined))
       const origin = audits.get(runId)?.agentsOf(attempt)[agentId]
       if (!origin) activity.others.push({ tool: 'unknown tools', detail: `in run ${runId}, which cannot be read` })
+      if (!origin && denied) activity.denials.push({ tool: 'a tool', detail: `in run ${runId}, which cannot be read` })
       for (const key of KINDS) for (const entry of origin?.[key] ?? []) (activity[key] as unknown[]).push(entry)
     }
   }
 
-  private finish(agent: AgentAudit, { reused, patch }: AgentFinished): void {
-    const origin = reused && this.originOf(reused, agent)
+  private finish(agent: AgentAudit, { reused, patch, inputs }: AgentFinished): void {
+    const origin = reused && this.originOf(reused, agent, inputs?.denied)
     if (origin) Object.assign(agent, Object.fromEntries(KINDS.map((key) => [key, origin[key]])))
     else addNew(agent.wrote, patch?.files)
     agent.reused = origin?.reused ?? reused
   }
 
-  private originOf(reused: Reused, agent: AgentAudit): AgentAudit | undefined {
+  private originOf(reused: Reused, agent: AgentAudit, denied?: boolean): AgentAudit | undefined {
     if (reused.runId === undefined) return this.agentsOf(reused.attempt)[reused.agentId]
     const key = `${reused.runId} ${reused.attempt} ${reused.agentId}`
-    if (!this.borrowed.has(key)) this.borrowed.set(key, { reused, activity: agent })
+    if (!this.borrowed.has(key)) this.borrowed.set(key, { reused, activity: agent, denied })
     return this.borrowed.get(key)?.activity
   }
 }

@@ -52,9 +52,14 @@ export function eventShortener(allowance = FOR_THE_VIEW): (event: RunEvent) => R
         return { ...event, prompt: undefined }
       case 'try-ended':
         // An accepted answer comes again as the call's result.
-        return { ...event, text: event.status === 'ok' ? undefined : event.text && shorten(event.text) }
+        return {
+          ...event,
+          text: event.status === 'ok' ? undefined : event.text && shorten(event.text),
+          value: undefined,
+          inputs: undefined,
+        }
       case 'agent-finished':
-        return { ...event, value: shortenValue(event.value) }
+        return { ...event, value: shortenValue(event.value), inputs: undefined }
       case 'tool-used':
       case 'tool-denied':
         if (++toolCalls > TOOL_CALLS) return undefined

@@ -41,10 +41,10 @@ export interface ReadableState {
 const known = new WeakMap<object, Map<string, { stamp: string; digest: string }>>()
 
 /** `undefined` when there is too much, or when it cannot be read. */
-export async function readableState({ root, pathRules, state }: Agent): Promise<ReadableState | undefined> {
+export async function readableState({ root, pathRules, state, context }: Agent): Promise<ReadableState | undefined> {
   if (!known.has(state)) known.set(state, new Map())
   const hidden = [...stateFolders(), ...(pathRules.protectedFolders ?? [])].map((folder) => realPath(resolve(folder)))
-  const survey = new Survey(known.get(state) as Survey['files'], new Set(hidden))
+  const survey = new Survey(known.get(state) as Survey['files'], new Set(hidden), context.signal)
   const top = projectRoot(root)
   try {
     await survey.folder(top, '', (name) => name === '.git')
@@ -69,6 +69,7 @@ class Survey {
   constructor(
     readonly files: Map<string, { stamp: string; digest: string }>,
     private readonly hidden: ReadonlySet<string>,
+    private readonly signal: AbortSignal,
   ) {}
 
   async folder(path: string, shown: string, skips?: (name: string) => boolean, content = this.content): Promise<void> {
@@ -139,7 +140,7 @@ class Survey {
 
   private async breathe(): Promise<void> {
     if (performance.now() - this.breathed < BREATH_MS) return
-    await setImmediate()
+    await setImmediate(undefined, { signal: this.signal })
     this.breathed = performance.now()
   }
 }

@@ -11,6 +11,7 @@ export class TraceSlot {
   trace: Trace | undefined
   ownRunOnly: string | undefined
   unusable: string | undefined
+  denied: boolean | undefined
   /** Each prompt that the run has given the back end. */
   readonly prompts = new Set<string>()
   /** Takes the conversation after each finished turn, from a back end that can go on with one. */

@@ -46,6 +46,7 @@ export class Trace {
     this.namesTop = earlier.folder !== undefined
     this.opening = { reach: earlier.reach, briefing: earlier.briefing, gitStatus: earlier.gitStatus }
     slot.ownRunOnly ??= earlier.ownRunOnly
+    slot.denied ??= earlier.denied
   }
 
   /** Whether a later attempt could go on with its conversation. What a command left in its wall is gone by then. */
@@ -103,6 +104,7 @@ export class Trace {
       date: words.includes(this.date) && !request.prompt.includes(this.date) ? this.date : undefined,
       ownRunOnly: slot.ownRunOnly ?? (names(sight.scratch) ? "it named its run's scratch folder" : undefined),
       unusable: slot.unusable,
+      denied: slot.denied,
     }
     return { ...inputs, seal: sealOf(inputs, result) }
   }
