@@ -16,7 +16,7 @@ import { personalFolder, realPath } from '../policy/folders.js'
 import { hostGuard } from '../policy/hosts.js'
 import { type Hook, type Inherited, loadInherited } from '../policy/inherited.js'
 import { isMcpName } from '../policy/mcp-grants.js'
-import { type PathRules, pathGuard } from '../policy/path-guard.js'
+import { type PathGuard, type PathRules, pathGuard } from '../policy/path-guard.js'
 import { ruleMatcher } from '../policy/path-patterns.js'
 import { type Refusal, type Rule, refusalBy } from '../policy/rules.js'
 import { deniesSkill, grantsSkill } from '../policy/skill-grants.js'
@@ -156,10 +156,15 @@ function describeAgent(given: Omit<Agent, 'reach' | 'pathRules'>, deny: Rule[], 
     otherFolders: policy.run || policy.allow !== 'read' ? [given.state.scratch()] : [],
     readableFolders,
   }
+  let paths: PathGuard | undefined
   const reach: Reach = {
     request: given.request,
     deny,
-    paths: pathGuard(cwd, pathRules),
+    // Making a guard looks at the disk, and many agents never use a tool.
+    get paths() {
+      paths ??= pathGuard(cwd, pathRules)
+      return paths
+    },
     hosts: hostGuard(policy, deny),
     namesPath: (rule, path) => ruleMatcher(rule, original)(resolve(original, relative(root, path))),
   }

@@ -36,6 +36,15 @@ export async function findPricer(
   { prices = {}, baseUrl, ttl }: PriceSource,
 ): Promise<Pricer | undefined> {
   if (Object.hasOwn(prices, model)) return (usage) => costAt(prices[model] as Price, usage, ttl)
+  const key = JSON.stringify([model, baseUrl, ttl])
+  if (lastListed?.key !== key) lastListed = { key, pricer: listedPricer(model, { baseUrl, ttl }) }
+  return lastListed.pricer
+}
+
+/** A fan-out asks for the same model again and again, and each search of the list takes half a millisecond. */
+let lastListed: { key: string; pricer: Promise<Pricer | undefined> } | undefined
+
+async function listedPricer(model: string, { baseUrl, ttl }: PriceSource): Promise<Pricer | undefined> {
   const name = bareName(model)
   // At an address that the list does not know, an open model may be running for free.
   const isClosed = isClosedModel(model)
@@ -43,6 +52,9 @@ export async function findPricer(
   if (!isClosed && !baseUrl?.startsWith('https:')) return undefined
   const { calcPrice, findProvider } = await import('@pydantic/genai-prices')
   const providerId = baseUrl && findProvider({ providerApiUrl: baseUrl })?.id
+  const own = providerId ? calcPrice({}, model, { providerId }) : null
+  const found = own ?? (isClosed ? calcPrice({}, name) : null)
+  const provider = found ? { ...found.provider, models: [found.model] } : undefined
   const listed = ({ outputTokens, cacheReadTokens, cacheWriteTokens, inputTokens }: Usage): number | undefined => {
     const counts = {
       input_tokens: inputOf({ inputTokens, cacheReadTokens, cacheWriteTokens }),
@@ -51,10 +63,9 @@ export async function findPricer(
       cache_write_tokens: cacheWriteTokens ?? 0,
       ...(ttl === '1h' && { cache_write_1h_tokens: cacheWriteTokens ?? 0 }),
     }
-    const own = providerId ? calcPrice(counts, model, { providerId }) : null
-    return (own ?? (isClosed ? calcPrice(counts, name) : null))?.total_price
+    return calcPrice(counts, own ? model : name, { provider })?.total_price
   }
-  if (listed({}) !== undefined) return listed
+  if (provider) return listed
   const known = isClosed ? NOT_YET_LISTED[name] : undefined
   return (
     known && ((usage) => costAt(known.long && inputOf(usage) > known.long.above ? known.long.price : known, usage, ttl))

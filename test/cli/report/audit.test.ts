@@ -110,7 +110,9 @@ test('a back end that reports nothing is not taken to have done nothing', async 
 
 test('a run of the first release shows what it has', async () => {
   const audit = await readAudit(packagePath('fixtures/journals/format-1'))
-  expect(rowLines(agentRows(audit.agents[1])).join('\n')).toMatch(/DENIED +\| Bash npm test.*\nwrote.* a.js\nused +\| Edit a.js/)
+  expect(rowLines(agentRows(audit.agents[1])).join('\n')).toMatch(
+    /DENIED +\| Bash npm test.*\nwrote.* a.js\nused +\| Edit a.js/,
+  )
 })
 
 test('--fail-on-denied passes a run with no denial, and says what it cannot see', async () => {
