@@ -8,6 +8,6 @@ const backends = readdirSync(join(ROOT, 'src/entries/backends')).map((file) => `
 export const ENTRY_POINTS = {
   index: 'index',
   ...Object.fromEntries(
-    ['authoring', 'workspace', 'tools', ...backends.sort()].map((name) => [name, `entries/${name}`]),
+    ['authoring', 'workspace', 'tools', 'runs', ...backends.sort()].map((name) => [name, `entries/${name}`]),
   ),
 }

@@ -46,7 +46,8 @@ export async function driveRun(
 ): Promise<void> {
   for (const notice of setup.notices) warn(notice)
   for (const name of flags.failOnDenied ? backendsOf(setup.backend) : [])
-    if (UNSEEN[name]) warn(`--fail-on-denied cannot see ${UNSEEN[name]}.`)
+    if (UNSEEN[name] && !(name === 'host' && setup.backend.lendTools))
+      warn(`--fail-on-denied cannot see ${UNSEEN[name]}.`)
   if (flags.background && (flags.failOnDenied || flags.failOnNull))
     warn('--fail-on-denied and --fail-on-null have no effect beside --background. Give them to `cordon wait`.')
   if (/agentType|workflow\s*\(/.test(script.source)) for (const problem of setup.agentTypeProblems) warn(problem)

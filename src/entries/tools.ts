@@ -1,18 +1,15 @@
-import { type AgentWithTools, withTools as lend } from '../backends/shared/lending.js'
-import type { Backend, BackendTraits } from '../contract/backend.js'
+import { type AgentWithTools, withTools as lend, type TraitsWithTools } from '../backends/shared/lending.js'
+import type { Backend } from '../contract/backend.js'
 import { CordonError } from '../contract/errors.js'
 
-export type { AgentWithTools, LentTool, LentTools } from '../backends/shared/lending.js'
+export type { AgentWithTools, LentTool, LentTools, TraitsWithTools } from '../backends/shared/lending.js'
 
 /**
  * A back end whose agents use Cordon's tools, and so are held to the whole policy. `agent` does one try with your model,
  * and must give it no tool of its own. The try ends once `agent` and each call that it began have settled.
  * Throws a `CordonError`, `invalid-options`, when `agent` is no function.
  */
-export function withTools(
-  agent: AgentWithTools,
-  traits?: Omit<BackendTraits, 'borrowsTools' | 'ownWorktrees'>,
-): Backend {
+export function withTools(agent: AgentWithTools, traits?: TraitsWithTools): Backend {
   if (typeof agent === 'function') return lend(agent, traits)
   throw new CordonError('invalid-options', 'Give withTools a function: withTools((request, context, lent) => …).')
 }

@@ -63,6 +63,13 @@ export async function summariseRun({ runId, runDir }: StoredRun): Promise<RunSum
   }
 }
 
+/** One after another, since each may open a journal. */
+export async function summariseRuns(runs: StoredRun[]): Promise<RunSummary[]> {
+  const summaries: RunSummary[] = []
+  for (const run of runs) summaries.push(await summariseRun(run))
+  return summaries
+}
+
 /** `state` is that of the journal as it was at `stamp`, by default now. It never throws. */
 export function keepSummary(runDir: string, state: RunState, stamp?: string): void {
   try {

@@ -50,3 +50,19 @@ test("the embedder's own traits hold, and a missing function is named", async ()
   expect(outcome).toMatchObject({ status: 'refused', error: { message: 'Log in first.' } })
   expect(() => withTools({})).toThrow('Give withTools a function')
 })
+
+test("under reuse: 'inputs', a result lasts while its file and its service are the same, and no own tool was used", async () => {
+  const [cwd, runsDir] = [tempDir(), tempDir()]
+  const reused = async (text, service, hasOwnTool = false) => {
+    writeFiles(cwd, { 'a.txt': text })
+    const agent = async (_request, { report }, { call }) => {
+      if (hasOwnTool) report({ type: 'tool-start', id: 'own', tool: 'Search' })
+      return call('Read', { file_path: 'a.txt' })
+    }
+    const outcome = await run(withTools(agent, { service }), cwd, {}, { runsDir, reuse: 'inputs' })
+    expect(outcome).toMatchObject({ result: expect.stringContaining(text), warnings: [] })
+    return outcome.agents.reused
+  }
+  expect([await reused('alpha', 1), await reused('alpha', 1), await reused('bravo', 1)]).toEqual([0, 1, 0])
+  expect([await reused('bravo', 2, true), await reused('bravo', 2)]).toEqual([0, 0])
+})

@@ -1,7 +1,8 @@
 // Cordon's tools for a back end that is somebody else's code. It wraps that code, so that the trait, the check before a
 // run and the end of a try cannot be forgotten, and no tool runs off the record.
 import type { AgentReply, AgentRequest, Backend, BackendContext, BackendTraits } from '../../contract/backend.js'
-import type { JsonSchema } from '../../contract/json.js'
+import type { Json, JsonSchema } from '../../contract/json.js'
+import type { ToolState } from '../../tools/state.js'
 import { borrowTools, checkTools } from '../../tools/toolbox.js'
 import { agentBriefing } from './briefing.js'
 
@@ -30,7 +31,23 @@ export type AgentWithTools = (
   lent: LentTools,
 ) => Promise<AgentReply> | AgentReply
 
-export function withTools(agent: AgentWithTools, traits: BackendTraits = {}): Backend {
+/** What a back end with Cordon's tools says of itself. */
+export interface TraitsWithTools extends Omit<BackendTraits, 'borrowsTools' | 'ownWorktrees' | 'describe'> {
+  /** All that decides an answer beside `name` and the request, such as your default model and system prompt. `reuse: 'inputs'` reuses no result of another. */
+  service?: Json
+}
+
+/** What an agent saw through another tool is not on record, so nothing can show that its result is still current. */
+function watchingForOwnTools({ agentId }: AgentRequest, context: BackendContext): BackendContext {
+  const slot = (context.toolState as ToolState | undefined)?.traces.get(agentId)
+  const report: BackendContext['report'] = (activity) => {
+    if (slot && activity.type === 'tool-start') slot.unusable ??= "it used a tool of the back end's own"
+    context.report(activity)
+  }
+  return { ...context, report }
+}
+
+export function withTools(agent: AgentWithTools, { service, ...traits }: TraitsWithTools = {}): Backend {
   const backend: Backend = async (request, context) => {
     const toolbox = await borrowTools(request, context)
     context.signal.throwIfAborted()
@@ -46,7 +63,11 @@ export function withTools(agent: AgentWithTools, traits: BackendTraits = {}): Ba
     // The schemas are shared between agents, and providers' clients edit what they are given.
     const tools = structuredClone(toolbox.offered)
     try {
-      return await agent(request, context, { tools, instructions: agentBriefing(request, toolbox), call })
+      return await agent(request, watchingForOwnTools(request, context), {
+        tools,
+        instructions: agentBriefing(request, toolbox),
+        call,
+      })
     } finally {
       isOver = true
       await Promise.all(uses)
@@ -55,6 +76,7 @@ export function withTools(agent: AgentWithTools, traits: BackendTraits = {}): Ba
   backend.traits = {
     ...traits,
     borrowsTools: true,
+    describe: ({ model, effort }) => ({ service: ['lent', traits.name, service], model, effort, tools: () => ({}) }),
     async preflight(run) {
       await traits.preflight?.(run)
       await checkTools(run)

@@ -1,10 +1,10 @@
 import { readFile } from 'node:fs/promises'
 import { CordonError, messageOf } from '../../contract/errors.js'
 import { printable, printableLine } from '../../contract/text.js'
+import type { PatchChoice, StoredPatch } from '../../run/patches/stored.js'
 import { print, printJson } from '../output.js'
 import { agentName } from '../render/figures.js'
 import { openPatches } from './open.js'
-import type { PatchChoice, StoredPatch } from './stored.js'
 
 export interface DiffFlags extends PatchChoice {
   stat?: boolean

@@ -1,6 +1,6 @@
+import { type PatchChoice, type StoredPatches, storedPatches } from '../../run/patches/stored.js'
 import { tell } from '../output.js'
 import { targetRun } from '../remote/target.js'
-import { type PatchChoice, type StoredPatches, storedPatches } from './stored.js'
 
 /** Finds a run's patches, and tells the operator what is missing from them. */
 export async function openPatches(

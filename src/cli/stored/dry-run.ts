@@ -1,3 +1,4 @@
+import { HostLink } from '../../backends/host/index.js'
 import { CordonError } from '../../contract/errors.js'
 import type { ScriptSource } from '../../contract/script.js'
 import type { RunOptions } from '../../run/options.js'
@@ -27,13 +28,16 @@ export async function showDryRun(
   const { cwd, resume } = setup.options
   // Only `inputs` must know the back end's models, so a resume under another rule needs no key.
   const needsBackend = resume === undefined || reuseRule(setup.options, setup.earlier) === 'inputs'
-  const loaded = await loadRunOptions(setup, filename).catch((error) => {
+  // A dry run starts no try, so the host back end needs nobody at the other end.
+  const host = new HostLink(() => {}, warn)
+  const loaded = await loadRunOptions(setup, filename, host).catch((error) => {
     if (needsBackend || !(error instanceof CordonError)) throw error
   })
   const preview = await withStopSignal(async (signal) => {
     await ensureRuntime(cwd, signal)
     const findWorkflow = childFinder(setup, filename)
-    const options = { ...setup.options, ...loaded, ...askingAsTheRunWould(flags), filename, findWorkflow, signal }
+    const asking = askingAsTheRunWould({ ...flags, events: host.isInUse })
+    const options = { ...setup.options, ...loaded, ...asking, filename, findWorkflow, signal }
     return resume === undefined
       ? previewRun(source, options as RunOptions)
       : previewResume(source, { ...options, resume, rehearsal })

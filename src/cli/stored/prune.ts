@@ -6,13 +6,14 @@ import { busy, liveOwner } from '../../journal/lock.js'
 import { removeRun, sweepRemoved } from '../../journal/remove.js'
 import { listRuns, type StoredRun } from '../../journal/runs.js'
 import { stateDirs } from '../../policy/folders.js'
+import { hasUnapplied } from '../../run/patches/applied.js'
+import { halfApplied } from '../../run/patches/ledger-file.js'
+import { summariseRuns } from '../../run/run-summary.js'
 import { confirm } from '../ask.js'
 import { hasTerminal, print, printJson, tell } from '../output.js'
-import { hasUnapplied } from '../patches/applied.js'
-import { halfApplied } from '../patches/ledger-file.js'
 import { findAddress, releaseAddress } from '../remote/address.js'
 import { targetRun } from '../remote/target.js'
-import { renderRuns, summarise } from './runs.js'
+import { renderRuns } from './runs.js'
 
 export interface PruneFlags {
   /** In milliseconds. */
@@ -28,7 +29,7 @@ const DEFAULT_AGE_MS = 30 * 24 * 3_600_000
 export async function pruneRuns(names: string[], flags: PruneFlags): Promise<void> {
   const runsDir = stateDirs().runs
   const runs = names.length > 0 ? await named(names, flags) : await withoutOnlyCopies(old(runsDir, flags))
-  const summaries = await summarise(runs)
+  const summaries = await summariseRuns(runs)
   if (!flags.json && runs.length > 0) print(renderRuns(summaries))
   if (!flags.dryRun) {
     if (runs.length > 0 && !flags.yes) await seekConsent(runs.length)

@@ -1,7 +1,7 @@
 import { printableLine } from '../../contract/text.js'
-import { listRuns, type StoredRun } from '../../journal/runs.js'
+import { listRuns } from '../../journal/runs.js'
 import { stateDirs } from '../../policy/folders.js'
-import { type RunSummary, summariseRun } from '../../run/run-summary.js'
+import { type RunSummary, summariseRuns } from '../../run/run-summary.js'
 import { print, printJson, tell } from '../output.js'
 import { formatUsage } from '../render/figures.js'
 import { renderTable } from '../render/table.js'
@@ -12,17 +12,10 @@ export interface RunsFlags {
 }
 
 export async function showRuns({ newest, json }: RunsFlags): Promise<void> {
-  const runs = await summarise(listRuns(stateDirs().runs).slice(0, newest))
+  const runs = await summariseRuns(listRuns(stateDirs().runs).slice(0, newest))
   if (json) printJson(runs)
   else if (runs.length === 0) tell('No run is stored yet.')
   else print(renderRuns(runs))
-}
-
-/** One after another, since each may open a journal. */
-export async function summarise(runs: StoredRun[]): Promise<RunSummary[]> {
-  const summaries: RunSummary[] = []
-  for (const run of runs) summaries.push(await summariseRun(run))
-  return summaries
 }
 
 export function renderRuns(runs: RunSummary[]): string {

@@ -1,10 +1,9 @@
 import { CordonError } from '../../contract/errors.js'
-import type { RunEvent, RunStarted } from '../../contract/events.js'
+import type { RunEvent } from '../../contract/events.js'
 import { replaceLinkedFile } from '../../contract/replace-file.js'
 import { count, printableLine } from '../../contract/text.js'
-import { readHistory } from '../../journal/history.js'
 import { liveOwner } from '../../journal/lock.js'
-import type { StoredStatus } from '../../run/run-summary.js'
+import { attemptRecord, chooseAttempt, type Standing, standingOf } from '../../run/stored-attempt.js'
 import { print, printJson, tell } from '../output.js'
 import { targetRun } from '../remote/target.js'
 import { type AgentAudit, type RunAudit, readAudit } from '../report/audit.js'
@@ -21,32 +20,23 @@ export interface ShowFlags {
 }
 
 /** One attempt of a stored run. */
-export interface ShownAttempt {
+export interface ShownAttempt extends Standing {
   story: RunStory
-  started: RunStarted & { at: number }
-  status: StoredStatus
-  /** How many the run has. */
-  attempts: number
   /** Of every attempt. */
   audit: RunAudit
 }
 
 export async function showRun(name: string, flags: ShowFlags): Promise<void> {
   const { runId, runDir } = await targetRun(name)
-  // The owner comes first: one that leaves while the journal is read has written its ending.
-  const live = liveOwner(runDir) !== undefined
-  if (flags.html !== undefined) return writePage(runDir, live, flags.html)
+  if (flags.html !== undefined) return writePage(runDir, liveOwner(runDir) !== undefined, flags.html)
 
-  const { latest, lastTime } = await readHistory(runDir)
-  const attempts = latest.started.attempt
-  const attempt = flags.attempt ?? (live ? attempts : lastTime.started.attempt)
+  const chosen = await chooseAttempt(runDir, flags.attempt)
+  const { attempt, attempts } = chosen
   if (flags.attempt === undefined && attempt !== attempts) {
     tell(`Attempt ${attempt} stands, since no later one brought a result. For the latest, add --attempt ${attempts}.`)
   }
   const { story, agentEvents, audit } = await readStory(runDir, attempt, flags.agent)
-  const { started, ended } = story.state
-  if (!started) throw new CordonError('usage', `The run has ${count(attempts, 'attempt')}, counted from 1.`)
-  const status = ended?.status ?? (live && started.attempt === attempts ? 'running' : 'interrupted')
+  const { started, status } = standingOf(story.state, chosen)
   if (status === 'interrupted') story.end()
 
   if (flags.agent !== undefined) {
@@ -82,13 +72,9 @@ async function readStory(
   return { story, agentEvents, audit }
 }
 
-function attemptAsJson(runId: string, { story, started, status, attempts, audit }: ShownAttempt): object {
-  const { attempt, at: startedAt, cwd, head, args, policy, limits, reuse } = started
-  const outcome = story.state.outcome(runId)
+function attemptAsJson(runId: string, { story, audit, ...standing }: ShownAttempt): object {
   return {
-    ...{ ...outcome, status, error: status === 'running' ? undefined : outcome.error },
-    ...{ attempt, attempts, startedAt, cwd, head, args, policy, limits, reuse, calls: story.state.agents },
-    lock: started.lock,
+    ...attemptRecord(runId, story.state, standing),
     audit: {
       reach: audit.isBlind ? undefined : audit.reach(),
       narrowest: narrowestPolicy(audit),

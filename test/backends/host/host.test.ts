@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { PassThrough } from 'node:stream'
 import { expect, test } from 'vitest'
 import { readLines } from '../../../src/cli/input-lines.js'
-import { cliWorld } from '../../support/cli.js'
+import { cliWorld, writeFiles } from '../../support/cli.js'
 import { startHost } from './support.js'
 
 const RUN = ['run', 'flow.js', '--backend', 'host']
@@ -160,6 +160,24 @@ test('with --lend-tools a host gets the tools, the wall, the denials and the ins
     'alpha',
     false,
   ])
+})
+
+test('with --lend-tools, --reuse inputs asks a host only for what has changed, as a dry run foretells', async () => {
+  const world = cliWorld({ 'flow.js': fanOut('a.txt', 'b.txt'), 'a.txt': 'alpha', 'b.txt': 'bravo' })
+  const args = [...RUN, '--lend-tools', '--reuse', 'inputs', '--model', 'mine']
+  const answer = async (...files) => {
+    const host = startHost(world, args)
+    for (const file_path of files) {
+      const job = await host.job(file_path)
+      host.reply(job, { text: (await host.ask(job, 'tool-call', { tool: 'Read', input: { file_path } })).text })
+    }
+    host.child.stdin.end()
+    return (await host.end()).outcome
+  }
+  await answer('a.txt', 'b.txt')
+  writeFiles(world.project, { 'b.txt': 'changed' })
+  expect(JSON.parse((await world.run([...args, '--dry-run', '--json'])).stdout).rerun).toHaveLength(1)
+  expect(await answer('b.txt')).toMatchObject({ status: 'completed', agents: { reused: 1, live: 1 } })
 })
 
 test.each([1, 3, 7])('input that comes %i bytes at a time is cut into lines of a bounded length', async (size) => {

@@ -3,11 +3,15 @@
 import { dirname } from 'node:path'
 import { listRuns, type StoredRun } from '../../journal/runs.js'
 import { settleAll } from '../../worktree/apply.js'
-import { tell } from '../output.js'
 import { halfApplied, lockLedger, openLedger } from './ledger-file.js'
 
 /** Undoes what killed applies of the runs beside `runDir` left in `root`. Throws `run-busy` if one is still at work. */
-export function undoOtherApplies(runDir: string, root: string, dryRun: boolean | undefined): void {
+export function undoOtherApplies(
+  runDir: string,
+  root: string,
+  dryRun: boolean | undefined,
+  tell: (note: string) => void,
+): void {
   const isHalfApplied = (run: StoredRun): boolean => run.runDir !== runDir && halfApplied(run.runDir).includes(root)
   for (const other of listRuns(dirname(runDir)).filter(isHalfApplied)) {
     const unlock = dryRun ? undefined : lockLedger(other.runDir)
