@@ -3,36 +3,37 @@ import contextlib, json, os, queue, subprocess, sys, threading
 
 BESIDE = os.path.join(os.path.dirname(os.path.abspath(__file__)), "..", "dist", "cordon.js")
 CORDON = ["node", BESIDE] if os.path.exists(BESIDE) else ["cordon"]
+KINDS = {401: "auth", 429: "rate-limit", 500: "server-error", 503: "overloaded", "URLError": "unreachable"}
 
 def run(args, agent, on_line=lambda line, send: None, **popen):
-    """Calls agent(job, ask) in a thread for each try, and gives the run-ended event. ask() waits for Cordon's answer."""
-    command = [*CORDON, *args, "--backend", "host", "--events"]
-    cordon = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **popen)
-    lock, answers, ended = threading.Lock(), {}, {"status": "failed", "error": {"message": "Cordon died."}}
+    """Gives the run-ended event. agent(job, ask) does each try in a thread, and should end once job has "cancelled"."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    cordon = subprocess.Popen([*CORDON, *args, "--backend", "host", "--events"], **pipes, **popen)
+    lock, jobs, line = threading.Lock(), {}, {"status": "failed"}
     def send(message):
         with lock, contextlib.suppress(OSError):  # Cordon exits when the run ends.
             cordon.stdin.write(json.dumps(message).encode() + b"\n")
             cordon.stdin.flush()
-    def work(job, inbox):
+    def work(job):
         def ask(kind, **fields):
             send({"type": kind, "tryId": job["tryId"], "id": 0, **fields})
-            return inbox.get()
+            return job["answers"].get()
         try:
-            send({"type": "agent-reply", "tryId": job["tryId"], **agent(job, ask)})
+            reply = agent(job, ask)
         except Exception as error:
-            kind = {401: "auth", 429: "rate-limit", 500: "server-error", 503: "overloaded"}.get(getattr(error, "code", 0))
-            send({"type": "agent-reply", "tryId": job["tryId"], "error": {"kind": kind, "message": repr(error)}})
-        del answers[job["tryId"]]
+            reply = {"error": {"kind": KINDS.get(getattr(error, "code", type(error).__name__)), "message": repr(error)}}
+        if "cancelled" not in jobs.pop(job["tryId"]):
+            send({"type": "agent-reply", "tryId": job["tryId"], **reply})
     for line in map(json.loads, cordon.stdout):
         on_line(line, send)
-        if line["type"] == "agent-request":
-            inbox = answers[line["tryId"]] = queue.SimpleQueue()
-            threading.Thread(target=work, args=(line, inbox), daemon=True).start()
-        elif line["type"] in ("authorization", "tool-result"):
-            answers[line["tryId"]].put(line)
-        elif line["type"] == "run-ended":
-            ended = line
-    return {**ended, "exit": cordon.wait()}
+        if line.get("type") == "agent-request":
+            job = jobs[line["tryId"]] = {**line, "answers": queue.SimpleQueue()}
+            threading.Thread(target=work, args=(job,), daemon=True).start()
+        elif line.get("type") in ("authorization", "tool-result"):
+            jobs[line["tryId"]]["answers"].put(line)
+        elif line.get("type") == "agent-cancel":
+            jobs.get(line["tryId"], {})["cancelled"] = True
+    return {**(line if line.get("type") in ("run-ended", None) else {"status": "failed"}), "exit": cordon.wait()}
 
 def chat(job, ask):
     """One try, on the Chat Completions server at OPENAI_BASE_URL, with the tools that Cordon lends."""
@@ -50,7 +51,6 @@ def chat(job, ask):
         for call in said["tool_calls"]:
             result = ask("tool-call", tool=call["function"]["name"], input=json.loads(call["function"]["arguments"]))
             messages.append({"role": "tool", "tool_call_id": call["id"], "content": result["text"]})
-    raise RuntimeError("The try was cancelled.")
 
 if __name__ == "__main__":
     end = run([*sys.argv[1:], "--lend-tools"], chat) if os.getenv("OPENAI_BASE_URL") else sys.exit("Set OPENAI_BASE_URL.")
