@@ -1,14 +1,5 @@
 import { type Options, Parser } from 'acorn'
-
-/** Thrown for a script that would cost the host too much to analyse. */
-export class TooComplex extends Error {
-  constructor(
-    message: string,
-    readonly pos: number,
-  ) {
-    super(message)
-  }
-}
+import { TooComplex } from './tree.js'
 
 /**
  * Resolving names takes more than linear time on a few shapes of code, so the parser prices each name as it goes.

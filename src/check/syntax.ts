@@ -1,8 +1,7 @@
 import { isTypeScript } from './esbuild.js'
 import type { Findings } from './findings.js'
-import { BodyParser, TooComplex } from './parser.js'
 import { explainSlip } from './slips.js'
-import { Tree } from './tree.js'
+import { TooComplex, Tree } from './tree.js'
 
 /** Parses a script, or reports why it cannot be parsed. */
 export async function parseScript(findings: Findings): Promise<Tree | undefined> {
@@ -24,8 +23,10 @@ export async function parseScript(findings: Findings): Promise<Tree | undefined>
       mend: 'Write // for a comment. For arithmetic, put spaces between the operators.',
     })
   }
+  // A host that imports the library may never check a script.
+  const [{ BodyParser }, { analyze }] = await Promise.all([import('./parser.js'), import('eslint-scope')])
   try {
-    return new Tree(new BodyParser(text, refuseHtmlComment).parse(), text)
+    return new Tree(new BodyParser(text, refuseHtmlComment).parse(), text, analyze)
   } catch (error) {
     const { message, pos = 0 } = error as Error & { pos?: number }
     if (error instanceof TooComplex) refuseComplex(findings, pos, message)

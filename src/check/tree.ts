@@ -7,8 +7,19 @@ import type {
   Program,
   Property,
 } from 'acorn'
-import { analyze, type Variable } from 'eslint-scope'
-import { TooComplex } from './parser.js'
+import type { Variable } from 'eslint-scope'
+
+type Analyze = typeof import('eslint-scope').analyze
+
+/** Thrown for a script that would cost the host too much to analyse. */
+export class TooComplex extends Error {
+  constructor(
+    message: string,
+    readonly pos: number,
+  ) {
+    super(message)
+  }
+}
 
 /** acorn builds chains such as `a.b.c` without recursion, but whatever walks them recurses. */
 const DEEPEST = 1500
@@ -34,9 +45,10 @@ export class Tree {
   constructor(
     readonly program: Program,
     readonly text: string,
+    analyze: Analyze,
   ) {
     this.#walk()
-    this.#resolveNames()
+    this.#resolveNames(analyze)
   }
 
   parent(node: AnyNode): AnyNode | undefined {
@@ -94,7 +106,7 @@ export class Tree {
     }
   }
 
-  #resolveNames(): void {
+  #resolveNames(analyze: Analyze): void {
     // As in a function body, and unlike in a script, a module's top-level declarations are not globals.
     const { scopes } = analyze(this.program as never, { ecmaVersion: 2026, sourceType: 'module', ignoreEval: true })
     for (const scope of scopes) {
