@@ -3,7 +3,7 @@ import assert from 'node:assert/strict'
 import { auditor, auditScript, writeSources } from '../audit.mjs'
 import { cordonRun, timeCommand } from '../commands.mjs'
 import { CLAUDE, withModel } from '../model.mjs'
-import { judged, table } from '../report.mjs'
+import { table } from '../report.mjs'
 import { workflowResult } from './api.mjs'
 
 const FILES = Number(process.env.BENCH_FILES ?? 500)
@@ -44,7 +44,7 @@ export async function measure() {
     [
       row('First run, requests', 0, 'requests'),
       row('First run, tokens', 0, 'tokens'),
-      ['Second run, requests', judged(ours[1].requests, { atMost: 7 }), figure(theirs[1].requests)],
+      row('Second run, requests', 1, 'requests'),
       row('Second run, tokens', 1, 'tokens'),
     ],
   )

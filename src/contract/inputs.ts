@@ -44,7 +44,10 @@ export type UnsealedInputs = Omit<AgentInputs, 'seal'>
 
 export function digestOf(...parts: (string | Buffer)[]): string {
   const hash = createHash('sha256')
-  for (const part of parts) hash.update(`${part.length}:`).update(part)
+  for (const part of parts) {
+    if (typeof part === 'string') hash.update(`${part.length}:${part}`)
+    else hash.update(`${part.length}:`).update(part)
+  }
   return hash.digest('base64url').slice(0, 22)
 }
 

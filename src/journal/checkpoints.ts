@@ -57,11 +57,11 @@ export class CheckpointWriter {
   private readonly file: string
   /** The messages that are written, by identity. Compaction replaces some in place. */
   private known: Json[] = []
-  private unwritten: object[] = []
+  private unwritten: (() => object)[] = []
   private timer: NodeJS.Timeout | undefined
   private exists = false
 
-  /** A turn waits `delayMs` to be written, and so costs nothing when the answer comes sooner. */
+  /** A first turn waits `delayMs` to be written, and so costs nothing when the answer comes sooner. */
   constructor(
     runDir: string,
     name: string,
@@ -75,13 +75,13 @@ export class CheckpointWriter {
     const from = this.known.every((message, at) => message === conversation[at]) ? this.known.length : 0
     const messages = conversation.slice(from)
     this.known = [...conversation]
-    this.unwritten.push({ from, messages, inputs: seal(messages) })
-    if (this.delayMs === 0) this.write()
-    else this.timer ??= setTimeout(() => this.write(), this.delayMs).unref()
+    this.unwritten.push(() => ({ from, messages, inputs: seal(messages) }))
+    if (this.delayMs === 0 || this.exists || this.timer) this.write()
+    else this.timer = setTimeout(() => this.write(), this.delayMs).unref()
   }
 
   write(): void {
-    const lines = this.take().map((line) => `${JSON.stringify(line)}\n`)
+    const lines = this.take().map((line) => `${JSON.stringify(line())}\n`)
     if (lines.length === 0) return
     quietly(() => {
       if (!this.exists) mkdirSync(dirname(this.file), { recursive: true, mode: PRIVATE_FOLDER })
@@ -97,7 +97,7 @@ export class CheckpointWriter {
     this.known = []
   }
 
-  private take(): object[] {
+  private take(): (() => object)[] {
     clearTimeout(this.timer)
     this.timer = undefined
     return this.unwritten.splice(0)

@@ -143,7 +143,7 @@ export class AgentTry {
         const use = this.uses.get(activity.id)
         const effects = activity.effects && toolEffectsSchema.safeParse(activity.effects).data
         this.uses.delete(activity.id)
-        if (!effects) this.unseen("it used one of the vendor's own tools")
+        if (use !== undefined && !effects) this.unseen("it used one of the vendor's own tools")
         if (use !== undefined && effects) recorder.emit({ type: 'tool-ended', agentId, use, ...effects })
         break
       }

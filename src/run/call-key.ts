@@ -46,6 +46,8 @@ export function callKey(prefix: string, prompt: string, cwd?: string): string {
   return createHash('sha256').update(options).update(prompt, 'utf16le').digest('base64url')
 }
 
+let last: { prefix: string; bare: string } | undefined
+
 /** A call's key with no tools and no policy. `--reuse inputs` compares those by what they leave to the call. */
 export function inputsKey({
   prefix,
@@ -56,6 +58,7 @@ export function inputsKey({
   request: { prompt: string }
   cwd?: string
 }): string {
-  const parts = (JSON.parse(prefix) as unknown[]).with(4, null).with(6, null)
-  return callKey(JSON.stringify(parts), request.prompt, cwd).slice(0, 22)
+  if (last?.prefix !== prefix)
+    last = { prefix, bare: JSON.stringify((JSON.parse(prefix) as unknown[]).with(4, null).with(6, null)) }
+  return callKey(last.bare, request.prompt, cwd).slice(0, 22)
 }

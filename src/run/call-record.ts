@@ -8,8 +8,8 @@ import { inputsKey } from './call-key.js'
 import type { CallSpec } from './call-spec.js'
 import type { RunContext } from './context.js'
 
-/** Without the rule, a kill may lose the turns of this long. */
-const CHECKPOINT_DELAY_MS = 100
+/** Without the rule, a kill may lose an agent's first turn for this long. */
+const CHECKPOINT_DELAY_MS = 1000
 
 export class CallRecord {
   private readonly checkpoints: CheckpointWriter
@@ -45,7 +45,7 @@ export class CallRecord {
   }
 
   sealed(value: Json, answeredBy: string | undefined): AgentInputs | undefined {
-    return this.slot.trace?.sealed(this.request, value, answeredBy)
+    return this.slot.trace?.soFar(this.request)(value, answeredBy)
   }
 
   /** Its conversation starts again from nothing. */
@@ -62,7 +62,7 @@ export class CallRecord {
 
   private saveTurn(messages: Json[]): void {
     const { trace } = this.slot
-    if (trace?.canGoOn) this.checkpoints.add(messages, (added) => trace.sealed(this.request, added))
+    if (trace?.canGoOn) this.checkpoints.add(messages, trace.soFar(this.request))
     else this.checkpoints.remove()
   }
 }

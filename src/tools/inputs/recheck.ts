@@ -4,7 +4,6 @@ import { resolve } from 'node:path'
 import type { AgentRequest, BackendContext } from '../../contract/backend.js'
 import type { AgentInputs, SeenUse } from '../../contract/inputs.js'
 import { clip } from '../../contract/text.js'
-import { today } from '../knowledge/knowledge.js'
 import type { ToolState } from '../state.js'
 import type { BorrowOptions, Job } from '../tool.js'
 import { borrowTools, detailOf, type Toolbox } from '../toolbox.js'
@@ -41,7 +40,7 @@ export class Recheck {
     if (reach !== this.opening.reach) return 'its tools, or the policy that bounds them'
     if (briefing !== this.opening.briefing) return 'its instructions or skills'
     if (gitStatus !== undefined && gitStatus !== this.opening.gitStatus) return "git's status"
-    return date !== undefined && date !== today() ? 'the date, which its answer names' : undefined
+    return date !== undefined && date !== this.toolbox.knowledge.date ? 'the date, which its answer names' : undefined
   }
 
   /** The first difference in what its tools gave. `lastLeft` is how the run's agents last left each file that they wrote. */

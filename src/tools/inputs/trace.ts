@@ -7,7 +7,6 @@ import type { Json } from '../../contract/json.js'
 import { TOOL_NAMES } from '../../contract/policy.js'
 import { readBytes } from '../disk.js'
 import { shownPath } from '../files.js'
-import { today } from '../knowledge/knowledge.js'
 import type { Job, ToolResult } from '../tool.js'
 import type { Toolbox } from '../toolbox.js'
 import { namesFolder, type Opening, Sight, WRITERS } from './sight.js'
@@ -32,7 +31,6 @@ export class Trace {
   private sight: Sight | undefined
   private uses: (SeenUse & { file?: string })[] = []
   private readonly left = new Map<string, string>()
-  private readonly date = today()
   private characters = 0
   /** Whether something that it read names the project's folder. */
   private namesTop = false
@@ -60,7 +58,7 @@ export class Trace {
     const opening = sight.opening()
     this.sight = sight
     this.opening ??= opening
-    if (JSON.stringify(opening) !== JSON.stringify(this.opening))
+    if (opening !== this.opening && JSON.stringify(opening) !== JSON.stringify(this.opening))
       this.slot.unusable ??= 'its tools or instructions changed while it ran'
     if (!this.slot.isAsDescribed(toolbox.agent.request))
       this.slot.unusable ??= 'the back end changed its prompt or its model'
@@ -88,25 +86,30 @@ export class Trace {
     return result
   }
 
-  /** All so far, sealed with what came of it. */
-  sealed(request: AgentRequest, result: Json, answeredBy?: string): AgentInputs | undefined {
-    const { slot, sight, opening } = this
-    if (!sight || !opening) return undefined
-    const words = JSON.stringify([request.prompt, request.definition?.instructions, request.schema, result])
-    const names = (folder: string | undefined): boolean =>
-      folder !== undefined && namesFolder(words, JSON.stringify(folder).slice(1, -1))
-    const inputs: UnsealedInputs = {
-      ...{ call: slot.call(), model: slot.model, answeredBy, ...opening },
-      // What it left in a file stands for what it read there.
-      uses: this.uses.filter(({ file }) => !this.left.has(file as string)).map(({ file: _file, ...use }) => use),
-      left: this.left.size > 0 ? [...this.left].map(([path, saw]) => ({ path, saw })) : undefined,
-      folder: this.namesTop || names(sight.top) ? sight.top : undefined,
-      date: words.includes(this.date) && !request.prompt.includes(this.date) ? this.date : undefined,
-      ownRunOnly: slot.ownRunOnly ?? (names(sight.scratch) ? "it named its run's scratch folder" : undefined),
-      unusable: slot.unusable,
-      denied: slot.denied,
+  /** Takes all that the agent has seen so far, and gives what seals that with its outcome. Sealing is the dear part. */
+  soFar(request: AgentRequest): (result: Json, answeredBy?: string) => AgentInputs | undefined {
+    const { slot, sight, opening, namesTop } = this
+    const { ownRunOnly, unusable, denied } = slot
+    const [uses, left] = [[...this.uses], new Map(this.left)]
+    return (result, answeredBy) => {
+      if (!sight || !opening) return undefined
+      const { date } = sight.toolbox.knowledge
+      const words = JSON.stringify([request.prompt, request.definition?.instructions, request.schema, result])
+      const names = (folder: string | undefined): boolean =>
+        folder !== undefined && namesFolder(words, JSON.stringify(folder).slice(1, -1))
+      const inputs: UnsealedInputs = {
+        ...{ call: slot.call(), model: slot.model, answeredBy, ...opening, unusable, denied },
+        // What it left in a file stands for what it read there.
+        uses: uses
+          .filter(({ file }) => !left.has(file as string))
+          .map(({ tool, input, saw }) => ({ tool, input, saw })),
+        left: left.size > 0 ? [...left].map(([path, saw]) => ({ path, saw })) : undefined,
+        folder: namesTop || names(sight.top) ? sight.top : undefined,
+        date: words.includes(date) && !request.prompt.includes(date) ? date : undefined,
+        ownRunOnly: ownRunOnly ?? (names(sight.scratch) ? "it named its run's scratch folder" : undefined),
+      }
+      return { ...inputs, seal: sealOf(inputs, result) }
     }
-    return { ...inputs, seal: sealOf(inputs, result) }
   }
 
   private add(sight: Sight, tool: string, given: unknown, saw: string, file?: string): void {

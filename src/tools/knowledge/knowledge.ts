@@ -35,6 +35,7 @@ export class Knowledge {
   /** The parts of the briefing that tell of the moment. */
   readonly gitStatus: string | undefined
   readonly environment: string
+  readonly date = today()
   /** Real paths of the folders that hold its skills' other files. */
   readonly folders: string[]
   /** Whether it has the Skill tool. */
@@ -64,7 +65,7 @@ export class Knowledge {
     const homes = new Set(known.flatMap(({ plugin, folder }) => plugin?.folder ?? folder ?? []))
     this.folders = [...homes].map((folder) => this.place(folder)).filter((folder) => !isInside(root, folder))
     this.gitStatus = isBare || learner.omitsStatus ? undefined : opening.gitStatus
-    this.environment = environmentOf(request, root, library.shelf.cwd)
+    this.environment = environmentOf(request, root, library.shelf.cwd, this.date)
     this.briefing = [
       ...(instructions.length > 0 ? [FOLLOW, ...instructions.map((file) => this.contentsOf(file))] : []),
       ...(this.hasSkills ? [listSkills(listed)] : []),
@@ -179,7 +180,7 @@ export function originOf({ name, plugin }: Skill): ToolOrigin {
 }
 
 /** A worktree goes unnamed, so that agents in different ones still share a cached prefix. */
-function environmentOf(request: AgentRequest, root: string, cwd: string): string {
+function environmentOf(request: AgentRequest, root: string, cwd: string, date: string): string {
   const whole = request.isolation ? 'a git worktree of the project, which is yours alone' : cwd
   const start = request.root === undefined ? root : request.cwd
   const way = request.isolation && isInside(root, start) ? `${relative(root, start)}, in a worktree` : start
@@ -190,11 +191,11 @@ function environmentOf(request: AgentRequest, root: string, cwd: string): string
       : []),
     `Is a git repository: ${repositoryRoot(cwd) !== undefined}`,
     `Platform: ${process.platform} ${release()}`,
-    `Today's date: ${today()}`,
+    `Today's date: ${date}`,
   ].join('\n')
 }
 
-export function today(): string {
+function today(): string {
   const now = new Date()
   return new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10)
 }
