@@ -30,7 +30,9 @@ export async function showDryRun(
   const needsBackend = resume === undefined || reuseRule(setup.options, setup.earlier) === 'inputs'
   // A dry run starts no try, so the host back end needs nobody at the other end.
   const host = new HostLink(() => {}, warn)
-  const loaded = await loadRunOptions(setup, filename, host).catch((error) => {
+  // Where it can be had, it tells whether `inputs` would be cheaper.
+  const isWanted = needsBackend || ['api', 'claude', 'codex'].includes(setup.backend.name)
+  const loaded = await (isWanted ? loadRunOptions(setup, filename) : undefined)?.catch((error) => {
     if (needsBackend || !(error instanceof CordonError)) throw error
   })
   const preview = await withStopSignal(async (signal) => {
