@@ -7,32 +7,33 @@ KINDS = {401: "auth", 429: "rate-limit", 500: "server-error", 503: "overloaded",
 
 def run(args, agent, on_line=lambda line, send: None, **popen):
     """Gives the run-ended event. agent(job, ask) does each try in a thread, and should end once job has "cancelled"."""
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    cordon = subprocess.Popen([*CORDON, *args, "--backend", "host", "--events"], **pipes, **popen)
-    lock, jobs, line = threading.Lock(), {}, {"status": "failed"}
+    cordon = subprocess.Popen([*CORDON, *args, "--backend", "host", "--events"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, **popen)
+    lock, jobs, todo, threads, line = threading.Lock(), {}, queue.SimpleQueue(), 0, {"status": "failed"}
     def send(message):
         with lock, contextlib.suppress(OSError):  # Cordon exits when the run ends.
             cordon.stdin.write(json.dumps(message).encode() + b"\n")
             cordon.stdin.flush()
-    def work(job):
-        def ask(kind, **fields):
-            send({"type": kind, "tryId": job["tryId"], "id": 0, **fields})
-            return job["answers"].get()
-        try:
-            reply = agent(job, ask)
-        except Exception as error:
-            reply = {"error": {"kind": KINDS.get(getattr(error, "code", type(error).__name__)), "message": repr(error)}}
-        if "cancelled" not in jobs.pop(job["tryId"]):
-            send({"type": "agent-reply", "tryId": job["tryId"], **reply})
+    def work():
+        while job := todo.get():
+            try:
+                reply = agent(job, lambda kind, **fields: send({"type": kind, "tryId": job["tryId"], "id": 0, **fields}) or job["answers"].get())
+            except Exception as error:
+                reply = {"error": {"kind": KINDS.get(getattr(error, "code", type(error).__name__)), "message": repr(error)}}
+            if "cancelled" not in jobs.pop(job["tryId"]):
+                send({"type": "agent-reply", "tryId": job["tryId"], **reply})
+        todo.put(None)  # For the next thread.
     for line in map(json.loads, cordon.stdout):
         on_line(line, send)
         if line.get("type") == "agent-request":
-            job = jobs[line["tryId"]] = {**line, "answers": queue.SimpleQueue()}
-            threading.Thread(target=work, args=(job,), daemon=True).start()
+            todo.put(jobs.setdefault(line["tryId"], {**line, "answers": queue.SimpleQueue()}))
+            if len(jobs) > threads:
+                threads += 1
+                threading.Thread(target=work, daemon=True).start()
         elif line.get("type") in ("authorization", "tool-result"):
             jobs[line["tryId"]]["answers"].put(line)
         elif line.get("type") == "agent-cancel":
             jobs.get(line["tryId"], {})["cancelled"] = True
+    todo.put(None)
     return {**(line if line.get("type") in ("run-ended", None) else {"status": "failed"}), "exit": cordon.wait()}
 
 def chat(job, ask):

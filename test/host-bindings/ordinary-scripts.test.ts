@@ -27,3 +27,7 @@ it('says why a thrown string has no position', async () => {
   const { error } = await finishRun("throw 'no args'")
   expect(error).toEqual({ code: 'script-error', message: expect.stringMatching(/^no args .*Throw an Error/) })
 })
+
+it('shows the right form to a script that gives parallel() promises', async () => {
+  expect((await finishRun('await parallel([Promise.resolve(1)])')).error.message).toContain('() =>')
+})
