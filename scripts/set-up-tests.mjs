@@ -48,10 +48,12 @@ const condaTool = ['micromamba', 'mamba', 'conda', process.env.MAMBA_EXE, proces
 )
 
 function installWithConda(folder, packages) {
+  if (!condaTool)
+    return console.error(`The tests that need ${packages.join(', ')} will fail: install micromamba, mamba or conda.`)
   const prefix = join(INSTALLED, folder)
   const verb = existsSync(join(prefix, 'conda-meta')) ? 'install' : 'create'
   const args = [verb, '--yes', '--quiet', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge']
-  step(`Installing ${packages.join(', ')} from conda-forge`, condaTool ?? 'micromamba', [...args, ...packages])
+  step(`Installing ${packages.join(', ')} from conda-forge`, condaTool, [...args, ...packages])
 }
 
 const missing = () =>
@@ -78,6 +80,6 @@ for (const major of NODE_MAJORS) {
     installWithConda(`node-${major}`, [`nodejs=${major}`])
 }
 
-for (const { program, apt } of missing()) {
+for (const { program, apt } of missing().filter(({ apt }) => apt)) {
   console.error(`The tests that need ${program} will fail until it is on PATH. On Debian: sudo apt-get install ${apt}`)
 }

@@ -1,8 +1,22 @@
 // Takes a fresh clone to a working one, passing over each step that is done. It writes only to standard error.
+import { spawnSync } from 'node:child_process'
 import { createHash } from 'node:crypto'
 import { existsSync, lstatSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { ROOT, step } from './step.mjs'
+
+/** With no network, npm would wait for 70 seconds between its tries, and for minutes on a registry that says nothing. */
+function networkFlags() {
+  const options = {
+    cwd: ROOT,
+    stdio: 'ignore',
+    shell: process.platform === 'win32',
+    timeout: 6000,
+    killSignal: 'SIGKILL',
+  }
+  const isSilent = spawnSync('npm', ['ping', '--fetch-retries=0'], options).error?.code === 'ETIMEDOUT'
+  return isSilent ? ['--offline'] : ['--fetch-retry-mintimeout=500', '--fetch-retry-maxtimeout=1500']
+}
 
 /** Runs `npm ci` in a folder, unless that was done for the lock file as it is now. */
 export function installPackages(folder, ...flags) {
@@ -15,9 +29,7 @@ export function installPackages(folder, ...flags) {
     .digest('hex')
   if (existsSync(stampFile) && readFileSync(stampFile, 'utf8') === stamp) return
   const args = ['ci', '--prefix', '.', '--include=dev', '--no-audit', '--no-fund', '--loglevel=error', ...flags]
-  // With no network, npm's own waits between tries add up to 70 seconds.
-  const quickRetries = ['--fetch-retry-mintimeout=500', '--fetch-retry-maxtimeout=1500']
-  step(`Installing the packages of ${join(folder, 'package.json')}`, 'npm', [...args, ...quickRetries], {
+  step(`Installing the packages of ${join(folder, 'package.json')}`, 'npm', [...args, ...networkFlags()], {
     cwd: join(ROOT, folder),
     advice:
       'With no network, copy in a clone that was set up on a machine of the same kind: see docs/cli.md#cordon-setup.',
