@@ -56,7 +56,7 @@ test("under reuse: 'inputs', a result lasts while its file and its service are t
   const reused = async (text, service, hasOwnTool = false) => {
     writeFiles(cwd, { 'a.txt': text })
     const agent = async (_request, { report }, { call }) => {
-      if (hasOwnTool) report({ type: 'tool-start', id: 'own', tool: 'Search' })
+      if (hasOwnTool) for (const type of ['tool-start', 'tool-end']) report({ type, id: 'own', tool: 'Search' })
       return call('Read', { file_path: 'a.txt' })
     }
     const outcome = await run(withTools(agent, { service }), cwd, {}, { runsDir, reuse: 'inputs' })

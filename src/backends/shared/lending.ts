@@ -2,7 +2,6 @@
 // run and the end of a try cannot be forgotten, and no tool runs off the record.
 import type { AgentReply, AgentRequest, Backend, BackendContext, BackendTraits } from '../../contract/backend.js'
 import type { Json, JsonSchema } from '../../contract/json.js'
-import type { ToolState } from '../../tools/state.js'
 import { borrowTools, checkTools } from '../../tools/toolbox.js'
 import { agentBriefing } from './briefing.js'
 
@@ -37,16 +36,6 @@ export interface TraitsWithTools extends Omit<BackendTraits, 'borrowsTools' | 'o
   service?: Json
 }
 
-/** What an agent saw through another tool is not on record, so nothing can show that its result is still current. */
-function watchingForOwnTools({ agentId }: AgentRequest, context: BackendContext): BackendContext {
-  const slot = (context.toolState as ToolState | undefined)?.traces.get(agentId)
-  const report: BackendContext['report'] = (activity) => {
-    if (slot && activity.type === 'tool-start') slot.unusable ??= "it used a tool of the back end's own"
-    context.report(activity)
-  }
-  return { ...context, report }
-}
-
 export function withTools(agent: AgentWithTools, { service, ...traits }: TraitsWithTools = {}): Backend {
   const backend: Backend = async (request, context) => {
     const toolbox = await borrowTools(request, context)
@@ -63,7 +52,7 @@ export function withTools(agent: AgentWithTools, { service, ...traits }: TraitsW
     // The schemas are shared between agents, and providers' clients edit what they are given.
     const tools = structuredClone(toolbox.offered)
     try {
-      return await agent(request, watchingForOwnTools(request, context), {
+      return await agent(request, context, {
         tools,
         instructions: agentBriefing(request, toolbox),
         call,
