@@ -44,7 +44,19 @@ export const Bash = defineTool({
     if (!existsSync(job.start) || realPath(job.start) !== job.start) throw new Error('Your working directory is gone.')
     effects.ran = leave.where
     const run = { wall: inWall, outside, shell: inOpenShell }[leave.where ?? 'wall']
-    const { output, exitCode, notes = [], blocks = [], missed = [], wrote, hosts } = await run(command, timeoutMs, job)
+    const {
+      output,
+      exitCode,
+      notes = [],
+      blocks = [],
+      missed = [],
+      wrote,
+      hosts,
+      lookupFailed,
+    } = await run(command, timeoutMs, job)
+    // No host is on record then, but the output tells of the network at that moment.
+    const slot = job.state.traces.get(job.request.agentId)
+    if (slot && lookupFailed) slot.ownRunOnly ??= 'a command tried to reach a host'
     Object.assign(effects, { exitCode }, wrote?.length && { wrote }, hosts?.length && { hosts })
     for (const { kind, what, ...refusal } of [...missed, ...blocks])
       job.blocked('Bash', `${kind === 'host' ? 'reach' : kind} ${what}`, refusal)

@@ -191,6 +191,7 @@ export async function attempt(site: Site, command: Command): Promise<CommandResu
       missed: hidden.missed,
       wrote: outcome?.wrote ?? [],
       hosts,
+      ...(network?.lookupFailed() && { lookupFailed: true }),
       repeatable:
         outcome?.overtaken &&
         hosts.length === 0 &&

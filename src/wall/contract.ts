@@ -71,6 +71,8 @@ export interface CommandResult {
   missed?: Block[]
   /** What was written back or deleted, from the agent's folder, less git's own files. Moved refs are `refs/...`. */
   wrote: string[]
+  /** Whether it tried an allowed host whose name could not be looked up. */
+  lookupFailed?: boolean
   /** Each `host:port` that it reached. */
   hosts: string[]
 }

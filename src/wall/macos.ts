@@ -173,6 +173,7 @@ export async function openMacosWall(
         blocks,
         wrote: [],
         hosts: [...(network?.reached ?? [])],
+        ...(network?.lookupFailed() && { lookupFailed: true }),
       }
     } finally {
       over.abort()

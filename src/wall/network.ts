@@ -34,6 +34,8 @@ export interface Network {
   /** In place of the helper, where a command shares the machine's loopback. */
   listenHere(): Promise<{ port: number; env: Record<string, string> }>
   reached: Set<string>
+  /** Whether a name that is allowed could not be looked up. */
+  lookupFailed(): boolean
   blocks: Map<string, Block>
   notes(): string[]
   close(): void
@@ -65,10 +67,12 @@ export async function openNetwork(hosts: HostGuard): Promise<Network> {
   const sockets = new Set<Socket>()
   const httpAgent = new Agent()
   let isClosed = false
+  let lookupFailed = false
 
   async function addressesOf(host: string, port: number): Promise<string[]> {
     const what = nameOf(host, port)
     const verdict = await hosts.resolve(host, port).catch(() => undefined)
+    lookupFailed ||= !verdict
     if (!verdict || isClosed) throw new RequestError(`${what} could not be found.\n`, 502)
     if ('addresses' in verdict) {
       if (reached.size < MAX_RECORDED) reached.add(what)
@@ -134,6 +138,7 @@ export async function openNetwork(hosts: HostGuard): Promise<Network> {
       return { port, env: proxyVariables(port) }
     },
     reached,
+    lookupFailed: () => lookupFailed,
     blocks,
     notes: () => (hosts.isOpen && servers.length < places.length ? [NOT_ALL_OPEN] : []),
     close() {
