@@ -30,6 +30,7 @@ export class Conversation {
   /** The real path of the folder that the call names, once that is found. */
   private folder: string | undefined
   private readonly request: CallSpec['request']
+  private looking: Promise<void> | undefined
   private readonly cleanUps: (() => void | Promise<void>)[] = []
   private over = false
   private tries = 0
@@ -87,13 +88,9 @@ export class Conversation {
       import('../policy/call-rules.js'),
     ])
     const paths = projectGuard(request, run.tools.inherited.deny, cwd)
-    // The notice is not worth a failure.
-    const looking = this.tellOfUncommitted(head, paths).catch(() => {})
-    try {
-      if (!run.options.backend.traits?.ownWorktrees) this.worktree = await openWorktree({ cwd, head, paths })
-    } finally {
-      await looking
-    }
+    if (!run.options.backend.traits?.ownWorktrees) this.worktree = await openWorktree({ cwd, head, paths })
+    // The agent does not wait for this notice, which is not worth a failure either.
+    this.looking = this.tellOfUncommitted(head, paths).catch(() => {})
     for (const notice of this.worktree?.notices ?? []) run.recorder.warn('not-in-worktree', notice)
     this.base = head
   }
@@ -122,6 +119,7 @@ export class Conversation {
     this.over = true
     if (this.cleanUps.length > 0) await this.cleanUp()
     if (this.request.isolation === undefined) return {}
+    await this.looking
     const work = keep ? await this.takeWork(keep === 'all' && this.request.policy.allow !== 'read') : {}
     await this.worktree?.remove().catch((error) => this.warn(error))
     return work

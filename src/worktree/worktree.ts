@@ -1,4 +1,5 @@
 import { appendFile, copyFile, lstat, mkdir, stat, utimes, writeFile } from 'node:fs/promises'
+import { availableParallelism } from 'node:os'
 import { join, sep } from 'node:path'
 import { CordonError } from '../contract/errors.js'
 import { realPath } from '../policy/folders.js'
@@ -14,6 +15,7 @@ import {
   requireCommit,
 } from './borrowed-repository.js'
 import type { Kept } from './branches.js'
+import type { Git } from './git.js'
 import { asGitPath, type GitPath, named, readablePath } from './git-paths.js'
 import { findLeftOut, type LeftOut } from './left-out.js'
 import { checkOutFetched, isPartialClone, PARTIAL_CONFIG } from './partial-clone.js'
@@ -48,6 +50,8 @@ export interface WorktreeOptions {
   paths?: PathGuard
 }
 
+const MAX_WORKERS = 4
+
 /** Python writes these beside the code as tests run, and many projects leave it to the user's own git to ignore them. */
 const NEVER_KEPT = '__pycache__/\n'
 
@@ -75,9 +79,7 @@ export async function openWorktree(options: WorktreeOptions): Promise<Worktree> 
     await Promise.all([borrowRepository(project, gitDir, head), mkdir(tree)])
     const git = await borrowedGit(project, gitDir, tree)
     const isPartial = await isPartialClone(project)
-    const checkingOut = isPartial
-      ? checkOutFetched(git, head)
-      : git(['read-tree', '--reset', '-u', head]).then(() => [])
+    const checkingOut = isPartial ? checkOutFetched(git, head) : checkOut(git, head).then(() => [])
     const unfetched = await checkingOut.catch(async (error: unknown) => {
       await requireCommit(git, project, head)
       throw error
@@ -141,6 +143,14 @@ export async function openWorktree(options: WorktreeOptions): Promise<Worktree> 
     await remove()
     throw error
   }
+}
+
+/** Writing the files is most of the time that a worktree takes. Where git's workers cannot start, it does that alone. */
+async function checkOut(git: Git, head: string): Promise<void> {
+  const args = ['read-tree', '--reset', '-u', head]
+  // In a fan-out the cores are busy already, and workers would only add to that.
+  const workers = origins.size > 1 ? 1 : Math.min(availableParallelism(), MAX_WORKERS)
+  await git(['-c', `checkout.workers=${workers}`, ...args]).catch(() => git(args))
 }
 
 const emptySubmodules = (paths: string[]): string =>

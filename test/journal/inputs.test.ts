@@ -229,6 +229,15 @@ describe('a new run', () => {
     expect((await run(source)).why).toEqual(['a.txt'])
   })
 
+  it.runIf(process.platform === 'linux')('reuses no agent that left a branch', async () => {
+    const { cwd } = makeRepository(FILES)
+    const { run } = await inputsWorld({}, { cwd, policy: { allow: 'write', run: true } })
+    const commits = bash('git checkout -qb fix && git commit -qm Fix --allow-empty')
+    const source = together(call('fix', [commits], { isolation: 'worktree' }))
+    expect((await run(source)).branches).toHaveLength(1)
+    expect((await run(source)).why).toEqual(['it left a branch'])
+  })
+
   it.runIf(process.platform === 'linux')(
     'holds a confined command to every file, ignored or not, and to refs and the index',
     async () => {

@@ -255,7 +255,7 @@ test('uncommitted work gets one notice, with no filter run and the index left al
     filename: join(cwd, 'flow.js'),
     policy: { allow: 'write' },
   })
-  expect(warnings).toEqual([expect.stringContaining('uncommitted work (a, staged, fresh)')])
+  expect(warnings).toEqual([expect.stringContaining('uncommitted work (a, staged, fresh, later-0)')])
   expect([ran(), lstatSync(join(cwd, '.git/index')).mtimeMs]).toEqual([false, mtimeMs])
 })
 
