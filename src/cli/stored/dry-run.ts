@@ -32,7 +32,7 @@ export async function showDryRun(
   const host = new HostLink(() => {}, warn)
   // Where it can be had, it tells whether `inputs` would be cheaper.
   const isWanted = needsBackend || ['api', 'claude', 'codex'].includes(setup.backend.name)
-  const loaded = await (isWanted ? loadRunOptions(setup, filename) : undefined)?.catch((error) => {
+  const loaded = await (isWanted ? loadRunOptions(setup, filename, host) : undefined)?.catch((error) => {
     if (needsBackend || !(error instanceof CordonError)) throw error
   })
   const preview = await withStopSignal(async (signal) => {
