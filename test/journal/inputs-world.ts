@@ -25,11 +25,12 @@ export const together = (...calls) => `return await Promise.all([${calls.join(',
 export function pureModel({ messages, system, toolResults }) {
   const [name, ...steps] = JSON.parse(messages[0].text.split('\n')[0])
   const here = /Working directory: (\/.*)/.exec(system)?.[1] ?? 'a worktree'
+  // An error names a file by its whole path, and no answer may depend on a temporary folder's name.
+  const last = toolResults.at(-1)?.replaceAll(`${here}/`, '') ?? ''
   const step = steps[toolResults.length]
   if (step?.[0] === 'Say') return step[1].replace('$HERE', here)
   if (step) {
-    const [tool, input] =
-      step[0] === 'Follow' ? read(/[\w/]+\.txt/.exec(toolResults.at(-1) ?? '')?.[0] ?? 'none') : step
+    const [tool, input] = step[0] === 'Follow' ? read(/[\w/]+\.txt/.exec(last)?.[0] ?? 'none') : step
     const scratch = / go in (\S+),/.exec(system)?.[1] ?? ''
     return {
       toolCalls: [

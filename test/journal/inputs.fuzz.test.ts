@@ -101,6 +101,7 @@ it('gives what a fresh run gives, over random projects, scripts and edits', asyn
     {
       seed: Number(process.env.FUZZ_SEED ?? 17),
       numRuns,
+      path: process.env.FUZZ_PATH,
       endOnFailure: true,
     },
   )
