@@ -38,9 +38,18 @@ const builds = await Promise.all([
   build({
     ...host,
     ...ONE_FILE,
-    entryPoints: { program: 'src/cli/program.ts', 'conformance-adapter': 'src/conformance/cordon-adapter.ts' },
+    entryPoints: {
+      program: 'src/cli/program.ts',
+      'check-program': 'src/cli/check-program.ts',
+      'conformance-adapter': 'src/conformance/cordon-adapter.ts',
+    },
   }),
-  build({ ...host, ...ONE_FILE, entryPoints: { cordon: 'src/cli/main.ts' }, external: ['./program.js'] }),
+  build({
+    ...host,
+    ...ONE_FILE,
+    entryPoints: { cordon: 'src/cli/main.ts' },
+    external: ['./program.js', './check-program.js'],
+  }),
   build({
     ...host,
     entryPoints: { 'mcp-sdk': 'src/tools/mcp/sdk.ts' },

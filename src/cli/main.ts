@@ -6,4 +6,5 @@ const RUNS_A_SCRIPT = ['run', 'resume', 'verify']
 
 const argv = process.argv.slice(2)
 const spare = RUNS_A_SCRIPT.includes(argv[0] ?? '') ? prestartSandbox() : undefined
-await (await import('./program.js')).runProgram(argv, spare)
+if (argv[0] === 'check') await (await import('./check-program.js')).runCheck(argv)
+else await (await import('./program.js')).runProgram(argv, spare)
