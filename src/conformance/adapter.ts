@@ -36,7 +36,9 @@ export class Adapter {
     const shell = typeof options.command === 'string'
     const [program = '', ...args] = [options.command].flat()
     const env = { ...process.env, ...FAR_AWAY }
-    this.process = startProcess(program, args, { cwd: process.cwd(), env, shell, signal: options.signal })
+    // An engine may be built on Cordon's own command line, which refuses to run for an agent.
+    const { signal } = options
+    this.process = startProcess(program, args, { cwd: process.cwd(), env, shell, signal, isAgent: false })
     this.lines = jsonLines(this.process.stdout)
   }
 

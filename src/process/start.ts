@@ -18,6 +18,8 @@ export interface ProcessOptions {
   signal?: AbortSignal
   /** From `withPrivateFolder`. Naming it here has it removed even when this process is killed outright. */
   privateFolder?: string
+  /** Default `true`, which marks it so that no Cordon below it starts a run. */
+  isAgent?: boolean
 }
 
 export interface Exit {
@@ -60,12 +62,12 @@ function describe(ending: Ending, stderr: string, cwd: string): Exit {
  * Throws when there are no descriptors for its pipes, or no process for its supervisor.
  */
 export function startProcess(program: string, args: string[], options: ProcessOptions): AgentProcess {
-  const { cwd, shell, signal } = options
+  const { cwd, shell, signal, isAgent = true } = options
   signal?.throwIfAborted()
   const tree = openTree(options.privateFolder)
   let child: ChildProcessWithoutNullStreams
   try {
-    const env = { ...options.env, ...tree.mark, CORDON_AGENT: '1' }
+    const env = { ...options.env, ...tree.mark, ...(isAgent && { CORDON_AGENT: '1' }) }
     child = spawn(program, args, { cwd, env, shell, detached: process.platform !== 'win32', windowsHide: true })
     // An error with no listener would end the host.
     child.on('error', () => {})

@@ -1,4 +1,5 @@
-import { describe, expect, it } from 'vitest'
+import { describe, expect, it, onTestFinished, vi } from 'vitest'
+import { Adapter } from '../../src/conformance/adapter.js'
 import type { Report } from '../../src/conformance/report.js'
 import { runSuite, type SuiteOptions } from '../../src/conformance/run-suite.js'
 import { CAPS, caseNamed, program, SUITE, withGrowingCap } from './support.js'
@@ -102,3 +103,18 @@ it('gives no report once it is aborted', async () => {
   const options = { command: TOY, signal: stopper.signal, onResult: () => stopper.abort() }
   expect(await run(['parallel/empty', 'parallel/nests'], options)).toBeUndefined()
 })
+
+it.each([
+  [undefined, 'unmarked'],
+  ['1', 'marked'],
+])(
+  "with CORDON_AGENT=%s in the runner, an adapter is %s, which decides if Cordon's command line runs",
+  async (mark, said) => {
+    vi.stubEnv('CORDON_AGENT', mark)
+    onTestFinished(() => void vi.unstubAllEnvs())
+    const tells = "console.error(process.env.CORDON_AGENT ? 'I am marked' : 'I am unmarked')"
+    const adapter = new Adapter({ ...CAPS, command: [process.execPath, '-e', tells] })
+    onTestFinished(() => adapter.close())
+    await expect(adapter.listen('hello', () => true)).rejects.toThrow(`I am ${said}`)
+  },
+)
