@@ -256,6 +256,26 @@ describe('a new run', () => {
       expect((await run(shares)).ran).toEqual(['shares'])
     },
   )
+
+  it.runIf(process.platform === 'linux')(
+    "holds a command to git's hooks, and reuses none that read a clone's own files",
+    async () => {
+      const { cwd } = makeRepository(FILES)
+      const { run, edit } = await inputsWorld({}, { cwd, policy: { run: true } })
+      const ofTheClone = [
+        'git worktree list',
+        'git log --oneline -g',
+        'git log --walk-reflogs',
+        'cat .git/COMMIT_EDITMSG',
+      ]
+      const hook = call('hook', [bash('cat .git/hooks/pre-commit; git log --oneline')])
+      const source = together(hook, ...ofTheClone.map((command) => call(command, [bash(command)])))
+      await run(source)
+      expect((await run(source)).ran).toEqual(ofTheClone)
+      edit({ '.git/hooks/pre-commit': 'exit 1' })
+      expect((await run(together(hook))).ran).toEqual(['hook'])
+    },
+  )
 })
 
 describe('a resume', () => {

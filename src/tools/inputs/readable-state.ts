@@ -26,8 +26,7 @@ const SETTLED_MS = 2500
 const BREATH_MS = 20
 
 /** Of git's folder, what differs between two clones in one state. Git itself is asked for the refs and the index. */
-const OF_THE_CLONE =
-  /^(objects|logs|hooks|lfs|worktrees|FETCH_HEAD|ORIG_HEAD|COMMIT_EDITMSG|description|branches|gc\..*)$/
+const OF_THE_CLONE = /^(objects|logs|lfs|worktrees|FETCH_HEAD|ORIG_HEAD|COMMIT_EDITMSG|branches|gc\..*)$/
 const ASKED_OF_GIT = /^(refs|reftable|packed-refs|index|sharedindex\..*)$/
 
 export interface ReadableState {

@@ -16,7 +16,7 @@ const MAX_INPUT_CHARACTERS = 4_000_000
 
 /** A clone has other reflogs and other files in `.git` for the same refs and index. */
 const READS_GIT_ITSELF =
-  /reflog|@\{|FETCH_HEAD|ORIG_HEAD|\.git\/(logs|objects|index|packed)|--walk-reflogs|count-objects|\bfsck\b/
+  /reflog|@\{|FETCH_HEAD|ORIG_HEAD|COMMIT_EDITMSG|\.git\/(logs|objects|index|packed|lfs|worktrees)|count-objects|\bfsck\b|\bworktree +list\b|\b(log|rev-list) ([^|;&]{0,200} )?-g\b/
 
 export function fileDigest(path: string): string {
   try {
