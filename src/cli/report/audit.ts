@@ -72,6 +72,9 @@ export class RunAudit {
   readonly attempts: { started: RunStarted; agents: AgentAudit[] }[] = []
   /** The files that file tools read. */
   readonly read = new Set<string>()
+  /** Whether it reuses a result of a run that cannot be read. */
+  lacksOrigin = false
+  private readonly readBy = new Map<AgentAudit, string[]>()
   private hasToolEvents = false
   /** For each call of another run, the first agent here that reuses it. */
   private readonly borrowed = new Map<string, { reused: Reused; activity: AgentAudit; denied?: boolean }>()
@@ -99,7 +102,7 @@ export class RunAudit {
           open.delete(event.use)
           addNew(agent.wrote, event.wrote)
           addNew(agent.hosts, event.hosts)
-          for (const { path } of event.read ?? []) this.read.add(path)
+          if (event.read) this.noteReads(agent, event.read)
         } else if (event.type === 'tool-denied') {
           const { tool, detail, reason, flag } = event
           agent.denials.push({ tool, detail, reason, flag })
@@ -153,10 +156,22 @@ export class RunAudit {
     for (const { reused, activity, denied } of this.borrowed.values()) {
       const { runId = '', attempt, agentId } = reused
       if (!audits.has(runId)) audits.set(runId, await read(runId).catch(() => undefined))
-      const origin = audits.get(runId)?.agentsOf(attempt)[agentId]
+      const other = audits.get(runId)
+      const origin = other?.agentsOf(attempt)[agentId]
+      this.lacksOrigin ||= !origin
+      for (const path of (origin && other?.readBy.get(origin)) ?? []) this.read.add(path)
       if (!origin) activity.others.push({ tool: 'unknown tools', detail: `in run ${runId}, which cannot be read` })
       if (!origin && denied) activity.denials.push({ tool: 'a tool', detail: `in run ${runId}, which cannot be read` })
       for (const key of KINDS) for (const entry of origin?.[key] ?? []) (activity[key] as unknown[]).push(entry)
+    }
+  }
+
+  private noteReads(agent: AgentAudit, files: { path: string }[]): void {
+    const own = this.readBy.get(agent) ?? []
+    this.readBy.set(agent, own)
+    for (const { path } of files) {
+      own.push(path)
+      this.read.add(path)
     }
   }
 

@@ -26,11 +26,11 @@ const isSecret = nameMatcher(SECRET_PATTERNS)
 const exactly = (used: string[], plain: RegExp): string[] | undefined =>
   used.length <= MOST_EXACT && used.every((each) => plain.test(each)) ? used : undefined
 
-/** `undefined` where the record says nothing of what real agents did. Denials, models and agent types stay as they were. */
+/** `undefined` where the record does not say what real agents did. Denials, models and agent types stay as they were. */
 export function narrowestPolicy(audit: RunAudit, reach: Reach = audit.reach()): Narrowest | undefined {
   const attempts = audit.attempts.map(({ started }) => started).filter(({ rehearsal }) => !rehearsal)
   const latest = attempts.at(-1)
-  if (!latest || audit.isBlind) return undefined
+  if (!latest || audit.isBlind || audit.lacksOrigin) return undefined
   const given = (key: 'hosts' | 'outside' | 'paths' | 'dirs' | 'mcp'): string[] =>
     attempts.flatMap(({ policy }) => policy[key] ?? [])
   const mayHave = (need: string): boolean => reach.others.some(({ tool }) => TOOL_NEEDS[tool as ToolName] === need)

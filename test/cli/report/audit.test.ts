@@ -97,6 +97,22 @@ test('a result of another run brings what its agent did, once', async () => {
   await audit.addBorrowed(runsDir)
   expect(audit.agents.map(({ commands }) => commands.length)).toEqual([1, 1, 0])
   expect(audit.reach()).toMatchObject({ commands: { wall: 1 }, others: [{ tool: 'unknown tools' }] })
+  expect(narrowestPolicy(audit)).toBeUndefined()
+})
+
+test('the narrowest policy keeps a path that an agent of another run read for this one', async () => {
+  const runsDir = tempDir()
+  const [paid, later] = [recording(), recording()]
+  const policy = { allow: 'read', network: false, paths: ['.env', '.npmrc'] }
+  for (const run of [paid, later]) run.start({ backend: 'api', policy })
+  for (const path of policy.paths)
+    paid.agent({}, { tools: [{ tool: 'Read', effects: { read: [{ path, sha256: null }] } }] })
+  stored(paid.events, `${runsDir}/aaaaaaaaaaaa`)
+  later.agent({}, { reused: { runId: 'aaaaaaaaaaaa', attempt: 1, agentId: 0 } })
+  const audit = new RunAudit()
+  later.events.forEach(audit.begin(later.events[0]).apply)
+  await audit.addBorrowed(runsDir)
+  expect(narrowestPolicy(audit).flags).toBe('--allow read --allow-path .env')
 })
 
 test('a back end that reports nothing is not taken to have done nothing', async () => {
