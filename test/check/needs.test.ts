@@ -55,6 +55,25 @@ describe('words', () => {
     '테스트를 실행하고 결과를 알려줘',
     'شغل الاختبارات',
     'सभी टेस्ट चलाएं',
+    'Review PR #12',
+    'Examine origin/main...HEAD',
+    'Which files changed on this branch?',
+    'Rebase onto main',
+    'Commit when done',
+    'Post a comment on the PR',
+    'All tests must pass',
+    'Fix the failing tests',
+    'Reproduce the crash',
+    'Profile the hot path',
+    'Run hugo and report warnings',
+    'Verify with `lake build`',
+    'Call scripts/check.sh',
+    'Query it with psql',
+    'Revisa los cambios de esta rama',
+    'Vérifie que les tests passent',
+    'Сделай коммит',
+    '审查当前分支的改动',
+    '変更をコミットしてください',
   ])('%s: runs', (text) => expect(has(text, 'run')).toBe(true))
 
   test.each([
@@ -87,6 +106,15 @@ describe('words', () => {
     'テストは実行しないでください',
     '테스트를 실행하지 마세요',
     'Testleri çalıştırma',
+    'Do the task.',
+    'Review this pull request description',
+    'Describe steps to reproduce the bug',
+    'Commit to one answer',
+    'Merge the findings',
+    'Profile the target customer',
+    'Do not touch the working tree',
+    'A service that is built with Python',
+    '提交你的答案',
   ])('%s: does not run', (text) => expect(has(text, 'run')).toBe(false))
 
   test.each([
@@ -117,6 +145,9 @@ describe('words', () => {
   ])('%s', async (prompt, needs) => expect(await asking(prompt)).toMatchObject(needs))
 })
 
+test('a command that is named is not lost to the range after it', () =>
+  expect(findSigns('Run git diff main...HEAD')).toContainEqual(expect.objectContaining({ value: 'git diff' })))
+
 describe('where the words stand', () => {
   test.each([
     ["const P = 'Run the tests'; await agent(P)", true],
@@ -138,6 +169,9 @@ describe('where the words stand', () => {
     ["await agent('Run the tests', { tools: ['Read'] }); await agent('b')", false],
     ["const P = 'Run the tests'; await agent(P, { disallowedTools: ['Bash'] })", false],
     ["return 'Run the tests'", false],
+    ["await agent('a', { schema: { type: 'object', properties: { exitCode: { type: 'number' } } } })", true],
+    ['await agent(`Gate: ${args.testCommand}`)', true],
+    ["await agent('a'); log(`Gate: ${args.testCommand}`); return { exitCode: {} }", false],
   ])('%s', async (body, run) => expect((await needsOf(body)).run).toBe(run))
 
   test.each(['\n', '\r\n'])('a claim has the line and column of its words, past escapes and %j', async (end) => {

@@ -1,5 +1,6 @@
 // The phrases that ask for something, as regular expressions over lower-case text.
 import { PROTECTED_PATTERNS, SECRET_PATTERNS } from '../../policy/guarded-names.js'
+import { IMPLIED } from './implied.js'
 import type { Need, Want } from './signs.js'
 import * as words from './vocabulary.js'
 import { anyOf, END, HOLE, START } from './vocabulary.js'
@@ -301,4 +302,4 @@ const REACHING: Pattern[] = [
   },
 ]
 
-export const PATTERNS = [...COMMANDS, ...RUNNING, ...VERSION_CONTROL, ...WRITING, ...REACHING]
+export const PATTERNS = [...COMMANDS, ...RUNNING, ...VERSION_CONTROL, ...IMPLIED, ...WRITING, ...REACHING]

@@ -4,7 +4,9 @@ import type { Findings } from '../findings.js'
 import { type AgentCall, findIndirectUses } from '../review/agent-calls.js'
 import type { Constants } from '../review/constants.js'
 import { StringReader } from '../review/needs.js'
+import { keyName, type Tree } from '../tree.js'
 import { type Claim, claimAt, firstFew, toolWants } from './claims.js'
+import { COMMAND_NAME } from './implied.js'
 import { Prose } from './prose.js'
 import { findSigns, type Want } from './signs.js'
 import { Unsent } from './unsent.js'
@@ -58,9 +60,11 @@ export function readNeeds(calls: AgentCall[], constants: Constants, findings: Fi
 
   const prose = new Prose(tree)
   const unsent = new Unsent(tree)
-  const placed = findSigns(prose.text)
+  const placed: { sign: Want; offset: number }[] = findSigns(prose.text)
     .filter(({ start }) => !unsent.has(prose.passage(start)))
     .map((sign) => ({ sign, offset: prose.origin(sign.start) }))
+  for (const node of tree.nodes)
+    if (namesCommand(node, tree) && !unsent.has(node)) placed.push({ sign: { need: 'run' }, offset: node.start })
   // Calls start in order, so those that have begun and not ended are a stack.
   const around: typeof sites = []
   let next = 0
@@ -75,6 +79,17 @@ export function readNeeds(calls: AgentCall[], constants: Constants, findings: Fi
   const files = [...prose.text.matchAll(/agents\/([\w-]{1,80})\.md/g)].map(([, name]) => name as string)
   const typeNames = new Set([...types.values.keys(), ...files, ...(types.isKnown && !hidesCalls ? [] : prose.names)])
   return { claims, narrowings: [...narrowings], typeNames }
+}
+
+/** As in `properties: { exitCode: … }` and `${args.testCommand}`. */
+function namesCommand(node: AnyNode, tree: Tree): boolean {
+  if (node.type === 'MemberExpression')
+    return /(?:cmd|command)$/i.test(keyName(node) ?? '') && tree.parent(node)?.type === 'TemplateLiteral'
+  if (node.type !== 'ObjectExpression') return false
+  const field = tree.parent(node)
+  if (field?.type !== 'Property' || !COMMAND_NAME.test(keyName(field) ?? '')) return false
+  const holder = tree.parent(tree.parent(field) as AnyNode)
+  return holder?.type === 'Property' && keyName(holder) === 'properties'
 }
 
 /** Calls that spell their options alike share one narrowing. Past a few of those, the rest count as narrowing nothing. */

@@ -124,7 +124,12 @@ function withoutRepeats(signs: Sign[]): Sign[] {
     return (
       sign.need !== 'run' ||
       !next.some(
-        (other) => other.need === 'run' && other.direct && other.start > sign.start && other.start < sign.end + 4,
+        (other) =>
+          other.need === 'run' &&
+          other.direct &&
+          (other.value || !sign.value) &&
+          other.start > sign.start &&
+          other.start < sign.end + 4,
       )
     )
   })

@@ -56,6 +56,12 @@ export const SUBCOMMANDS: Record<string, string> = {
   zig: 'build test',
   nix: 'build develop flake',
   php: 'artisan',
+  mise: 'run exec',
+  cabal: 'build test',
+  dune: 'build test',
+  nx: 'run test build affected',
+  turbo: 'run',
+  dbt: 'run test build',
 }
 
 /** Programs that are only taken for a command with a flag or a path after them, or a word such as "run" before. */
