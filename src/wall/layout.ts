@@ -48,7 +48,7 @@ const pointer = (file: string, from: string, pattern: RegExp): string | undefine
   return target === undefined ? undefined : realPath(resolve(from, target))
 }
 
-function findRepository(root: string): Repository | undefined {
+export function findRepository(root: string): Repository | undefined {
   const dotGit = join(root, '.git')
   if (isFolder(dotGit)) return { root, gitDir: dotGit, commonDir: dotGit }
   const gitDir = pointer(dotGit, root, /^gitdir: (.+?)\r?\n?$/s)

@@ -1,7 +1,9 @@
 import { copyFile, mkdir, realpath, writeFile } from 'node:fs/promises'
 import { join, relative, resolve } from 'node:path'
 import { CordonError, messageOf } from '../contract/errors.js'
+import { isInside } from '../contract/programs.js'
 import { repositoryRoot } from '../contract/repository.js'
+import { printableLine } from '../contract/text.js'
 import { shortageIn } from '../process/shortage.js'
 import { COMMIT_ID, findGit, type Git } from './git.js'
 import { splitFields } from './git-paths.js'
@@ -39,6 +41,21 @@ export async function findProject(cwd: string): Promise<Project> {
   const commonDir = await ask('--git-common-dir')
   const gitDir = commonDir === join(root, '.git') ? commonDir : await ask('--git-dir')
   return { root, subfolder: relative(root, folder), gitDir, commonDir, git }
+}
+
+/**
+ * A project that came as an archive can name any repository of the user's as its own, with a `.git` file or a link.
+ * So the git folder of a checkout elsewhere is taken only if it names the project in return.
+ */
+export async function refuseAnothersRepository({ root, commonDir }: Project): Promise<void> {
+  const real = await realpath(commonDir)
+  const owner = /^(.*?[\\/])\.git($|[\\/])/.exec(real)?.[1]
+  if (owner === undefined || isInside(owner, root) || isInside(root, owner)) return
+  if ((await import('../wall/layout.js')).findRepository(root)?.commonDir === real) return
+  throw new CordonError(
+    'worktree-failed',
+    `${join(root, '.git')} leads to the repository of another checkout, ${printableLine(owner, 1000)}. If this is a worktree that you moved, run "git worktree repair".`,
+  )
 }
 
 /** The project's branches, tags and remotes' branches, as `packed-refs` lists them. */

@@ -12,6 +12,7 @@ import {
   findProject,
   listRefs,
   type Project,
+  refuseAnothersRepository,
   requireCommit,
 } from './borrowed-repository.js'
 import type { Kept } from './branches.js'
@@ -62,6 +63,7 @@ const NEVER_KEPT = '__pycache__/\n'
 export async function openWorktree(options: WorktreeOptions): Promise<Worktree> {
   const { cwd, head, patch } = options
   const project = await findProject(cwd)
+  await refuseAnothersRepository(project)
   const { root } = project
   const paths = options.paths ?? pathGuard(cwd)
   const scratch = await makeScratch()

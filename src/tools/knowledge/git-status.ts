@@ -2,6 +2,7 @@
 // its program for signatures, both outside the wall. So each is turned off, beside what `findGit` always turns off.
 import { join } from 'node:path'
 import { printableLine } from '../../contract/text.js'
+import { findProject, refuseAnothersRepository } from '../../worktree/borrowed-repository.js'
 import { findGit } from '../../worktree/git.js'
 
 const MAX_ENTRIES = 60
@@ -9,6 +10,7 @@ const timeoutMs = 20_000
 
 /** `isHidden` says which real paths a deny rule keeps from agents. */
 export async function gitStatus(root: string, isHidden: (path: string) => boolean): Promise<string> {
+  await refuseAnothersRepository(await findProject(root))
   const git = await findGit(root, root, { GIT_OPTIONAL_LOCKS: '0', GIT_WORK_TREE: root })
   // Git exits with 1 when no key matches, and `log` with 128 before the first commit.
   const ask = async (args: string[], fine = 0, env?: NodeJS.ProcessEnv): Promise<string> =>

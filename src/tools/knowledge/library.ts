@@ -12,6 +12,7 @@ import { findNamed, PROJECT_PLACES, placesIn } from '../../policy/instruction-fi
 import { pathGuard } from '../../policy/path-guard.js'
 import { installedPlugins, type Plugin, projectPlugins, skillFolders } from '../../policy/plugins.js'
 import type { Rule } from '../../policy/rules.js'
+import { isDependency, isDependencyIfIgnored } from '../../worktree/dependencies.js'
 import { type Instruction, type Origin, readInstructions } from './instructions.js'
 import { isFolder, Shelf } from './shelf.js'
 import { commandsIn, type Skill, skillsIn } from './skills.js'
@@ -40,10 +41,13 @@ export class Library {
   readonly opening: Promise<Holdings & { gitStatus?: string }>
   private readonly folders = new Map<string, Promise<Holdings>>()
   private readonly isExcluded: (path: string) => boolean
+  private installed: Promise<string[]> | undefined
 
   constructor(private readonly settings: LibrarySettings) {
     this.shelf = new Shelf(settings.cwd, settings.deny)
-    this.top = projectRoot(settings.cwd)
+    const root = projectRoot(settings.cwd)
+    // A repository of dotfiles would make all of the home folder the project's to import.
+    this.top = isInside(root, realPath(homeFolder())) ? settings.cwd : root
     const excludes = settings.operator?.excludes.filter(Boolean) ?? []
     this.isExcluded = picomatch(excludes, { dot: true })
     this.opening = Promise.all([this.gather(), this.status()]).then(([held, gitStatus]) => ({ ...held, gitStatus }))
@@ -54,10 +58,23 @@ export class Library {
     const { cwd, trustsProject } = this.settings
     const folders = trustsProject && isInside(cwd, path) ? wayDown(cwd, dirname(path)).slice(1) : []
     // A dependency's author is not the one whom the operator trusts.
-    const own = folders.filter(
-      (folder) => !/(^|[\\/])(node_modules|site-packages|\.git)($|[\\/])/.test(relative(cwd, folder)),
-    )
+    const end = (await Promise.all(folders.map((folder) => this.isInstalled(folder)))).indexOf(true)
+    const own = end < 0 ? folders : folders.slice(0, end)
     return pooled(await Promise.all(own.map((folder) => this.inProject(folder))))
+  }
+
+  /** The folders that a worktree is lent. Git is asked only about a name that may also be the user's own work. */
+  private async isInstalled(folder: string): Promise<boolean> {
+    const path = relative(this.top, folder).split(sep).join('/')
+    if (/(^|\/)(site-packages|\.git)$/.test(path) || isDependency(this.top, path)) return true
+    if (!isDependencyIfIgnored(path)) return false
+    this.installed ??= Promise.all([
+      import('../../worktree/borrowed-repository.js'),
+      import('../../worktree/untracked.js'),
+    ])
+      .then(async ([{ findProject }, { findDependencies }]) => findDependencies(await findProject(this.top)))
+      .catch(() => [])
+    return (await this.installed).includes(path)
   }
 
   private async gather(): Promise<Holdings> {
@@ -152,7 +169,7 @@ export class Library {
 
   private async status(): Promise<string | undefined> {
     const { cwd, trustsProject, deny } = this.settings
-    if (!trustsProject || repositoryRoot(cwd) === undefined) return undefined
+    if (!trustsProject || repositoryRoot(cwd) !== this.top) return undefined
     const { denial } = pathGuard(cwd, { deny })
     const { gitStatus } = await import('./git-status.js')
     return gitStatus(this.top, (path) => denial(path, 'read') !== undefined).catch((error: unknown) => {

@@ -41,7 +41,9 @@ export class Shelf {
     readonly cwd: string,
     deny: readonly Rule[],
   ) {
-    this.denial = pathGuard(cwd, { deny }).denial
+    const { byName, denial } = pathGuard(cwd, { deny })
+    // Only the guard of the agents' own folder knows where a link such as its `.env` leads.
+    this.denial = (path, access) => (isInside(cwd, path) ? byName : denial)(path, access)
   }
 
   /** Tells that agents do not get `path`. */

@@ -1,4 +1,6 @@
 // A server may repeat its own configuration, in its last words or in a result, and both can end up in the journal.
+import { existsSync } from 'node:fs'
+import { unescape as decode } from 'node:querystring'
 import type { McpServerConfig } from '../../policy/mcp-servers.js'
 
 const SECRET_NAME = /key|token|secret|passw|(?<![a-z])(pat|pass|auth|dsn)(?![a-z])|authorization|credential|cookie/i
@@ -9,9 +11,17 @@ type Named = [name: string, value: string]
 
 function partsOfAddress(text: string): Named[] {
   if (!URL.canParse(text)) return []
-  const { password, searchParams, pathname } = new URL(text)
+  const { username, password, search, searchParams, pathname } = new URL(text)
+  // A server may repeat a part as it was sent, or decoded. Over HTTP, a user's name with no password is a token.
+  const login = password || username
+  const sent = [...search.matchAll(/([^?&=]+)=([^&]+)/g)].map(([, name = '', value = '']): Named => [name, value])
   const long = pathname.split('/').filter((part) => part.length >= 16)
-  return [['password', password], ...searchParams, ...long.map((part): Named => ['path', part])]
+  return [
+    ...[login, decode(login)].map((part): Named => [password || /^http/i.test(text) ? 'password' : 'user', part]),
+    ...searchParams,
+    ...sent,
+    ...long.map((part): Named => ['path', part]),
+  ]
 }
 
 function hider(values: string[]): (text: string) => string {
@@ -38,9 +48,10 @@ export function hidersFor(
   const given = [...[env, headers, filled].flatMap((fields) => Object.entries(fields)), ...args]
   const all = [...given, ...[url, ...given.map(([, value]) => value)].flatMap(partsOfAddress)]
   const isPath = (value: string): boolean => /^(\/[\w.@-]+){2,}\/?$|^(\.{1,2}\/|~\/|@|-)/.test(value)
-  const valuesOf = (named: Named[]): string[] => named.map(([, value]) => value).filter((value) => !isPath(value))
-  const secrets = valuesOf(
-    [...all, ...(Object.entries(inherited) as Named[])].filter(([name]) => SECRET_NAME.test(name)),
-  )
-  return { inFault: hider([...secrets, ...valuesOf(all)]), inResult: hider(secrets) }
+  const values = all.map(([, value]) => value).filter((value) => !isPath(value))
+  // A key in base64 may look like a path, and a password may begin with anything. So a secret's path must exist.
+  const secrets = [...all, ...(Object.entries(inherited) as Named[])]
+    .filter(([name, value]) => SECRET_NAME.test(name) && !(isPath(value) && existsSync(value)))
+    .map(([, value]) => value)
+  return { inFault: hider([...secrets, ...values]), inResult: hider(secrets) }
 }
