@@ -47,9 +47,11 @@ export class Judge {
     private readonly start: { head?: string; index(): Promise<IndexEntries> },
   ) {}
 
-  private refusal({ path, mode }: Version): Refusal | undefined {
+  private async refusal({ path, mode, id }: Version): Promise<Refusal | undefined> {
     if (fold(basename(path)) === 'head') return { reason: 'git would take it for part of a repository' }
-    return this.rules.refusal(path) ?? (mode === LINK ? this.rules.linkRefusal(path) : undefined)
+    const refusal = this.rules.refusal(path) ?? (mode === LINK ? this.rules.linkRefusal(path) : undefined)
+    if (refusal || mode !== LINK) return refusal
+    return this.rules.targetRefusal(path, String((await this.git(['cat-file', 'blob', id])).output))
   }
 
   /**
@@ -57,10 +59,12 @@ export class Judge {
    * file itself.
    */
   async foreign(versions: Version[], within = [this.root]): Promise<[Version, Refusal][]> {
-    const guarded = versions.flatMap((version): [Version, Refusal][] => {
-      const refusal = this.refusal(version) ?? (within.some((top) => holds(top, version.path)) ? undefined : OUTSIDE)
-      return refusal ? [[version, refusal]] : []
-    })
+    const guarded: [Version, Refusal][] = []
+    for (const version of versions) {
+      const isWithin = within.some((top) => holds(top, version.path))
+      const refusal = (await this.refusal(version)) ?? (isWithin ? undefined : OUTSIDE)
+      if (refusal) guarded.push([version, refusal])
+    }
     if (guarded.length === 0) return []
     const { head } = this.start
     const paths = guarded.map(([{ path }]) => path)

@@ -133,6 +133,7 @@ describe('what git may not carry', () => {
     ],
     ['a merge in progress', `${plumb('AGENTS.md')} echo $c > .git/MERGE_HEAD`, 'AGENTS.md'],
     ['a link for a guarded folder', 'ln -s d .github; git add .github; git commit -qm x', '.github'],
+    ['a link to a secret', 'ln -s .env notes; git add notes; git commit -qm x; rm notes', 'notes'],
     ['the index', 'echo x > AGENTS.md; git add AGENTS.md', 'AGENTS.md'],
     ['a replacement', `${plumb('AGENTS.md')} git replace HEAD $c`, expect.stringContaining('.git/refs/replace/')],
     ['a rebase with exec', 'git rebase -x "touch x" main topic', '.git/rebase-merge/git-rebase-todo'],

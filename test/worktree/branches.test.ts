@@ -1,5 +1,5 @@
 // Where a worktree starts, and the branches that it leaves in the project.
-import { copyFileSync, readFileSync, rmSync } from 'node:fs'
+import { copyFileSync, readFileSync, rmSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { AgentError } from '../../src/contract/errors.js'
@@ -102,6 +102,19 @@ test('a name that was taken meanwhile gives way, and one that misleads is refuse
   expect(git(cwd, 'rev-parse', 'fix')).toBe(head)
   expect(warnings.filter((warning) => warning.includes('is kept as'))).toHaveLength(5)
   expect(warnings.filter((warning) => warning.includes('not a plain one'))).toHaveLength(7)
+})
+
+test('a branch is refused if it brings a link to a secret, a guarded path or the outside', async () => {
+  const { cwd } = project()
+  const { branches, warnings } = await run(cwd, (tree) => {
+    for (const [name, target] of Object.entries({ secret: '.env', guarded: '.claude', out: '../x', fine: 'a' })) {
+      git(tree, 'switch', '-qc', name, 'main')
+      symlinkSync(target, join(tree, 'notes'))
+      commit(tree)
+    }
+  })
+  expect(branches?.map(({ name }) => name)).toEqual(['fine'])
+  expect(warnings.filter((warning) => warning.includes('it is a link to a guarded path'))).toHaveLength(3)
 })
 
 test('a branch is refused, and none of its objects stored, if any commit changes a guarded path', async () => {
