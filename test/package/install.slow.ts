@@ -16,6 +16,7 @@ test.each([
   ['tarball', 20],
   ['tarball', 22],
   ['git', 20],
+  ['git', 24],
 ])(
   'from %s on Node.js %i with its own npm, the CLI and the library run a script',
   INSTALLING,
@@ -23,6 +24,10 @@ test.each([
     await expectCliAndLibraryToRun(await projectWith(source, major), major)
   },
 )
+
+test('from git on Node.js 20 with npm 10, the CLI and the library run a script', INSTALLING, async () => {
+  await expectCliAndLibraryToRun(await projectWith('git', 20, true), 20)
+})
 
 const COUNT_LINES = `export const meta = { name: 'count', description: 'Count the lines of some files' }
 phase('Count')

@@ -40,14 +40,6 @@ describe.each([20, 22, 24])('the tarball on Node.js %i', (major) => {
   if (major === 20) testWhatNeedsOneInstall(() => project)
 })
 
-test.each([20, 24])(
-  'from a git URL, on Node.js %i, the CLI and the library run a script',
-  INSTALLING,
-  async (major) => {
-    await expectCliAndLibraryToRun(await projectWith('git', major, major === 20), major)
-  },
-)
-
 function testWhatNeedsOneInstall(installed) {
   test('the host in docs/embedding.md has under 40 lines, and runs what its model asks once the user agrees', async () => {
     const host = /```js\n(.*?)```/s.exec(readFileSync(packagePath('docs/embedding.md'), 'utf8'))[1]
@@ -106,7 +98,7 @@ function testWhatNeedsOneInstall(installed) {
 
 test('the tarball holds only what users need', () => {
   const NEEDED =
-    /^(dist\/.*\.(c?js|d\.c?ts|json)|dist\/LICENCES\.txt|docs\/[\w-]+\.md|fixtures\/(conformance|workflows)\/.*|schemas\/.*\.json|[A-Z]+(\.md)?|package\.json)$/
+    /^(dist\/.*\.(c?js|d\.c?ts|json)|dist\/LICENCES\.txt|docs\/[\w-]+\.md|examples\/host\.py|fixtures\/(conformance|workflows)\/.*|schemas\/.*\.json|[A-Z]+(\.md)?|package\.json)$/
   expect(published.files.filter((file) => !NEEDED.test(file))).toEqual([])
   expect(published.files.filter((file) => /^dist\/types\/(cli|mcp)\//.test(file))).toEqual([])
 })
