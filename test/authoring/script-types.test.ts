@@ -60,6 +60,7 @@ test('an editor completes the bindings, the sugar, each option, and an answer fr
   expect(complete('|')).toEqual(expect.arrayContaining(['agent', 'parallel', 'pipeline', 'args', ...SUGAR_NAMES]))
   expect(complete("agent('', { | })").sort()).toEqual([
     'agentType',
+    'cwd',
     'disallowedTools',
     'effort',
     'isolation',

@@ -57,7 +57,7 @@ it('tests another engine with no sandbox runtime, and reports to a person and as
   const xml = readFileSync(join(world.project, 'out/report.xml'), 'utf8')
   expect(xml.replace(/ time="[\d.]+"/g, '')).toMatchInlineSnapshot(`
     "<?xml version="1.0" encoding="UTF-8"?>
-    <testsuites name="toy, conformance suite 1.1.0" tests="5" failures="2" errors="0" skipped="2">
+    <testsuites name="toy, conformance suite 2.0.0" tests="5" failures="2" errors="0" skipped="2">
       <testsuite name="core" tests="4" failures="2" errors="0" skipped="1">
         <testcase classname="core" name="script/strict-mode"><failure message="result: expected &#34;ReferenceError&#34;, got &#34;sloppy&#34;">Clause 1.1. The body is strict code, so assigning to an undeclared name throws.&#10;result: expected &#34;ReferenceError&#34;, got &#34;sloppy&#34;</failure></testcase>
         <testcase classname="core" name="parallel/empty"><failure message="Expected to fail, and passed.">Clause 6.1. No thunks give an empty array.&#10;Expected to fail, and passed.</failure></testcase>

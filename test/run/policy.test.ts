@@ -22,12 +22,19 @@ describe('tools', () => {
   })
 
   it('are read-only by default, whatever the script passes', async () => {
-    const { requests } = await finishRun(
-      "await agent('A', { tools: ['Read', 'Bash'], policy: { allow: 'shell' }, cwd: '/' })",
-    )
+    const { requests } = await finishRun("await agent('A', { tools: ['Read', 'Bash'], policy: { allow: 'shell' } })")
     expect(requests).toMatchObject([
       { tools: ['Read'], askableTools: [], policy: { allow: 'read', network: false }, cwd: process.cwd() },
     ])
+  })
+
+  it('reach no folder outside the project', async () => {
+    const { result, requests, failures } = await finishRun("return agent('A', { cwd: '/' })")
+    expect({ result, requests, failures }).toMatchObject({
+      result: null,
+      requests: [],
+      failures: [{ cause: 'blocked' }],
+    })
   })
 })
 

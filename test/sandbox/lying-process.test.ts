@@ -99,17 +99,17 @@ it('gets no more tries at a schema than the limit', async () => {
   expect((await lie(code, { backend: () => ({ text: '1' }) })).requests).toHaveLength(5)
 })
 
-it('cannot widen the policy, or choose the folder', async () => {
+it('cannot widen the policy, or choose a folder outside the project', async () => {
   const code = `
-    const wishes = { tools: ['*', 'Bash', 'Write'], policy: { allow: 'shell' }, cwd: '/', definition: { tools: ['Bash'] } }
-    send(call('A', wishes), call('B', { model: 'opus' }), call('C', { agentType: 'Plan' }), idle)
-    for (const _ of 'AB') { await next(); send(idle) }
+    const wishes = { tools: ['*', 'Bash', 'Write'], policy: { allow: 'shell' }, definition: { tools: ['Bash'] } }
+    send(call('A', wishes), call('B', { model: 'opus' }), call('C', { agentType: 'Plan' }), call('D', { cwd: '/' }), idle)
+    for (const _ of 'ABC') { await next(); send(idle) }
     await next(); send(returned(0), idle)`
   const { requests, failures } = await lie(code, { policy: { models: ['haiku'], agentTypes: [] } })
   expect(requests).toMatchObject([
     { prompt: 'A', tools: ['Read', 'Glob', 'Grep'], policy: { allow: 'read' }, cwd: folder, definition: undefined },
   ])
-  expect(failures.map(({ cause }) => cause)).toEqual(['blocked', 'blocked'])
+  expect(failures.map(({ cause }) => cause)).toEqual(['blocked', 'blocked', 'blocked'])
 })
 
 it.each([

@@ -78,9 +78,9 @@ it('passes on only what was asked for and is within bounds, and nothing after a 
       expect(steps.length).toBeLessThanOrEqual(asked)
       const calls = steps.flatMap(({ acts }) => acts).filter(({ type }) => type === 'call')
       expect(calls.length).toBeLessThanOrEqual(AGENTS)
-      for (const { type, prompt, model = '', tools = [], stallMs = 1, ...rest } of calls) {
+      for (const { type, prompt, model = '', cwd = '', tools = [], stallMs = 1, ...rest } of calls) {
         expect(rest).toEqual({})
-        expect([prompt, model, ...tools].every((each) => typeof each === 'string')).toBe(true)
+        expect([prompt, model, cwd, ...tools].every((each) => typeof each === 'string')).toBe(true)
         expect(model.length <= SIZES.name && stallMs > 0).toBe(true)
       }
     }),
