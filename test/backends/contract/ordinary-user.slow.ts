@@ -1,0 +1,3 @@
+import { ordinaryUserTests } from './ordinary-user.js'
+
+ordinaryUserTests(['claude', 'codex', 'gemini'])
