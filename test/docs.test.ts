@@ -6,7 +6,7 @@ import { promisify } from 'node:util'
 import GithubSlugger from 'github-slugger'
 import { marked } from 'marked'
 import { describe, expect, test } from 'vitest'
-import { packagePath } from '../src/contract/package-root.js'
+import { packagePath } from '../src/common/locations.js'
 import { CLI, cliWorld, writeFiles } from './support/cli.js'
 import { commit, git } from './support/repository.js'
 

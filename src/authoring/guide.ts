@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises'
-import { packagePath } from '../contract/package-root.js'
+import { packagePath } from '../common/locations.js'
 
 /** The guide to writing a workflow script, in Markdown. Give it to a model that is to write one. */
 export function loadAuthoringGuide(): Promise<string> {

@@ -1,7 +1,8 @@
 // What a model passes to a tool, read in the way that models really write it.
 import * as z from 'zod'
+import { isObject } from '../common/json.js'
 import { CordonError } from '../contract/errors.js'
-import { isObject, type Json, type JsonSchema } from '../contract/json.js'
+import type { Json, JsonSchema } from '../contract/json.js'
 
 /** A schema as a tool declares it. Some providers refuse the `$schema` key. */
 export function inputSchemaOf(schema: z.ZodType): JsonSchema & { type: 'object' } {

@@ -1,7 +1,7 @@
 import * as z from 'zod'
+import { warnOfIgnoredOptions } from '../common/ignored-options.js'
 import { CordonError } from '../contract/errors.js'
 import { REUSE_RULE_NAMES, type ReuseRule } from '../contract/events.js'
-import { warnOfIgnoredOptions } from '../contract/ignored-options.js'
 import type { Json, JsonSchema } from '../contract/json.js'
 import { type SizeGuideline, sizeGuidelineText } from './size-guideline.js'
 import { decodeArgs, inputSchemaOf, readInput } from './tool-input.js'

@@ -1,6 +1,6 @@
+import { printableLine } from '../common/text.js'
 import type { AgentRequest, Backend, BackendTraits } from '../contract/backend.js'
 import { AgentError } from '../contract/errors.js'
-import { printableLine } from '../contract/text.js'
 import { ALIASES, type Dialect, TIERS, type Tier } from './dialects.js'
 import { lacksModel } from './shared/http-errors.js'
 

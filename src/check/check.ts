@@ -1,15 +1,8 @@
 import { createHash } from 'node:crypto'
-import { messageOf } from '../contract/errors.js'
-import { warnOfIgnoredOptions } from '../contract/ignored-options.js'
-import { SIZES } from '../contract/limits.js'
-import {
-  type CompiledScript,
-  type Diagnostic,
-  targetKey,
-  type WorkflowMeta,
-  type WorkflowTarget,
-} from '../contract/script.js'
-import { count } from '../contract/text.js'
+import { warnOfIgnoredOptions } from '../common/ignored-options.js'
+import { SIZES } from '../common/sizes.js'
+import { count, messageOf } from '../common/text.js'
+import type { CompiledScript, Diagnostic, WorkflowMeta, WorkflowTarget } from '../contract/script.js'
 import { findWorkflowSites, type WorkflowSite } from './children.js'
 import { confirmWithEsbuild } from './esbuild.js'
 import { type Finding, Findings } from './findings.js'
@@ -23,6 +16,7 @@ import { warnOfHiddenCharacters } from './review/hidden-characters.js'
 import type { PolicyNeeds } from './review/needs.js'
 import { emptyReview, type Review, reviewScript } from './review/review.js'
 import { parseScript } from './syntax.js'
+import { targetKey } from './target-key.js'
 import { wrap } from './wrap.js'
 
 /** How to check a script. */

@@ -1,7 +1,8 @@
 import type { AnyNode } from 'acorn'
-import { targetKey, type WorkflowTarget } from '../contract/script.js'
+import type { WorkflowTarget } from '../contract/script.js'
 import { ConstantText } from './constant-text.js'
 import type { Findings, Position } from './findings.js'
+import { targetKey } from './target-key.js'
 import type { Tree } from './tree.js'
 
 /** One place where a script calls `workflow()`. */

@@ -1,4 +1,4 @@
-import { clip } from '../contract/text.js'
+import { clip } from '../common/text.js'
 
 const MOST_BEFORE_COLUMN = 70
 const LONGEST_EXCERPT = 120

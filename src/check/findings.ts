@@ -1,5 +1,5 @@
+import { clip } from '../common/text.js'
 import type { Diagnostic } from '../contract/script.js'
-import { clip } from '../contract/text.js'
 import { excerptOf } from './excerpt.js'
 
 /** A place in a script. Both count from 1; the column is in UTF-16 code units. */

@@ -1,8 +1,8 @@
 import { relative, resolve, sep } from 'node:path'
 import { pathToFileURL } from 'node:url'
+import { isInside } from '../common/programs.js'
+import { printable } from '../common/text.js'
 import type { Json } from '../contract/json.js'
-import { isInside } from '../contract/programs.js'
-import { printable } from '../contract/text.js'
 import type { CheckReport } from './check.js'
 import type { Position } from './findings.js'
 

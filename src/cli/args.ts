@@ -1,8 +1,8 @@
+import { parseJson } from '../common/json-file.js'
+import { readText } from '../common/text-file.js'
 import { CordonError } from '../contract/errors.js'
 import type { Json } from '../contract/json.js'
-import { parseJson } from '../contract/json-file.js'
-import { readText } from '../contract/text-file.js'
-import type { ArgsFlags } from './run-flags.js'
+import type { ArgsFlags } from '../operator/run-flags.js'
 
 /** Room for the longest args in the widest characters. The engine holds the limit itself. */
 const MOST_MIB = 48

@@ -1,3 +1,6 @@
+import { packagePath } from '../common/locations.js'
+import { replaceLinkedFile } from '../common/replace-file.js'
+import { readText } from '../common/text-file.js'
 import type { Case } from '../conformance/case.js'
 import { findPs } from '../conformance/memory.js'
 import { type CaseResult, isSurprise } from '../conformance/report.js'
@@ -6,12 +9,8 @@ import { renderText } from '../conformance/report-text.js'
 import { runSuite } from '../conformance/run-suite.js'
 import { loadSuite, parseExpectedFailures, type Suite, selectCases } from '../conformance/suite.js'
 import { CordonError } from '../contract/errors.js'
-import { packagePath } from '../contract/package-root.js'
-import { replaceLinkedFile } from '../contract/replace-file.js'
-import { readText } from '../contract/text-file.js'
-import { EXIT } from './exit.js'
-import { print, printJson, safeJson, tell } from './output.js'
-import { withStopSignal } from './signals.js'
+import { EXIT, withStopSignal } from '../operator/exit.js'
+import { print, printJson, safeJson, tell } from '../operator/output.js'
 
 export interface ConformanceFlags {
   engine?: string
@@ -78,7 +77,7 @@ function trace(from: string, message: unknown): void {
 
 /** Only Cordon's own adapter needs the sandbox's runtime. */
 async function cordonAdapter(signal: AbortSignal): Promise<[string, string]> {
-  const { ensureRuntime } = await import('./first-use.js')
+  const { ensureRuntime } = await import('../operator/first-use.js')
   await ensureRuntime(process.cwd(), signal)
   return [process.execPath, packagePath('dist', 'conformance-adapter.js')]
 }

@@ -1,19 +1,19 @@
 import type { BackendConfig } from '../backends/config.js'
-import { CordonError, messageOf } from '../contract/errors.js'
+import { messageOf, printable } from '../common/text.js'
+import { CordonError } from '../contract/errors.js'
 import type { Outcome } from '../contract/outcome.js'
 import type { Policy } from '../contract/policy.js'
 import type { ScriptSource } from '../contract/script.js'
-import { printable } from '../contract/text.js'
-import type { RunOptions, RunPlan } from '../run/options.js'
-import type { Approved, Revision } from './approval/approve.js'
-import { EXIT, exitStatusOf, outcomeOfFault, printForProgram } from './exit.js'
-import { ensureRuntime } from './first-use.js'
-import { print, printJson, tell, warn } from './output.js'
-import { renderSummary } from './render/summary.js'
-import type { DriveFlags } from './run-flags.js'
-import { loadRunOptions, type RunSetup } from './run-setup.js'
-import { withStopSignal } from './signals.js'
-import { runInForeground } from './terminal/foreground.js'
+import { type Approved, optionsForApproved } from '../operator/approval.js'
+import { EXIT, exitStatusOf, outcomeOfFault, printForProgram, withStopSignal } from '../operator/exit.js'
+import { ensureRuntime } from '../operator/first-use.js'
+import { print, printJson, tell, warn } from '../operator/output.js'
+import type { DriveFlags } from '../operator/run-flags.js'
+import { loadRunOptions, type RunSetup } from '../operator/run-setup.js'
+import type { RunOptions } from '../run/options.js'
+import { renderSummary } from '../views/text/summary.js'
+import type { Revision } from './approve.js'
+import { runInForeground } from './foreground.js'
 
 export interface DriveHooks {
   /** What Tab does at approval. */
@@ -58,13 +58,13 @@ export async function driveRun(
     const runHere = stream?.run ?? runInForeground
     const start = async (approved: Approved): Promise<Outcome | undefined> =>
       flags.background
-        ? (await import('./remote/background.js')).startInBackground({ approved, setup }, flags, signal)
+        ? (await import('./live/background.js')).startInBackground({ approved, setup }, flags, signal)
         : runHere(approved.script.source, optionsForApproved(approved, options), setup)
     try {
       await ensureRuntime(setup.options.cwd, signal, script)
       if (approve) return await start(await approve(options))
       if (flags.yes || options.locked || options.backend.traits?.rehearsal) return await start({ script })
-      const { approveRun } = await import('./approval/approve.js')
+      const { approveRun } = await import('./approve.js')
       return await start(await approveRun(script, options, setup, revision))
     } catch (error) {
       if (error instanceof CordonError) return outcomeOfFault(error)
@@ -77,7 +77,7 @@ export async function driveRun(
   await concludeRun(outcome, flags)
   if (outcome.status === 'completed' && !outcome.rehearsal && grantsMore(setup.options.policy)) {
     // The run is over and its result is out, so a fault here must not change how it ends.
-    await (await import('./report/after-run.js')).tellNarrowest(outcome.runId).catch((error) => warn(messageOf(error)))
+    await (await import('./after-run.js')).tellNarrowest(outcome.runId).catch((error) => warn(messageOf(error)))
   }
   const wantsMore =
     outcome.denials.some(({ flag }) => flag) || /^(agent|token|cost)-limit$/.test(outcome.error?.code ?? '')
@@ -95,16 +95,6 @@ function failedOnArgs({ source, filename }: ScriptSource, { error }: Outcome): b
   return /\bargs\b/.test(source.split(/\r\n?|\n/)[error.line - 1] ?? '')
 }
 
-/** The options that run exactly what was approved: a child that has changed since refuses the run. */
-export function optionsForApproved({ script, fingerprint }: Approved, options: RunOptions): RunOptions {
-  const pinned = { ...options, filename: script.filename }
-  const approve = (plan: RunPlan): boolean => {
-    if (plan.fingerprint === fingerprint) return true
-    throw new Error('a child workflow changed after it was approved. Run it again to review the change.')
-  }
-  return fingerprint === undefined ? pinned : { ...pinned, approve }
-}
-
 /** Tells how a run ended, prints its result or its outcome, and sets the exit status. */
 export async function concludeRun(outcome: Outcome, flags: DriveFlags): Promise<void> {
   const { json, events, failOnNull, failOnDenied } = flags
@@ -115,9 +105,9 @@ export async function concludeRun(outcome: Outcome, flags: DriveFlags): Promise<
   else if (status === 'completed') printJson(result)
   const lostSome = status === 'completed' && agents.failed + dropped.thunks + dropped.items > 0
   const wasDenied =
-    failOnDenied && status === 'completed' && (await (await import('./report/after-run.js')).tellDenials(outcome.runId))
+    failOnDenied && status === 'completed' && (await (await import('./after-run.js')).tellDenials(outcome.runId))
   process.exitCode = wasDenied || (failOnNull && lostSome) ? EXIT.failed : exitStatusOf(outcome)
-  if (agents.failed > 0 && !outcome.rehearsal) await (await import('./stored/cheaper-rule.js')).tellCheaperRule(outcome)
+  if (agents.failed > 0 && !outcome.rehearsal) await (await import('./after-run.js')).tellCheaperRule(outcome)
   if (agents.live > 0 && /\b(api|claude|codex)\b/.test(outcome.backend ?? ''))
-    await (await import('./stored/offer-inputs.js')).offerInputs(outcome)
+    await (await import('./offer-inputs.js')).offerInputs(outcome)
 }

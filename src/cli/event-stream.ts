@@ -1,14 +1,15 @@
 // `--events`: a run for a host in another language, as JSON lines out and JSON lines in.
 import { HostLink } from '../backends/host/index.js'
 import { MOST_LINE_BYTES } from '../backends/host/protocol.js'
-import { CordonError, messageOf } from '../contract/errors.js'
+import { messageOf } from '../common/text.js'
+import { CordonError } from '../contract/errors.js'
 import type { Outcome } from '../contract/outcome.js'
+import { hostRun } from '../operator/live/host.js'
+import { type Control, controlSchema } from '../operator/live/protocol.js'
+import { print, safeJson, warn } from '../operator/output.js'
+import type { RunSetup } from '../operator/run-setup.js'
 import type { RunOptions } from '../run/options.js'
 import { readLines } from './input-lines.js'
-import { print, safeJson, warn } from './output.js'
-import { hostRun } from './remote/host.js'
-import { type Control, controlSchema } from './remote/protocol.js'
-import type { RunSetup } from './run-setup.js'
 
 /** The lines of one turn of the event loop leave in one write, which wakes the host once. */
 function send(message: object): void {

@@ -1,27 +1,23 @@
 import type { Command } from 'commander'
+import { hasTerminal } from '../operator/output.js'
 import { adoptSpare, type Spare } from '../sandbox/spare.js'
-import { addApplyCommand } from './commands/apply.js'
 import { addCheckCommand } from './commands/check.js'
-import { addConfigCommand } from './commands/config.js'
-import { addConformanceCommand } from './commands/conformance.js'
-import { addDiffCommand } from './commands/diff.js'
-import { addListCommand } from './commands/list.js'
-import { addLockCommand } from './commands/lock.js'
-import { addMcpCommand } from './commands/mcp.js'
-import { addPruneCommand } from './commands/prune.js'
-import { addResumeCommand } from './commands/resume.js'
-import { addRunCommand } from './commands/run.js'
-import { addRunsCommand } from './commands/runs.js'
-import { addSaveCommand } from './commands/save.js'
-import { addSetupCommand } from './commands/setup.js'
-import { addShowCommand } from './commands/show.js'
-import { addSteerCommands } from './commands/steer.js'
-import { addUsageCommand } from './commands/usage.js'
-import { addVerifyCommand } from './commands/verify.js'
-import { addWatchCommands } from './commands/watch.js'
-import { addWorkerCommand } from './commands/worker.js'
+import { addSteerCommands, addWatchCommands } from './commands/live.js'
+import { addLockCommand, addRunCommand } from './commands/run.js'
+import { addListCommand, addSaveCommand } from './commands/saved.js'
+import { addConformanceCommand, addMcpCommand, addWorkerCommand } from './commands/serve.js'
+import { addConfigCommand, addSetupCommand } from './commands/set-up.js'
+import {
+  addApplyCommand,
+  addDiffCommand,
+  addPruneCommand,
+  addResumeCommand,
+  addRunsCommand,
+  addShowCommand,
+  addUsageCommand,
+  addVerifyCommand,
+} from './commands/stored.js'
 import { addWriteCommand } from './commands/write.js'
-import { hasTerminal } from './output.js'
 import { runCommand } from './run-command.js'
 
 /** As help lists them. Each imports what is heavy only inside its action. */

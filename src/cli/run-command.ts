@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs'
 import { Command } from 'commander'
+import { packagePath } from '../common/locations.js'
+import { printable } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
-import { packagePath } from '../contract/package-root.js'
-import { printable } from '../contract/text.js'
-import { exitWhenFlushed, guardOutput, reportFault } from './exit.js'
+import { exitWhenFlushed, guardOutput, reportFault } from '../operator/exit.js'
 
 /** With `--json`, these print one outcome however they end. */
 const PRINTS_AN_OUTCOME = new Set(['run', 'resume', 'write', 'wait'])

@@ -1,6 +1,5 @@
 import * as z from 'zod'
-import { messageOf } from '../contract/errors.js'
-import { clip } from '../contract/text.js'
+import { clip, messageOf } from '../common/text.js'
 import { jsonLines } from '../process/output.js'
 import { type AgentProcess, startProcess } from '../process/start.js'
 import { watchMemory } from './memory.js'

@@ -1,6 +1,7 @@
 import { parse as parseYaml } from 'yaml'
 import * as z from 'zod'
-import { AGENT_ERROR_KINDS, CordonError, messageOf } from '../contract/errors.js'
+import { messageOf } from '../common/text.js'
+import { AGENT_ERROR_KINDS, CordonError } from '../contract/errors.js'
 import { ABILITIES, AREAS, type Area, type Feature } from './features.js'
 
 const FRONT_MATTER = /^\/\*---\n([\s\S]*?)\n---\*\/(?:\n|$)/

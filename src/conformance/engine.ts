@@ -1,5 +1,4 @@
-import { messageOf } from '../contract/errors.js'
-import { clip, count } from '../contract/text.js'
+import { clip, count, messageOf } from '../common/text.js'
 import { Adapter, EngineFault, type EngineOptions } from './adapter.js'
 import type { Case, CaseRun } from './case.js'
 import { FakeAgent } from './fake-agent.js'

@@ -1,5 +1,5 @@
+import { clip } from '../common/text.js'
 import type { Json } from '../contract/json.js'
-import { clip } from '../contract/text.js'
 import type { Expectation } from './case.js'
 import { matches, matchesInOrder } from './match.js'
 import type { Call, End } from './protocol.js'

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
-import { isObject, type Json } from '../contract/json.js'
+import { isObject } from '../common/json.js'
+import type { Json } from '../contract/json.js'
 
 const MATCHERS: Record<string, (operand: Json, actual: unknown, loose: boolean) => boolean> = {
   $oneOf: (choices, actual, loose) => Array.isArray(choices) && choices.some((it) => matches(it, actual, loose)),

@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process'
 import { promisify } from 'node:util'
-import { findPrograms } from '../contract/programs.js'
+import { findPrograms } from '../common/programs.js'
 
 const SAMPLE_MS = 500
 

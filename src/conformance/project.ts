@@ -3,7 +3,7 @@ import { appendFileSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmS
 import { devNull, tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { globSync } from 'tinyglobby'
-import { findPrograms } from '../contract/programs.js'
+import { findPrograms } from '../common/programs.js'
 
 /** The folders of one case. */
 export interface CaseFolders {

@@ -1,4 +1,4 @@
-import { printable } from '../contract/text.js'
+import { printable } from '../common/text.js'
 import { type CaseResult, isSurprise, type Report } from './report.js'
 
 /** XML has no way to write a control character, a lone surrogate or a non-character, so they are spelt out or replaced. */

@@ -1,4 +1,4 @@
-import { count, printableLine } from '../contract/text.js'
+import { count, printableLine } from '../common/text.js'
 import { type CaseResult, isSurprise, type Report, type Tally } from './report.js'
 
 const WIDEST = 1000

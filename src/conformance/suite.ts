@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { globSync } from 'tinyglobby'
+import { packagePath } from '../common/locations.js'
 import { CordonError } from '../contract/errors.js'
-import { packagePath } from '../contract/package-root.js'
 import { type Case, parseCase } from './case.js'
 import { FEATURES } from './features.js'
 

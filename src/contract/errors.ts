@@ -56,11 +56,3 @@ export class CordonError extends Error {
     this.code = code
   }
 }
-
-export function messageOf(error: unknown): string {
-  try {
-    return String(error instanceof Error ? error.message : error)
-  } catch {
-    return 'a value that cannot be shown'
-  }
-}

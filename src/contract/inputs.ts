@@ -1,7 +1,3 @@
-// What an agent saw, in the form that the journal stores and that `--reuse inputs` checks.
-import { createHash } from 'node:crypto'
-import type { Json } from './json.js'
-
 /** One use of a tool that can be checked. */
 export interface SeenUse {
   tool: string
@@ -41,39 +37,3 @@ export interface AgentInputs {
 }
 
 export type UnsealedInputs = Omit<AgentInputs, 'seal'>
-
-export function digestOf(...parts: (string | Buffer)[]): string {
-  const hash = createHash('sha256')
-  for (const part of parts) {
-    if (typeof part === 'string') hash.update(`${part.length}:${part}`)
-    else hash.update(`${part.length}:`).update(part)
-  }
-  return hash.digest('base64url').slice(0, 22)
-}
-
-/** Equal for agents that saw the same, whatever they answered. */
-export function inputsDigest(inputs: UnsealedInputs): string {
-  const { denied, call, model, answeredBy, reach, briefing, gitStatus, folder, date, ownRunOnly, unusable } = inputs
-  const uses = inputs.uses.map(({ tool, input, saw }) => [tool, input, saw])
-  const left = inputs.left?.map(({ path, saw }) => [path, saw])
-  return digestOf(
-    JSON.stringify([
-      call,
-      model,
-      answeredBy,
-      reach,
-      briefing,
-      gitStatus,
-      uses,
-      left,
-      folder,
-      date,
-      ownRunOnly,
-      unusable,
-      denied,
-    ]),
-  )
-}
-
-export const sealOf = (inputs: UnsealedInputs, result: Json): string =>
-  digestOf(inputsDigest(inputs), JSON.stringify(result))

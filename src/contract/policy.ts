@@ -1,3 +1,5 @@
+import type { Limits } from './limits.js'
+
 /** What the operator lets agents do. Nothing in a script or in the project under work widens it. */
 export interface Policy {
   /** `read` the project, also `write` it, or also run an open `shell`, with the operator's whole account. Default `read`. */
@@ -46,22 +48,6 @@ export type ToolName = keyof typeof TOOL_NEEDS
 
 export const TOOL_NAMES = Object.keys(TOOL_NEEDS) as ToolName[]
 
-/** Whether a `tools` list names a tool, in any letter case. A rule such as `Bash(git log:*)` names none. */
-export function namesTool(names: readonly string[], tool: ToolName): boolean {
-  return names.some(
-    (name) => name === '*' || name.trim().toLowerCase().replace('multiedit', 'edit') === tool.toLowerCase(),
-  )
-}
-
-/** Whether a call can change the project. A confined command can only under a policy that writes. */
-export function canWrite(
-  tools: readonly ToolName[],
-  { limitedTools = [], policy }: { limitedTools?: readonly ToolName[]; policy?: Policy } = {},
-): boolean {
-  const inPart = policy?.allow === 'read' && !policy.outside ? [] : limitedTools
-  return [...tools, ...inPart].some((tool) => TOOL_NEEDS[tool] === 'write' || TOOL_NEEDS[tool] === 'shell')
-}
-
 /** A kind of agent that a script names with `agentType`. It can narrow the policy's tools, never widen them. */
 export interface AgentDefinition {
   name: string
@@ -90,4 +76,24 @@ export interface AgentDefinition {
   omitClaudeMd?: boolean
   /** Fields of its file that have no effect. A run that uses it warns of them. */
   ignored?: string[]
+}
+
+/** What a lock holds a run to. */
+export interface LockTerms {
+  /** The SHA-256 of its bytes. */
+  script: string
+  /** The same, by `name:<name>` or `path:<scriptPath>`. */
+  children?: Record<string, string>
+  /** By name, the SHA-256 of each agent definition as it is parsed. */
+  definitions?: Record<string, string>
+  policy?: Partial<Policy>
+  /** By title. Each narrows `policy`. */
+  phases?: Record<string, Partial<Policy>>
+  /** One that is absent stands at its default. */
+  limits?: Partial<Limits>
+}
+
+/** A lock as a run stores it. `file` starts at the project's folder, unless it lies elsewhere. */
+export interface StoredLock extends LockTerms {
+  file?: string
 }

@@ -44,7 +44,3 @@ export interface CompiledScript {
   filename: string
   code: string
 }
-
-export function targetKey(target: WorkflowTarget): string {
-  return 'name' in target ? `name:${target.name}` : `path:${target.scriptPath}`
-}

@@ -1,8 +1,10 @@
 // The host's side of `agent({ schema })`: finding the JSON in an answer, and asking again.
-import { type Json, jsonExcess } from '../contract/json.js'
-import { jsonFault } from '../contract/json-file.js'
-import { SIZES } from '../contract/limits.js'
-import { clip } from '../contract/text.js'
+
+import { jsonExcess } from '../common/json.js'
+import { jsonFault } from '../common/json-file.js'
+import { SIZES } from '../common/sizes.js'
+import { clip } from '../common/text.js'
+import type { Json } from '../contract/json.js'
 
 const FENCE = '```'
 // JSON holds no raw line break inside a string, so a fence that starts or ends a line is never part of it.

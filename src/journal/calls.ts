@@ -1,11 +1,12 @@
 // An attempt's calls and their results, as a fold over its events.
 
+import { clip } from '../common/text.js'
+import { addUsage } from '../common/usage.js'
 import type { AgentFinished, AgentQueued, RunEvent, RunStarted } from '../contract/events.js'
 import type { AgentInputs } from '../contract/inputs.js'
 import type { Json } from '../contract/json.js'
-import { canWrite as writes } from '../contract/policy.js'
-import { clip } from '../contract/text.js'
-import { addUsage, type Usage } from '../contract/usage.js'
+import type { Usage } from '../contract/usage.js'
+import { canWrite as writes } from '../policy/tool-names.js'
 
 /** One call of an attempt. `prompt` is only how it begins. */
 export interface RecordedCall

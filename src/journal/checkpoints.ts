@@ -2,9 +2,10 @@
 // read, so they are no part of the journal, and each file goes as soon as its call has a result.
 import { appendFileSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { type AgentInputs, sealOf } from '../contract/inputs.js'
+import { sealOf } from '../common/digest.js'
+import { agentInputsSchema } from '../common/schemas.js'
+import type { AgentInputs } from '../contract/inputs.js'
 import type { Json } from '../contract/json.js'
-import { agentInputsSchema } from '../contract/schemas.js'
 import { PRIVATE_FILE, PRIVATE_FOLDER } from './folder.js'
 
 export interface Checkpoint {

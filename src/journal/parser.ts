@@ -1,7 +1,7 @@
+import { compiledOnceHot } from '../common/hot-schema.js'
 import { CordonError } from '../contract/errors.js'
-import { EVENT_TYPES, runEventSchema } from '../contract/event-schema.js'
 import { EVENT_FORMAT, type RunEvent } from '../contract/events.js'
-import { compiledOnceHot } from '../contract/hot-schema.js'
+import { EVENT_TYPES, runEventSchema } from './event-schema.js'
 import { JOURNAL_FORMAT, type References } from './references.js'
 
 const ATTEMPT_OPENING = '{"type":"run-started"'

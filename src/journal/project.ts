@@ -1,8 +1,8 @@
 // Two runs are of one project when they have the same folder, or the same place in clones of one `origin`.
 import { join, relative, resolve, sep } from 'node:path'
+import { digestOf } from '../common/digest.js'
+import { gitFolders, repositoryRoot, smallText } from '../common/repository.js'
 import type { RunStarted } from '../contract/events.js'
-import { digestOf } from '../contract/inputs.js'
-import { gitFolders, repositoryRoot, smallText } from '../contract/repository.js'
 import { realPath } from '../policy/folders.js'
 
 export type Project = Pick<RunStarted, 'cwd' | 'origin'>

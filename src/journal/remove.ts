@@ -1,8 +1,9 @@
 // Deleting a run writes no file, so it works on a full disk, and a kill part-way leaves no half of a run to resume.
 import { renameSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
-import { CordonError, messageOf } from '../contract/errors.js'
-import { makeWritable } from '../worktree/scratch.js'
+import { messageOf } from '../common/text.js'
+import { CordonError } from '../contract/errors.js'
+import { makeWritable } from '../process/scratch.js'
 import { busy, liveOwner } from './lock.js'
 import { entriesOf } from './runs.js'
 

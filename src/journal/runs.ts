@@ -1,6 +1,7 @@
 import { type Dirent, readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
-import { CordonError, messageOf } from '../contract/errors.js'
+import { messageOf } from '../common/text.js'
+import { CordonError } from '../contract/errors.js'
 import { isRunId, journalFile } from './folder.js'
 
 export interface StoredRun {

@@ -1,11 +1,11 @@
 // Reads what can be read of another run. Its own resume refuses a damaged journal, but a new run loses only the results
 // that the damage touches: each has a seal, so none depends on the lines around it.
 import { closeSync, createReadStream, openSync, readSync } from 'node:fs'
-import { EVENT_TYPES, runEventSchema } from '../contract/event-schema.js'
+import { compiledOnceHot } from '../common/hot-schema.js'
 import type { RunEvent, RunStarted } from '../contract/events.js'
-import { compiledOnceHot } from '../contract/hot-schema.js'
 import { LineSplitter } from '../sandbox/lines.js'
 import { PastAttempt } from './calls.js'
+import { EVENT_TYPES, runEventSchema } from './event-schema.js'
 import { journalFile } from './folder.js'
 import { linkOrigins } from './history.js'
 import { JOURNAL_FORMAT, References } from './references.js'

@@ -1,8 +1,8 @@
 import type { ElicitRequestFormParams, Server } from '@modelcontextprotocol/server'
-import { rehearse } from '../cli/approval/rehearse.js'
-import { renderPlan, renderSources } from '../cli/approval/render-plan.js'
-import { printableLine } from '../contract/text.js'
+import { printableLine } from '../common/text.js'
+import { rehearse } from '../operator/approval.js'
 import type { RunPlan } from '../run/options.js'
+import { renderPlan, renderSources } from '../views/text/plan.js'
 import { isApproved, rememberApproval } from '../workspace/approvals.js'
 import type { PreparedCall } from './prepare.js'
 

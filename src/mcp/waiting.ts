@@ -1,7 +1,7 @@
 // What a call does while its run goes on: it tells of progress, heeds a cancellation, and returns in time.
 import type { ServerContext } from '@modelcontextprotocol/server'
+import { count, printableLine } from '../common/text.js'
 import type { Outcome } from '../contract/outcome.js'
-import { count, printableLine } from '../contract/text.js'
 import type { RunState } from '../run/run-state.js'
 import type { LiveRun } from './runs.js'
 

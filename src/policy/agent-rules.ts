@@ -1,9 +1,10 @@
 // Deny rules about what may start, and not about a tool: `Workflow`, `Workflow(name)`, `Agent(type)`, its older form
 // `Task(type)`, and `Agent(model:name)`. Cordon has no such tools, so passing these rules over would fail open.
+
+import { printableLine } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
 import type { AgentFinished } from '../contract/events.js'
 import type { Policy } from '../contract/policy.js'
-import { printableLine } from '../contract/text.js'
 import { matchesWildcards, parseRule, type Rule } from './rules.js'
 
 const fits = (pattern: string, name: string | undefined): boolean =>

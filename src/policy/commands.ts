@@ -2,8 +2,8 @@
 // script file can hide any command. An outside rule is a boundary, so it admits literal words and nothing else.
 import { basename, isAbsolute } from 'node:path'
 import { type Command, forEachChild, parse, type SyntaxNode, type Word } from 'unbash'
+import { printableLine } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
-import { printableLine } from '../contract/text.js'
 import { matchesWildcards, type Rule } from './rules.js'
 
 /** What a line holds, at any depth: in pipelines, loops, substitutions and here-documents. */

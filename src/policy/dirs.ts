@@ -1,10 +1,10 @@
 // The folders that the operator adds to the project. A policy holds them by their real paths, so that what is approved,
 // compared with a ceiling and opened is one and the same folder.
 import { isAbsolute, join, relative, resolve } from 'node:path'
+import { homeFolder } from '../common/locations.js'
+import { isInside } from '../common/programs.js'
 import { CordonError } from '../contract/errors.js'
-import { homeFolder } from '../contract/home.js'
 import type { Policy } from '../contract/policy.js'
-import { isInside } from '../contract/programs.js'
 import { projectRoot, realPath } from './folders.js'
 
 /** A path from the folder `cwd`, or from the home folder, where no shell has expanded `~`. */

@@ -1,11 +1,10 @@
 // Where the operator's and the project's own files lie.
 import { existsSync, realpathSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
+import { homeFolder, isInMissingHome, packagePath, platformFolders } from '../common/locations.js'
+import { isInside } from '../common/programs.js'
+import { repositoryRoot } from '../common/repository.js'
 import { CordonError } from '../contract/errors.js'
-import { homeFolder, isInMissingHome, platformFolders } from '../contract/home.js'
-import { packagePath } from '../contract/package-root.js'
-import { isInside } from '../contract/programs.js'
-import { repositoryRoot } from '../contract/repository.js'
 
 export function stateHome(): string {
   return resolve(process.env.CORDON_HOME || platformFolders().state)

@@ -1,17 +1,11 @@
 // Which tools a policy gives, and what a call is left with. Definitions and calls only ever take away.
 
+import { isInside } from '../common/programs.js'
 import type { AgentFinished } from '../contract/events.js'
-import {
-  type AgentDefinition,
-  namesTool,
-  type Policy,
-  TOOL_NAMES,
-  TOOL_NEEDS,
-  type ToolName,
-} from '../contract/policy.js'
-import { isInside } from '../contract/programs.js'
+import { type AgentDefinition, type Policy, TOOL_NAMES, TOOL_NEEDS, type ToolName } from '../contract/policy.js'
 import { coversMcp } from './mcp-grants.js'
 import { flagWith, matchesWildcards, parseRule, type Rule, readableRule, wholeDenial } from './rules.js'
+import { namesTool } from './tool-names.js'
 
 export const LEVELS = ['read', 'write', 'shell'] as const
 

@@ -4,9 +4,9 @@ import { lookup } from 'node:dns/promises'
 import { BlockList, isIP } from 'node:net'
 import { networkInterfaces } from 'node:os'
 import { domainToASCII } from 'node:url'
+import { printableLine } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
 import type { Policy } from '../contract/policy.js'
-import { printableLine } from '../contract/text.js'
 import { flagWith, matchesWildcards, type Refusal, type Rule, refusalBy } from './rules.js'
 
 export interface HostRule {

@@ -1,8 +1,9 @@
 // Which MCP tools a policy gives, and what a call is left with. A name is `mcp__server__tool`, in any letter case, and
 // `mcp__server` stands for all of a server's tools.
+
+import { printableLine } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
 import type { AgentDefinition, Policy } from '../contract/policy.js'
-import { printableLine } from '../contract/text.js'
 import { matchesWildcards } from './rules.js'
 
 const PREFIX = /^mcp__/i

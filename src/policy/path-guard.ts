@@ -2,7 +2,7 @@
 // the user's secrets, or leaves behind a file that git, an editor or the next agent would run or obey.
 import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync } from 'node:fs'
 import { basename, dirname, isAbsolute, join, parse, relative, resolve, sep } from 'node:path'
-import { isInside } from '../contract/programs.js'
+import { isInside } from '../common/programs.js'
 import { flagAdding } from './dir-guard.js'
 import { projectRoot, realPath, stateFolders } from './folders.js'
 import { PROTECTED_PATTERNS } from './guarded-names.js'

@@ -3,10 +3,10 @@
 
 import { isAbsolute, join, posix, relative, resolve, sep } from 'node:path'
 import picomatch from 'picomatch'
+import { homeFolder } from '../common/locations.js'
+import { isInside } from '../common/programs.js'
+import { printableLine } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
-import { homeFolder } from '../contract/home.js'
-import { isInside } from '../contract/programs.js'
-import { printableLine } from '../contract/text.js'
 import { projectRoot, realPath } from './folders.js'
 import { coversTool, type Rule } from './rules.js'
 

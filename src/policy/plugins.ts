@@ -1,8 +1,8 @@
 import { join, resolve } from 'node:path'
 import * as z from 'zod'
-import { parseJson } from '../contract/json-file.js'
-import { isInside } from '../contract/programs.js'
-import { hasFile, readText } from '../contract/text-file.js'
+import { parseJson } from '../common/json-file.js'
+import { isInside } from '../common/programs.js'
+import { hasFile, readText } from '../common/text-file.js'
 import { managedFolder, personalFolder, projectRoot, realPath } from './folders.js'
 import { managedFiles, projectFiles } from './inherited.js'
 

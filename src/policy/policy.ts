@@ -1,9 +1,9 @@
 // A policy as a whole: its one spelling, its check before a run, and what two policies both allow.
 import { basename } from 'node:path'
+import { isInside } from '../common/programs.js'
+import { printableLine } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
 import { DEFAULT_POLICY, type Policy } from '../contract/policy.js'
-import { isInside } from '../contract/programs.js'
-import { printableLine } from '../contract/text.js'
 import { sharedDirs } from './dirs.js'
 import { projectRoot, realPath } from './folders.js'
 import { LEVELS } from './grants.js'

@@ -1,8 +1,9 @@
 // Rules as Claude Code writes them: `Read(./private/**)`, `Bash(git push:*)`, `WebFetch(domain:example.com)`.
 // One that cannot be read is an error, because a denial that matches nothing looks just like one that holds.
+
+import { printableLine } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
 import { TOOL_NAMES, TOOL_NEEDS, type ToolName } from '../contract/policy.js'
-import { printableLine } from '../contract/text.js'
 
 export interface Rule {
   /** As it was written. */

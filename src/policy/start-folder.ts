@@ -2,9 +2,9 @@
 // judged by where its links lead. It moves only where paths and commands start, never what they may reach.
 import { statSync } from 'node:fs'
 import { resolve } from 'node:path'
+import { printableLine } from '../common/text.js'
 import type { AgentRequest } from '../contract/backend.js'
 import type { AgentFinished } from '../contract/events.js'
-import { printableLine } from '../contract/text.js'
 import { denialsFor, pathRulesFor } from './call-rules.js'
 import { seenFrom } from './dirs.js'
 import { realPath } from './folders.js'

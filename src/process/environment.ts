@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
-import { findPrograms, pathIn, trustedPath } from '../contract/programs.js'
-import { repositoryRoot } from '../contract/repository.js'
+import { findPrograms, pathIn, trustedPath } from '../common/programs.js'
+import { repositoryRoot } from '../common/repository.js'
 import { projectBehind } from './origins.js'
 
 /** What any program needs to find its home, speak the user's language and reach the network. */

@@ -1,5 +1,5 @@
 import { join, relative } from 'node:path'
-import { isInside } from '../contract/programs.js'
+import { isInside } from '../common/programs.js'
 
 /** The project behind each open worktree, by the worktree's root. On disk, an agent could rewrite it. */
 export const origins = new Map<string, string>()

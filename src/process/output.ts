@@ -1,6 +1,6 @@
 import type { Readable } from 'node:stream'
+import { count } from '../common/text.js'
 import { AgentError } from '../contract/errors.js'
-import { count } from '../contract/text.js'
 
 /** Room for the largest answer, or a picture that an agent has read, inside JSON. */
 const MAX_OUTPUT = 32 * 1024 * 1024

@@ -1,6 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process'
 import { PassThrough, type Readable, type Writable } from 'node:stream'
-import { printableLine } from '../contract/text.js'
+import { printableLine } from '../common/text.js'
 import { shortageError } from './shortage.js'
 import { openTree } from './tree.js'
 

@@ -1,5 +1,7 @@
 // The last things that can refuse a run whose script has passed the check.
-import { CordonError, messageOf } from '../contract/errors.js'
+
+import { messageOf } from '../common/text.js'
+import { CordonError } from '../contract/errors.js'
 import type { ContainmentLayer } from '../contract/outcome.js'
 import { unmeasurableCap } from './caps.js'
 import type { RunOptions, RunPlan } from './options.js'

@@ -1,10 +1,12 @@
 // One `agent()` call, from the moment it has a slot: its tries, and what follows each way that a try can end.
 
+import { messageOf } from '../common/text.js'
+import { addUsage } from '../common/usage.js'
 import type { AgentReply, AgentRequest } from '../contract/backend.js'
-import { CordonError, messageOf } from '../contract/errors.js'
+import { CordonError } from '../contract/errors.js'
 import type { AgentFinished } from '../contract/events.js'
 import type { FailureCause } from '../contract/outcome.js'
-import { addUsage, type Usage } from '../contract/usage.js'
+import type { Usage } from '../contract/usage.js'
 import { readStructured, retryTexts, type Validate } from '../host-bindings/structured-answer.js'
 import { plainJson } from '../journal/calls.js'
 import { AgentTry, type TryResult } from './agent-try.js'

@@ -1,5 +1,9 @@
 // One call of the back end. The back end is the host's code, but what it relays is an agent's: all of it is bounded here.
 
+import { briefedSchema, toolEffectsSchema } from '../common/schemas.js'
+import { SIZES } from '../common/sizes.js'
+import { clip, count, messageOf } from '../common/text.js'
+import { addUsage } from '../common/usage.js'
 import type {
   AgentActivity,
   AgentReply,
@@ -8,12 +12,9 @@ import type {
   PermissionRequest,
   ToolOrigin,
 } from '../contract/backend.js'
-import { AGENT_ERROR_KINDS, type AgentError, type AgentErrorKind, messageOf } from '../contract/errors.js'
-import { SIZES } from '../contract/limits.js'
+import { AGENT_ERROR_KINDS, type AgentError, type AgentErrorKind } from '../contract/errors.js'
 import { TOOL_NAMES } from '../contract/policy.js'
-import { briefedSchema, toolEffectsSchema } from '../contract/schemas.js'
-import { clip, count } from '../contract/text.js'
-import { addUsage, type Usage } from '../contract/usage.js'
+import type { Usage } from '../contract/usage.js'
 import { flagGranting, passesCeiling, policyGrantsSome } from '../policy/grants.js'
 import type { TraceSlot } from '../tools/inputs/slot.js'
 import type { RunContext } from './context.js'

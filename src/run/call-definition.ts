@@ -1,11 +1,12 @@
 // What a call and its agent type say of tools beside a plain list, and what in them has no effect.
+
+import { printableLine } from '../common/text.js'
 import type { BackendTraits } from '../contract/backend.js'
 import type { AgentDefinition, Policy } from '../contract/policy.js'
-import { printableLine } from '../contract/text.js'
-import { isOwnToolName, isToolName } from '../contract/tool-names.js'
 import { namesIn } from '../policy/grants.js'
 import { isMcpName, mcpToolsFor, sharedMcp, touchesMcp } from '../policy/mcp-grants.js'
 import { flagWith } from '../policy/rules.js'
+import { isOwnToolName, isToolName } from '../policy/tool-names.js'
 import type { CallMessage } from '../sandbox/protocol.js'
 
 const CHANGING_TOOLS = ['Edit', 'Write', 'NotebookEdit', 'Bash']

@@ -1,6 +1,8 @@
 // What one call leaves for `--reuse inputs`: all that its agent saw, and its finished turns while it is at work.
+
+import { sealOf } from '../common/digest.js'
 import type { AgentRequest } from '../contract/backend.js'
-import { type AgentInputs, sealOf } from '../contract/inputs.js'
+import type { AgentInputs } from '../contract/inputs.js'
 import type { Json } from '../contract/json.js'
 import { type Checkpoint, CheckpointWriter, removeCheckpoint } from '../journal/checkpoints.js'
 import { TraceSlot } from '../tools/inputs/slot.js'

@@ -2,9 +2,10 @@
 // sandbox may be lying.
 
 import { resolve } from 'node:path'
+import { jsonExcess } from '../common/json.js'
+import { SIZES } from '../common/sizes.js'
 import type { AgentRequest } from '../contract/backend.js'
-import { type JsonSchema, jsonExcess } from '../contract/json.js'
-import { SIZES } from '../contract/limits.js'
+import type { JsonSchema } from '../contract/json.js'
 import type { AgentDefinition, Policy, ToolName } from '../contract/policy.js'
 import type { Checkpoint } from '../journal/checkpoints.js'
 import { isUnderCeiling, toolsFor } from '../policy/grants.js'

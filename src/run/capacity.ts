@@ -1,9 +1,9 @@
 // Guards against losing agents to a machine that is short of descriptors, processes or disk. Fewer agents then run at
 // once and the try is made again. When even one alone cannot run, the run stops, resumable.
 import { setTimeout as sleep } from 'node:timers/promises'
+import { count, messageOf } from '../common/text.js'
 import type { AgentReply, AgentRequest, Backend, BackendContext } from '../contract/backend.js'
-import { AgentError, type AgentErrorKind, messageOf } from '../contract/errors.js'
-import { count } from '../contract/text.js'
+import { AgentError, type AgentErrorKind } from '../contract/errors.js'
 import { freeDescriptors, type Resource, shortageIn } from '../process/shortage.js'
 import type { Gate } from './gate.js'
 import type { Recorder } from './recorder.js'

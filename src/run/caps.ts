@@ -1,8 +1,10 @@
 // The caps on tokens and cost. The run holds them over all its agents, and a Temporal worker over the one that it has.
+
+import { count } from '../common/text.js'
+import { totalTokens } from '../common/usage.js'
 import type { AgentRequest } from '../contract/backend.js'
 import type { RunError } from '../contract/outcome.js'
-import { count } from '../contract/text.js'
-import { totalTokens, type Usage } from '../contract/usage.js'
+import type { Usage } from '../contract/usage.js'
 
 export type Caps = NonNullable<AgentRequest['allowance']>
 

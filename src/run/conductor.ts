@@ -1,6 +1,7 @@
 // Moves a run along: gives the script one result after another, and sends its calls to the journal's saved results or to agents.
+
+import { targetKey } from '../check/target-key.js'
 import type { AgentFinished } from '../contract/events.js'
-import { targetKey } from '../contract/script.js'
 import type { Replay, Reuse } from '../journal/replay.js'
 import type { CallMessage } from '../sandbox/protocol.js'
 import type { SandboxProcess } from '../sandbox/sandbox-process.js'

@@ -1,8 +1,8 @@
 // `--reuse inputs` as a run goes on: when calls are looked up, and in what order the script gets the saved results.
 import type { Patch } from '../contract/outcome.js'
-import { canWrite } from '../contract/policy.js'
 import type { Checkpoint } from '../journal/checkpoints.js'
 import type { History } from '../journal/history.js'
+import { canWrite } from '../policy/tool-names.js'
 import type { CallResult } from './agent-call.js'
 import type { CallSpec } from './call-spec.js'
 import type { RunContext } from './context.js'

@@ -1,11 +1,12 @@
 // Finds a saved result that is still current for each call. It guards against a stale answer, which is far worse than a
 // rerun: whatever cannot be checked, and whatever goes wrong in a check, is a miss.
 
+import { messageOf } from '../common/text.js'
 import type { BackendDescription } from '../contract/backend.js'
-import { messageOf } from '../contract/errors.js'
 import type { RerunReason } from '../contract/events.js'
 import type { AgentInputs } from '../contract/inputs.js'
 import type { Patch } from '../contract/outcome.js'
+import { gitHead } from '../git/git.js'
 import { hasSucceeded, originOf, type PastAttempt, type RecordedCall } from '../journal/calls.js'
 import { type Checkpoint, listCheckpoints, readCheckpoint } from '../journal/checkpoints.js'
 import { existingRunDir } from '../journal/folder.js'
@@ -23,7 +24,6 @@ import {
 } from '../journal/saved-results.js'
 import { type Looks, Recheck } from '../tools/inputs/recheck.js'
 import { modelDigest } from '../tools/inputs/slot.js'
-import { gitHead } from '../worktree/git.js'
 import { inputsKey } from './call-key.js'
 import { describeCall } from './call-record.js'
 import type { CallSpec } from './call-spec.js'

@@ -1,8 +1,8 @@
 // An attempt's first events: what it is, and what has changed since the last one.
 
+import { targetKey } from '../check/target-key.js'
 import { EVENT_FORMAT, type RunStarted } from '../contract/events.js'
 import type { ContainmentLayer } from '../contract/outcome.js'
-import { targetKey } from '../contract/script.js'
 import { originOf } from '../journal/calls.js'
 import { type History, sourcesFor } from '../journal/history.js'
 import { originDigest } from '../journal/project.js'

@@ -1,8 +1,8 @@
 // From source text to all that a run will do: the checked script, its checked children and its settings.
 import { type CheckReport, compileWorkflow } from '../check/check.js'
+import { printableLine } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
 import type { CompiledScript, Diagnostic, ScriptSource } from '../contract/script.js'
-import { printableLine } from '../contract/text.js'
 import { refuseDeniedWorkflows, startRules, startRuleWarnings } from '../policy/agent-rules.js'
 import { isBuiltIn } from '../policy/built-in-agents.js'
 import type { Inherited } from '../policy/inherited.js'

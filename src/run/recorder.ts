@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto'
+import { SIZES } from '../common/sizes.js'
+import { clip } from '../common/text.js'
 import type { GivenFile, ToolOrigin } from '../contract/backend.js'
 import type { RunEvent, RunEventBody } from '../contract/events.js'
-import { SIZES } from '../contract/limits.js'
-import { clip } from '../contract/text.js'
 import type { JournalWriter } from '../journal/write.js'
 import { RunState } from './run-state.js'
 

@@ -1,8 +1,9 @@
 // Whether a run's back end can hold all that the operator has restricted, and what to say where it holds less.
+
+import { messageOf, printableLine } from '../common/text.js'
 import type { BackendTraits } from '../contract/backend.js'
-import { CordonError, messageOf } from '../contract/errors.js'
+import { CordonError } from '../contract/errors.js'
 import type { Policy } from '../contract/policy.js'
-import { printableLine } from '../contract/text.js'
 import { policyGrantsSome } from '../policy/grants.js'
 import { describeHook, type Inherited, loadInherited, NOTHING_INHERITED } from '../policy/inherited.js'
 import { projectInstructions } from '../policy/instruction-files.js'

@@ -1,7 +1,8 @@
+import { SIZES } from '../common/sizes.js'
+import { addUsage } from '../common/usage.js'
 import type { AgentFinished, AgentQueued, RunEvent, RunStarted, TryStatus } from '../contract/events.js'
-import { SIZES } from '../contract/limits.js'
 import type { Denial, Failure, Outcome } from '../contract/outcome.js'
-import { addUsage, type Usage } from '../contract/usage.js'
+import type { Usage } from '../contract/usage.js'
 
 export type AgentStatus = 'queued' | 'running' | 'done' | 'reused' | 'failed' | 'unfinished'
 

@@ -1,10 +1,11 @@
 // What the sandbox says of the script, in the run's own terms.
+
+import { jsonExcess } from '../common/json.js'
+import { SIZES } from '../common/sizes.js'
+import { count } from '../common/text.js'
 import type { RunEventBody } from '../contract/events.js'
-import { jsonExcess } from '../contract/json.js'
-import { SIZES } from '../contract/limits.js'
 import type { RunError } from '../contract/outcome.js'
 import type { CompiledScript } from '../contract/script.js'
-import { count } from '../contract/text.js'
 import type { EndMessage, NoteMessage } from '../sandbox/protocol.js'
 import { scriptFrame } from '../sandbox/script-names.js'
 

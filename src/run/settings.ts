@@ -1,21 +1,24 @@
 // A run's options, checked and filled in from the environment, the stored run and the defaults, in that order.
+
 import { existsSync, statSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { en } from 'zod/locales'
 import * as z from 'zod/mini'
+import { ignoredOptions } from '../common/ignored-options.js'
+import { jsonExcess } from '../common/json.js'
+import { agentDefinitionSchema, limitsSchema, policySchema } from '../common/schemas.js'
+import { SIZES } from '../common/sizes.js'
+import { messageOf } from '../common/text.js'
 import type { BackendTraits } from '../contract/backend.js'
-import { localConcurrency } from '../contract/concurrency.js'
-import { CordonError, messageOf } from '../contract/errors.js'
+import { CordonError } from '../contract/errors.js'
 import { REUSE_RULE_NAMES, type ReuseRule, type RunStarted } from '../contract/events.js'
-import { ignoredOptions } from '../contract/ignored-options.js'
-import { jsonExcess } from '../contract/json.js'
-import { DEFAULT_LIMITS, type Limits, SIZES } from '../contract/limits.js'
-import type { AgentDefinition, Policy } from '../contract/policy.js'
-import { agentDefinitionSchema, limitsSchema, policySchema } from '../contract/schemas.js'
+import { DEFAULT_LIMITS, type Limits } from '../contract/limits.js'
+import type { AgentDefinition, Policy, StoredLock } from '../contract/policy.js'
 import { builtInAgentTypes } from '../policy/built-in-agents.js'
 import { withRealDirs } from '../policy/dirs.js'
 import { canonicalPolicy } from '../policy/policy.js'
-import type { HeldLock } from './lock/hold.js'
+import type { Rule } from '../policy/rules.js'
+import { localConcurrency } from '../process/concurrency.js'
 import type { RunOptions } from './options.js'
 
 export interface RunSettings {
@@ -155,4 +158,20 @@ function argsToJson(args: unknown): string | undefined {
 
 export function defined<Fields extends object>(fields: Fields | undefined): Partial<Fields> {
   return Object.fromEntries(Object.entries(fields ?? {}).filter(([, value]) => value !== undefined)) as Partial<Fields>
+}
+
+/** A lock in force. */
+export interface HeldLock {
+  stored: StoredLock
+  /** The absolute path of its file. */
+  file?: string
+  /** By title. */
+  phases: Map<string, Policy>
+  /** For a call in any other phase, or in none. */
+  elsewhere: Policy
+  /** The agent types whose definitions it does not pin. No call may use one. */
+  unpinned: Set<string>
+  /** What keeps the file from agents on other machines, which are told rules and no paths of this one. */
+  rules: Rule[]
+  warnings: string[]
 }

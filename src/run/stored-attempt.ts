@@ -1,8 +1,9 @@
 // One attempt of a stored run, for `cordon show` and for the library.
+
+import { count } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
 import type { RunStarted } from '../contract/events.js'
 import type { Outcome } from '../contract/outcome.js'
-import { count } from '../contract/text.js'
 import { readHistory } from '../journal/history.js'
 import { liveOwner } from '../journal/lock.js'
 import type { AgentState, RunState } from './run-state.js'

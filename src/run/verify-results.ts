@@ -1,7 +1,7 @@
 // A replay trusts the recorded results. This holds each one to where the journal says that it came from.
 
+import { sealOf } from '../common/digest.js'
 import type { AgentFinished } from '../contract/events.js'
-import { sealOf } from '../contract/inputs.js'
 import { readStructured } from '../host-bindings/structured-answer.js'
 import { type AttemptRecord, digest } from '../journal/attempt-record.js'
 

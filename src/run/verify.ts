@@ -1,8 +1,8 @@
 // Replays each attempt of a run on its recorded results, and holds the journal to what the script then does.
 import { existsSync } from 'node:fs'
+import { clip } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
 import type { RunEvent } from '../contract/events.js'
-import { clip } from '../contract/text.js'
 import { AttemptRecord, callDigest, digest } from '../journal/attempt-record.js'
 import type { SavedCall } from '../journal/calls.js'
 import { nothingRecorded } from '../journal/history.js'

@@ -1,4 +1,4 @@
-import { SIZES } from '../contract/limits.js'
+import { SIZES } from '../common/sizes.js'
 import type { NoteMessage } from './protocol.js'
 
 const WARNINGS = 100

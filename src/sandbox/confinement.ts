@@ -1,6 +1,6 @@
 import { dirname, join } from 'node:path'
+import { packagePath } from '../common/locations.js'
 import type { ContainmentLayer } from '../contract/outcome.js'
-import { packagePath } from '../contract/package-root.js'
 import type { Runtime } from './runtime.js'
 
 /** What decides how a sandbox is started. */

@@ -1,6 +1,7 @@
 // Why a sandbox ended before its script did.
+
+import { printableLine } from '../common/text.js'
 import type { ContainmentLayer, RunError } from '../contract/outcome.js'
-import { printableLine } from '../contract/text.js'
 
 const OUT_OF_MEMORY =
   /out of memory|\boom\b|is_heap_oom|allocation failed|bad_alloc|invalid (array |table )?(size|length)/i

@@ -3,7 +3,7 @@ import { execFile, type PromiseWithChild } from 'node:child_process'
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs'
 import { basename, dirname, isAbsolute, join } from 'node:path'
 import { promisify } from 'node:util'
-import { findPrograms, trustedPath } from '../contract/programs.js'
+import { findPrograms, trustedPath } from '../common/programs.js'
 
 /** Whether npm's registry answers. It is `faulty` when it answers with an error, as a proxy with no way out does. */
 export type Network = 'up' | 'faulty' | 'down'

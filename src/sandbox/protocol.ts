@@ -2,7 +2,7 @@
 // The sandbox writes a line break once it is ready. Then it answers each request in turn: `validate` with `verdict`, and `start` or `settle`
 // with what the script did until it could do no more, closed by `idle`.
 import * as z from 'zod/mini'
-import { SIZES } from '../contract/limits.js'
+import { SIZES } from '../common/sizes.js'
 
 const text = (max: number): z.ZodMiniString<string> => z.string().check(z.maxLength(max))
 const whole = z.int().check(z.nonnegative())

@@ -1,20 +1,17 @@
 import { execFileSync, spawnSync } from 'node:child_process'
 import { existsSync, readFileSync, realpathSync } from 'node:fs'
 import { createRequire } from 'node:module'
-import { dirname, isAbsolute, join } from 'node:path'
+import { dirname, join } from 'node:path'
+import { cacheHome } from '../common/locations.js'
+import { findPrograms } from '../common/programs.js'
 import { CordonError } from '../contract/errors.js'
-import { platformFolders } from '../contract/home.js'
-import { findPrograms } from '../contract/programs.js'
 
 /** What set-up installs, and where. */
 export const RUNTIME = {
   nodeVersion: '24.16.0',
   /** Also the oldest that Cordon launches: up to 7.0.0 a script can escape (GHSA-864f-rcv7-6rh4). */
   isolatedVmVersion: '7.0.2',
-  cacheDir(env: NodeJS.ProcessEnv = process.env): string {
-    const xdg = env.XDG_CACHE_HOME
-    return join(xdg && isAbsolute(xdg) ? join(xdg, 'cordon') : platformFolders().cache, 'runtime')
-  },
+  cacheDir: (env: NodeJS.ProcessEnv = process.env): string => join(cacheHome(env), 'runtime'),
   nodeDir: (): string => join(RUNTIME.cacheDir(), `node-${RUNTIME.nodeVersion}`),
   isolatedVmDir: (): string => join(RUNTIME.cacheDir(), `isolated-vm-${RUNTIME.isolatedVmVersion}`),
 }

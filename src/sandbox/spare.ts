@@ -1,8 +1,9 @@
 // Starting the process is nearly all that a run costs, so one can be started ahead. Each serves one run and no more.
-import { CordonError, messageOf } from '../contract/errors.js'
+
+import { findPrograms } from '../common/programs.js'
+import { messageOf, printableLine } from '../common/text.js'
+import { CordonError } from '../contract/errors.js'
 import { DEFAULT_LIMITS } from '../contract/limits.js'
-import { findPrograms } from '../contract/programs.js'
-import { printableLine } from '../contract/text.js'
 import { shortageIn } from '../process/shortage.js'
 import type { SandboxSpec } from './confinement.js'
 import { findRuntime } from './runtime.js'

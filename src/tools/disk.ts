@@ -14,9 +14,8 @@ import {
   readSync,
 } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
-import { messageOf } from '../contract/errors.js'
-import { replaceFile } from '../contract/replace-file.js'
-import { count } from '../contract/text.js'
+import { replaceFile } from '../common/replace-file.js'
+import { count, messageOf } from '../common/text.js'
 import { SIGNATURE_BYTES } from './media/kinds.js'
 
 export const MAX_FILE_BYTES = 8 * 1024 * 1024

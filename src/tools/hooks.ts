@@ -1,10 +1,10 @@
 // The operator's PreToolUse hooks, which can only deny a use. A hook runs unconfined, so it starts outside the project,
 // with none of the project on its PATH: it must never run what an agent wrote.
 import { parse } from 'node:path'
-import { CordonError, messageOf } from '../contract/errors.js'
-import { isObject } from '../contract/json.js'
+import { isObject } from '../common/json.js'
+import { messageOf, printableLine } from '../common/text.js'
+import { CordonError } from '../contract/errors.js'
 import { TOOL_NAMES } from '../contract/policy.js'
-import { printableLine } from '../contract/text.js'
 import { denyingRule, readLine } from '../policy/commands.js'
 import { namesDomain } from '../policy/hosts.js'
 import { describeHook, type Hook } from '../policy/inherited.js'

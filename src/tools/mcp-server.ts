@@ -1,5 +1,7 @@
 // Cordon's tools as an MCP server, for agent programs that take tools in no other way. It has no transport of its own.
-import { isObject, type Json } from '../contract/json.js'
+
+import { isObject } from '../common/json.js'
+import type { Json } from '../contract/json.js'
 import { MAX_OUTPUT, type ToolResult } from './tool.js'
 import type { Toolbox } from './toolbox.js'
 

@@ -1,6 +1,6 @@
 // Read: text, pictures, PDFs and notebooks.
 import * as z from 'zod'
-import { clip, count } from '../contract/text.js'
+import { clip, count } from '../common/text.js'
 import { isBinary, linesOf, MAX_FILE_BYTES, MAX_PDF_BYTES } from './disk.js'
 import { filePath, load } from './files.js'
 import { Damaged, kindOf } from './media/kinds.js'

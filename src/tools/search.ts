@@ -3,7 +3,7 @@
 import { type Dirent, readdirSync, statSync } from 'node:fs'
 import { basename, join, relative } from 'node:path'
 import picomatch from 'picomatch'
-import { clip, count } from '../contract/text.js'
+import { clip, count } from '../common/text.js'
 import { type PathGuard, type PathRules, pathGuard } from '../policy/path-guard.js'
 import { linesOf, readBytes } from './disk.js'
 import { shownPath } from './files.js'

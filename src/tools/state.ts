@@ -5,7 +5,7 @@ import type { BackendContext } from '../contract/backend.js'
 import type { ToolName } from '../contract/policy.js'
 import type { Ceiling } from '../policy/grants.js'
 import type { Inherited } from '../policy/inherited.js'
-import type { Wall } from '../wall/contract.js'
+import type { Wall } from '../wall/types.js'
 import type { TraceSlot } from './inputs/slot.js'
 import type { Library } from './knowledge/library.js'
 import { McpPool } from './mcp/pool.js'
@@ -58,7 +58,7 @@ export class ToolState {
     if (!this.lentServers) await this.mcp.close()
     const { temporary } = this
     if (temporary === undefined) return
-    const { removeScratch } = await import('../worktree/scratch.js')
+    const { removeScratch } = await import('../process/scratch.js')
     try {
       await removeScratch(join(temporary, 'scratch'))
       rmdirSync(temporary)

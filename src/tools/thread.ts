@@ -1,6 +1,6 @@
 // The program of a tool thread: work whose time a model, a file or a web page decides.
 import { parentPort } from 'node:worker_threads'
-import { messageOf } from '../contract/errors.js'
+import { messageOf } from '../common/text.js'
 import type { PdfTask } from './media/pdf-pages.js'
 import { type Search, search } from './search.js'
 

@@ -2,7 +2,7 @@
 // again for a while, and never keep the host alive.
 import { once } from 'node:events'
 import { Worker } from 'node:worker_threads'
-import { packagePath } from '../contract/package-root.js'
+import { packagePath } from '../common/locations.js'
 import type { Task, TaskResult } from './thread.js'
 
 const THREADS = 4

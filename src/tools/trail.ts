@@ -1,5 +1,5 @@
 // Extracts of a try's uses of tools, for a back end that cannot look into its agent's conversation.
-import { clip } from '../contract/text.js'
+import { clip } from '../common/text.js'
 import type { ToolResult } from './tool.js'
 
 export interface Trail {

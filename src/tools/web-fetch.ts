@@ -1,8 +1,7 @@
 // WebFetch. Each redirect is a new use that the policy judges, and a connection goes only to an address that it has seen.
 import { isIP, type LookupFunction } from 'node:net'
 import * as z from 'zod'
-import { messageOf } from '../contract/errors.js'
-import { count } from '../contract/text.js'
+import { count, messageOf } from '../common/text.js'
 import { addressOf, type Leave } from '../policy/decide.js'
 import { isBinary } from './disk.js'
 import { inThread } from './threads.js'

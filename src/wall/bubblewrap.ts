@@ -4,11 +4,11 @@ import { existsSync } from 'node:fs'
 import { release } from 'node:os'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
+import { textOf } from '../common/files.js'
+import { findPrograms } from '../common/programs.js'
+import { printableLine } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
-import { findPrograms } from '../contract/programs.js'
-import { printableLine } from '../contract/text.js'
 import { RUNTIME } from '../sandbox/runtime.js'
-import { textOf } from './files.js'
 
 export const bubblewrapDir = (): string => join(RUNTIME.cacheDir(), 'bubblewrap')
 

@@ -1,6 +1,6 @@
 // What a command changed in one folder, from the files that it left in the overlay's upper layer.
 import { chmodSync, readdirSync, readlinkSync, type Stats } from 'node:fs'
-import { entriesOf, isFolder, lstatOf, pacer } from './files.js'
+import { entriesOf, isFolder, lstatOf, pacer } from '../common/files.js'
 
 export interface Change {
   /** The real, absolute path. */

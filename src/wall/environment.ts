@@ -1,8 +1,8 @@
 // A command's environment. It is an allow-list, since a key can go by any name.
 import { dirname, join } from 'node:path'
+import { entriesOf, holds, isFolder, lstatOf } from '../common/files.js'
 import { isListed } from '../process/environment.js'
-import { entriesOf, holds, isFolder, lstatOf } from './files.js'
-import { WALL_SETTINGS, withoutLogins } from './git-config.js'
+import { WALL_SETTINGS, withoutLogins } from './git/config.js'
 import type { Layout } from './layout.js'
 import { TOOLCHAIN_VARIABLES } from './toolchains.js'
 

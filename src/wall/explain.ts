@@ -1,9 +1,9 @@
 // The wall cannot see most of what it stops: the command just gets an error. Where one looks like the wall's doing, the
 // agent is told, so that it does not spend turns on working round it.
 import { isAbsolute, join, relative } from 'node:path'
-import { printableLine } from '../contract/text.js'
-import type { Block, WallOptions } from './contract.js'
-import { holds, lstatOf } from './files.js'
+import { holds, lstatOf } from '../common/files.js'
+import { printableLine } from '../common/text.js'
+import type { Block, WallOptions } from './types.js'
 
 const SIGNS: [RegExp, string][] = [
   [

@@ -2,11 +2,12 @@
 import { constants, mkdirSync, mkdtempSync, readlinkSync, symlinkSync, writeFileSync } from 'node:fs'
 import { copyFile } from 'node:fs/promises'
 import { dirname, join, relative, resolve } from 'node:path'
-import { joinFields, readablePath, splitFields } from '../worktree/git-paths.js'
-import { lstatOf, pacer } from './files.js'
-import { headOf } from './git-refs.js'
-import { realGit, treeEntries } from './git-view.js'
-import type { Layout, Repository } from './layout.js'
+import { lstatOf, pacer } from '../common/files.js'
+import { joinFields, readablePath, splitFields } from '../git/paths.js'
+import type { Repository } from '../git/repository.js'
+import { headOf } from './git/refs.js'
+import { realGit, treeEntries } from './git/view.js'
+import type { Layout } from './layout.js'
 import { blobId } from './work-files.js'
 
 const runStarts = new Map<string, number>()

@@ -4,14 +4,14 @@ import { chmodSync, closeSync, constants, openSync, readSync, writeFileSync } fr
 import { Socket } from 'node:net'
 import { dirname, join } from 'node:path'
 import type { Duplex } from 'node:stream'
-import { findPrograms } from '../contract/programs.js'
+import { SYSTEM_PATH } from '../common/files.js'
+import { findPrograms } from '../common/programs.js'
 import { realPath } from '../policy/folders.js'
 import { failedToBuild, unavailable } from './bubblewrap.js'
-import type { Command, WallLimits } from './contract.js'
-import { SYSTEM_PATH } from './files.js'
 import { endedBy, inUnits, poll, processCheck } from './limits.js'
 import { collectOutput } from './output.js'
 import { seccompFilter } from './seccomp.js'
+import type { Command, WallLimits } from './types.js'
 
 /** Where a command finds the wall's own files. */
 export const INSIDE = '/run/cordon'

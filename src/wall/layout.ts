@@ -1,21 +1,14 @@
 // Which folders make up the project's view. A project can say that its git folder is anywhere, with a `.git` file, a
 // link or alternates, so a folder outside it is taken only when that folder names the project in return.
 import { homedir } from 'node:os'
-import { basename, dirname, isAbsolute, join, resolve } from 'node:path'
-import { packagePath } from '../contract/package-root.js'
-import { repositoryRoot } from '../contract/repository.js'
+import { basename, dirname, isAbsolute, join } from 'node:path'
+import { entriesOf, holds, isFolder, lstatOf, textOf } from '../common/files.js'
+import { packagePath } from '../common/locations.js'
+import { repositoryRoot } from '../common/repository.js'
+import { findRepository, pointer, type Repository, WORK_TREE } from '../git/repository.js'
 import { realPath, stateFolders } from '../policy/folders.js'
 import { unavailable } from './bubblewrap.js'
-import type { WallOptions } from './contract.js'
-import { entriesOf, holds, isFolder, lstatOf, textOf } from './files.js'
-
-export interface Repository {
-  root: string
-  /** Holds HEAD and the index. */
-  gitDir: string
-  /** Holds the objects, refs and configuration. It is another folder only for a linked worktree. */
-  commonDir: string
-}
+import type { WallOptions } from './types.js'
 
 /** A folder that commands work in. */
 export interface Place {
@@ -39,26 +32,6 @@ export interface Layout extends Place {
   home: string
   /** Cordon's own records and settings. */
   state: string[]
-}
-
-const WORK_TREE = /^\s*worktree = "?(.+?)"?\r?$/m
-
-const pointer = (file: string, from: string, pattern: RegExp): string | undefined => {
-  const target = pattern.exec(textOf(file) ?? '')?.[1]
-  return target === undefined ? undefined : realPath(resolve(from, target))
-}
-
-export function findRepository(root: string): Repository | undefined {
-  const dotGit = join(root, '.git')
-  if (isFolder(dotGit)) return { root, gitDir: dotGit, commonDir: dotGit }
-  const gitDir = pointer(dotGit, root, /^gitdir: (.+?)\r?\n?$/s)
-  if (gitDir === undefined || holds(root, gitDir) || textOf(join(gitDir, 'HEAD')) === undefined) return undefined
-  const isLinked =
-    basename(dirname(gitDir)) === 'worktrees' && pointer(join(gitDir, 'gitdir'), gitDir, /^(.+?)\r?\n?$/s) === dotGit
-  const isSubmodule = pointer(join(gitDir, 'config'), gitDir, WORK_TREE) === root
-  const commonDir = isLinked ? dirname(dirname(gitDir)) : gitDir
-  if (isLinked && pointer(join(gitDir, 'commondir'), gitDir, /^(.+?)\r?\n?$/s) !== commonDir) return undefined
-  return (isLinked || isSubmodule) && isFolder(join(commonDir, 'objects')) ? { root, gitDir, commonDir } : undefined
 }
 
 /** The host's git reads the repository too, and would follow each of these ways out of it. */

@@ -2,13 +2,13 @@
 // workspace's links lead to the worktree's packages. Writes go to an overlay, since test runners keep caches there,
 // and are thrown away with it.
 import { join } from 'node:path'
+import { entriesOf, holds, isFolder } from '../common/files.js'
 import { realPath } from '../policy/folders.js'
-import type { WallOptions } from './contract.js'
-import { entriesOf, holds, isFolder } from './files.js'
 import type { Layout } from './layout.js'
 import type { Mount } from './mounts.js'
 import type { WallRules } from './rules.js'
 import { type AnyPath, survey } from './survey.js'
+import type { WallOptions } from './types.js'
 
 /** bubblewrap takes only so many arguments. */
 const MAX_LINKS = 500

@@ -4,9 +4,9 @@
 import { readdirSync, readFileSync, statfsSync, statSync } from 'node:fs'
 import { totalmem } from 'node:os'
 import { setTimeout } from 'node:timers/promises'
-import type { WallLimits } from './contract.js'
-import { entriesOf, lstatOf, pacer } from './files.js'
+import { entriesOf, lstatOf, pacer } from '../common/files.js'
 import { MAX_OUTPUT_BYTES } from './output.js'
+import type { WallLimits } from './types.js'
 
 const GIB = 1024 ** 3
 const BLOCK = 4096

@@ -2,7 +2,7 @@
 // over a secret would not do: it vanishes when the host saves that file by renaming, and a thousand take over a second.
 import { chmodSync, linkSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { lstatOf, pacer, removeTree, runSystem } from './files.js'
+import { lstatOf, pacer, removeTree, runSystem } from '../common/files.js'
 import type { AnyPath } from './survey.js'
 import { makeTemporary } from './temporary.js'
 

@@ -2,8 +2,8 @@
 // files in reach. So in a folder that the last command could write, the host lays out the way itself.
 import { readFileSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join, relative } from 'node:path'
+import { forceFolder, holds, isFolder, lstatOf, makeRoom } from '../common/files.js'
 import { unavailable } from './bubblewrap.js'
-import { forceFolder, holds, isFolder, lstatOf, makeRoom } from './files.js'
 import type { Mask } from './mask.js'
 
 export interface Mount {

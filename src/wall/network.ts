@@ -4,10 +4,10 @@ import type { ChildProcess } from 'node:child_process'
 import { once } from 'node:events'
 import { Agent } from 'node:http'
 import { type AddressInfo, connect, createServer, isIP, type LookupFunction, type Server, type Socket } from 'node:net'
-import { printableLine } from '../contract/text.js'
+import { printableLine } from '../common/text.js'
 import type { HostGuard } from '../policy/hosts.js'
-import type { Block } from './contract.js'
 import type { Launch } from './launch.js'
+import type { Block } from './types.js'
 
 const MAX_CONNECTIONS = 256
 const MAX_RECORDED = 1000

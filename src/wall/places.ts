@@ -1,7 +1,7 @@
 // Lands a command's changes in the project and in each added folder. Each is judged and landed on its own, since it may
 // be another repository on another file system.
 import { join, resolve } from 'node:path'
-import { holds } from './files.js'
+import { holds } from '../common/files.js'
 import type { Place } from './layout.js'
 import { inTurn } from './turns.js'
 import { type Outcome, type WriteBack, writeBack } from './write-back.js'

@@ -1,15 +1,15 @@
 // The path rules, as the wall applies them. They are those of the file tools, with one exception and a few additions
 // for what only a command can make.
 import { dirname, resolve } from 'node:path'
+import { holds, lstatOf } from '../common/files.js'
 import { realPath } from '../policy/folders.js'
 import { PROTECTED_PATTERNS, SECRET_PATTERNS } from '../policy/guarded-names.js'
 import type { Access, PathGuard } from '../policy/path-guard.js'
 import type { Refusal } from '../policy/rules.js'
 import { isSecret } from '../policy/secrets.js'
-import type { WallOptions } from './contract.js'
-import { holds, lstatOf } from './files.js'
 import type { Layout } from './layout.js'
 import { type AnyPath, survey } from './survey.js'
+import type { WallOptions } from './types.js'
 
 /** Packages ship lists of public certificates, such as pip's `cacert.pem`, and fail without them. */
 const PACKAGED_CERTIFICATE = /\/(node_modules|site-packages|dist-packages|gems)\/[^.].*\.pem$/s

@@ -3,7 +3,7 @@
 // those of which the kernel has reported a change.
 import { type Dirent, type FSWatcher, readdirSync, statfsSync, watch } from 'node:fs'
 import { setImmediate } from 'node:timers/promises'
-import { lstatOf, pacer, textOf } from './files.js'
+import { lstatOf, pacer, textOf } from '../common/files.js'
 
 /** A path whose name is not UTF-8 can be given only in bytes. */
 export type AnyPath = string | Buffer

@@ -12,10 +12,10 @@ import {
 } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { entriesOf, holds, lstatOf, pacer, runSystem, textOf } from '../common/files.js'
 import type { PathGuard } from '../policy/path-guard.js'
 import { unavailable } from './bubblewrap.js'
-import { entriesOf, holds, lstatOf, pacer, runSystem, textOf } from './files.js'
-import { withoutLogins } from './git-config.js'
+import { withoutLogins } from './git/config.js'
 import { cacheFolder, makeTemporary, ownFolder } from './temporary.js'
 
 export const SYSTEM_FOLDERS = [

@@ -4,10 +4,10 @@ import { spawn } from 'node:child_process'
 import { mkdirSync, mkdtempSync, readdirSync, realpathSync, statfsSync, symlinkSync, unlinkSync } from 'node:fs'
 import type { Socket } from 'node:net'
 import { release, tmpdir } from 'node:os'
-import { basename, dirname, join } from 'node:path'
-import { RUNTIME } from '../sandbox/runtime.js'
-import { hasEnded, processSpace } from '../worktree/scratch.js'
-import { lstatOf, SYSTEM_PATH } from './files.js'
+import { basename, join } from 'node:path'
+import { lstatOf, SYSTEM_PATH } from '../common/files.js'
+import { cacheHome } from '../common/locations.js'
+import { hasEnded, processSpace } from '../process/scratch.js'
 import { LIMITS } from './limits.js'
 
 const TMPFS = 0x01021994
@@ -54,7 +54,7 @@ export function ownFolder(parent: string): string {
   return folder
 }
 
-export const cacheFolder = (): string => join(dirname(RUNTIME.cacheDir()), 'walls')
+export const cacheFolder = (): string => join(cacheHome(), 'walls')
 
 /** Unmounting an overlay flushes the disk that holds its writes, so memory is the better place where there is room. */
 function fits(parent: string): boolean {

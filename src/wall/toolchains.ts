@@ -3,10 +3,10 @@
 // no PATH entry or link inside it is followed, but for a virtual environment's way to a real Python.
 import { readlinkSync } from 'node:fs'
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path'
+import { entriesOf, holds, isFolder, lstatOf, stampOf, textOf } from '../common/files.js'
 import { realPath } from '../policy/folders.js'
 import { isSecret } from '../policy/secrets.js'
-import { entriesOf, holds, isFolder, lstatOf, stampOf, textOf } from './files.js'
-import { withoutLogins } from './git-config.js'
+import { withoutLogins } from './git/config.js'
 import type { Layout } from './layout.js'
 import { SYSTEM_FOLDERS } from './system.js'
 

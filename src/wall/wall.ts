@@ -1,18 +1,19 @@
 // The wall around an agent's commands: what `docs/wall.md` describes.
 import { join } from 'node:path'
-import { CordonError, messageOf } from '../contract/errors.js'
+import { lstatOf, removeTree } from '../common/files.js'
+import { messageOf } from '../common/text.js'
+import { CordonError } from '../contract/errors.js'
 import { realPath } from '../policy/folders.js'
 import { hostGuard } from '../policy/hosts.js'
 import { pathGuard } from '../policy/path-guard.js'
 import { attempt, type Site } from './attempt.js'
 import { failedToBuild, findBubblewrap, unavailable } from './bubblewrap.js'
-import type { Command, CommandResult, Wall, WallOptions } from './contract.js'
-import { lstatOf, removeTree } from './files.js'
 import { runStart } from './keep.js'
 import { findLayout } from './layout.js'
 import { DiskGauge, LIMITS } from './limits.js'
 import { makeTemporary, sweep } from './temporary.js'
 import { inTurn } from './turns.js'
+import type { Command, CommandResult, Wall, WallOptions } from './types.js'
 import { View } from './view.js'
 
 /** Commands that are likely to move the repository take turns. One that is missed here is still safe, only slower. */

@@ -1,6 +1,6 @@
 // A definition's fields go into stored hashes, so one that is not written is left out, and never given a default.
-import { byKey, type Field, plain, readFrontMatter } from '../contract/front-matter.js'
-import { isObject } from '../contract/json.js'
+import { byKey, type Field, plain, readFrontMatter } from '../common/front-matter.js'
+import { isObject } from '../common/json.js'
 import type { AgentDefinition } from '../contract/policy.js'
 import { deniedTools, grantedTools } from './tool-list.js'
 

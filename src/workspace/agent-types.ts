@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs'
 import { join, parse } from 'node:path'
-import { CordonError, messageOf } from '../contract/errors.js'
+import { messageOf } from '../common/text.js'
+import { readText } from '../common/text-file.js'
+import { CordonError } from '../contract/errors.js'
 import type { AgentDefinition } from '../contract/policy.js'
 import type { ScriptSource } from '../contract/script.js'
-import { readText } from '../contract/text-file.js'
 import { managedFolder, personalFolder, projectFolders, refuseIfOutsideProject } from '../policy/folders.js'
 import { installedPlugins, type Plugin, projectPlugins } from '../policy/plugins.js'
 

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
+import { homeFolder } from '../common/locations.js'
+import { isInside } from '../common/programs.js'
+import { hasFile, readScriptFile } from '../common/text-file.js'
 import { CordonError } from '../contract/errors.js'
-import { homeFolder } from '../contract/home.js'
-import { isInside } from '../contract/programs.js'
 import type { ScriptSource, WorkflowTarget } from '../contract/script.js'
-import { hasFile, readScriptFile } from '../contract/text-file.js'
 import { projectRoot, realPath } from '../policy/folders.js'
 import { findSavedWorkflow, workflowFolders } from './workflows.js'
 

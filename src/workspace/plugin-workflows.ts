@@ -1,7 +1,7 @@
 // Where plugins keep their workflows: in `workflows/`, or where the `workflows` of their manifest says.
 import { join, resolve } from 'node:path'
 import * as z from 'zod'
-import { isInside } from '../contract/programs.js'
+import { isInside } from '../common/programs.js'
 import { type Plugin, readIfPresent } from '../policy/plugins.js'
 
 const manifestSchema = z.object({ workflows: z.union([z.string(), z.array(z.string())]).optional() })

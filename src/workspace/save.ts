@@ -1,7 +1,7 @@
 import { lstatSync } from 'node:fs'
 import { dirname, join } from 'node:path'
+import { replaceFile } from '../common/replace-file.js'
 import { CordonError } from '../contract/errors.js'
-import { replaceFile } from '../contract/replace-file.js'
 import { personalFolder, projectRoot } from '../policy/folders.js'
 import { listWorkflows } from './workflows.js'
 

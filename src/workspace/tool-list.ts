@@ -1,8 +1,8 @@
 // Reads `tools` and `disallowedTools` as people write them. A denial that is misread lets through what it was meant to
 // stop, so doubt is settled towards fewer tools, and a denial that makes no sense throws.
-import type { Field } from '../contract/front-matter.js'
-import { isObject } from '../contract/json.js'
-import { isToolName } from '../contract/tool-names.js'
+import type { Field } from '../common/front-matter.js'
+import { isObject } from '../common/json.js'
+import { isToolName } from '../policy/tool-names.js'
 
 const LONGEST_RULE = 4096
 /** A name, or a comment to the end of its line. */

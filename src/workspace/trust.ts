@@ -2,8 +2,8 @@
 import { createHash } from 'node:crypto'
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
-import { isInMissingHome } from '../contract/home.js'
-import { replaceFile } from '../contract/replace-file.js'
+import { isInMissingHome } from '../common/locations.js'
+import { replaceFile } from '../common/replace-file.js'
 import { projectRoot, realPath, stateDirs, stateHome } from '../policy/folders.js'
 import type { Layer } from './settings/schema.js'
 

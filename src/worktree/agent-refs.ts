@@ -1,7 +1,7 @@
 // The refs of an agent's own repository, read as data: git never runs with the configuration that the agent left.
 import { readdirSync, readFileSync } from 'node:fs'
-import { COMMIT_ID } from './git.js'
-import { bytesOf, type GitPath, statInside } from './git-paths.js'
+import { COMMIT_ID } from '../git/git.js'
+import { bytesOf, type GitPath, statInside } from '../git/paths.js'
 
 const MAX_BYTES = 64 << 20
 const MAX_DEPTH = 32

@@ -1,11 +1,18 @@
 import { join } from 'node:path'
-import { CordonError, messageOf } from '../contract/errors.js'
-import { borrowedGit, borrowRepository, checkoutSettings, findProject, requireCommit } from './borrowed-repository.js'
-import { type Change, type Entry, type GitPath, readablePath, sameEntry } from './git-paths.js'
+import { messageOf } from '../common/text.js'
+import { CordonError } from '../contract/errors.js'
+import {
+  borrowedGit,
+  borrowRepository,
+  checkoutSettings,
+  findProject,
+  requireCommit,
+} from '../git/borrowed-repository.js'
+import { type Change, type Entry, type GitPath, readablePath, sameEntry } from '../git/paths.js'
+import { makeScratch, removeScratch } from '../process/scratch.js'
 import { land, settle } from './landing.js'
 import type { Ledger } from './ledger.js'
 import { holdsMarkers, type Merge, type MergeTools, mergeFile } from './merge.js'
-import { makeScratch, removeScratch } from './scratch.js'
 import { type PatchToApply, type Problem, type Refusal, unpack } from './unpack.js'
 import { WorkingFiles } from './working-files.js'
 

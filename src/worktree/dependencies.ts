@@ -11,7 +11,7 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path'
-import { isInside } from '../contract/programs.js'
+import { isInside } from '../common/programs.js'
 
 const INSTALLED =
   /(^|\/)(node_modules|bower_components|jspm_packages|__pypackages__|\.pixi|\.yarn(\/(cache|unplugged))?|\.pnp\.(cjs|loader\.mjs|data\.json))$/

@@ -5,9 +5,10 @@
 import { randomUUID } from 'node:crypto'
 import * as fs from 'node:fs'
 import * as z from 'zod/mini'
-import { CordonError, messageOf } from '../contract/errors.js'
-import { writeDraft } from '../contract/replace-file.js'
-import { ancestors, bytesOf, type GitPath, readablePath, statInside } from './git-paths.js'
+import { writeDraft } from '../common/replace-file.js'
+import { messageOf } from '../common/text.js'
+import { CordonError } from '../contract/errors.js'
+import { ancestors, bytesOf, type GitPath, readablePath, statInside } from '../git/paths.js'
 
 const stepSchema = z.object({
   path: z.string(),

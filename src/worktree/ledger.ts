@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto'
-import { type Change, type Entry, entryName } from './git-paths.js'
+import { type Change, type Entry, entryName } from '../git/paths.js'
 import type { Landing, LandingRecord } from './landing.js'
 
 /**

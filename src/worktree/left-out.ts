@@ -2,8 +2,7 @@
 // go unsaid. The agent's own repositories are only ever read as data: git never runs with their configuration.
 import { readdirSync, readFileSync, statSync } from 'node:fs'
 import { delimiter, join, resolve } from 'node:path'
-import { gitFile } from './agent-refs.js'
-import type { Git } from './git.js'
+import type { Git } from '../git/git.js'
 import {
   asGitPath,
   bytesOf,
@@ -15,7 +14,8 @@ import {
   SUBMODULE,
   splitFields,
   statInside,
-} from './git-paths.js'
+} from '../git/paths.js'
+import { gitFile } from './agent-refs.js'
 import type { Submodule } from './submodules.js'
 import type { Lent } from './untracked.js'
 

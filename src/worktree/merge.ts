@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import type { Git } from './git.js'
-import { type Change, type Entry, LINK, sameEntry } from './git-paths.js'
+import type { Git } from '../git/git.js'
+import { type Change, type Entry, LINK, sameEntry } from '../git/paths.js'
 
 const OURS = 'your tree'
 

@@ -2,9 +2,9 @@
 // leaves those files out, as a sparse checkout does, and they stay as they are in its patch.
 import { readdir } from 'node:fs/promises'
 import { join } from 'node:path'
-import type { Project } from './borrowed-repository.js'
-import type { Git } from './git.js'
-import { type GitPath, joinFields, parseIndex, SUBMODULE } from './git-paths.js'
+import type { Project } from '../git/borrowed-repository.js'
+import type { Git } from '../git/git.js'
+import { type GitPath, joinFields, parseIndex, SUBMODULE } from '../git/paths.js'
 
 /** Lets git commit beside files whose content it lacks. The remote has no address, so nothing is fetched. */
 export const PARTIAL_CONFIG = '[remote "unfetched"]\npromisor = true\n'

@@ -1,4 +1,4 @@
-import { type GitPath, readablePath } from './git-paths.js'
+import { type GitPath, readablePath } from '../git/paths.js'
 
 // No line of a hunk or of binary data can begin like these. `.` and `^` would also stop at a lone carriage return.
 const HEADER = /(?<![^\n])(diff --git|(?:rename|copy) (?:from|to)) ([^\n]+)/g

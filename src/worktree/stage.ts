@@ -1,6 +1,6 @@
 import { lstat } from 'node:fs/promises'
 import { join } from 'node:path'
-import type { Git } from './git.js'
+import type { Git } from '../git/git.js'
 import {
   type GitPath,
   isAtOrBelow,
@@ -9,7 +9,7 @@ import {
   readablePath,
   SUBMODULE,
   splitFields,
-} from './git-paths.js'
+} from '../git/paths.js'
 
 const UNTRACKED = ['ls-files', '-z', '--others', '--exclude-standard']
 

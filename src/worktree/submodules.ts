@@ -2,11 +2,11 @@
 // read, so neither an address nor an update command of the project's is ever used.
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
-import { isInside } from '../contract/programs.js'
+import { isInside } from '../common/programs.js'
+import { borrowedGit, borrowRepository, findProject, type Project } from '../git/borrowed-repository.js'
+import type { Git } from '../git/git.js'
+import { type GitPath, parseIndex, readablePath, SUBMODULE, statInside } from '../git/paths.js'
 import { realPath } from '../policy/folders.js'
-import { borrowedGit, borrowRepository, findProject, type Project } from './borrowed-repository.js'
-import type { Git } from './git.js'
-import { type GitPath, parseIndex, readablePath, SUBMODULE, statInside } from './git-paths.js'
 
 const MAX_DEPTH = 8
 

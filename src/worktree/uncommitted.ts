@@ -1,12 +1,18 @@
 // The work in a project that a worktree, which starts from a commit, will not have.
 import { copyFileSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
-import { isInside } from '../contract/programs.js'
+import { isInside } from '../common/programs.js'
+import {
+  borrowedGit,
+  borrowRepository,
+  checkoutSettings,
+  findProject,
+  type Project,
+} from '../git/borrowed-repository.js'
+import { named, readablePath, splitFields } from '../git/paths.js'
 import type { PathGuard } from '../policy/path-guard.js'
-import { borrowedGit, borrowRepository, checkoutSettings, findProject, type Project } from './borrowed-repository.js'
+import { makeScratch, removeScratch } from '../process/scratch.js'
 import { isDependency } from './dependencies.js'
-import { named, readablePath, splitFields } from './git-paths.js'
-import { makeScratch, removeScratch } from './scratch.js'
 import { hasIncludeList, INCLUDE_LIST, listUntracked } from './untracked.js'
 
 /** Agents get these from the project itself. */

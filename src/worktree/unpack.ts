@@ -1,8 +1,8 @@
 import { readFile } from 'node:fs/promises'
 import { posix, win32 } from 'node:path'
-import { messageOf } from '../contract/errors.js'
-import type { Git } from './git.js'
-import { type Change, LINK, parseChanges, readablePath, SUBMODULE } from './git-paths.js'
+import { messageOf } from '../common/text.js'
+import type { Git } from '../git/git.js'
+import { type Change, LINK, parseChanges, readablePath, SUBMODULE } from '../git/paths.js'
 
 export interface PatchToApply {
   /** Names the patch in conflict markers. */

@@ -2,12 +2,12 @@
 // The project chooses both, so nothing is taken through a link, and nothing that the path rules hide.
 import { constants, copyFileSync, existsSync, lstatSync, mkdirSync, type Stats } from 'node:fs'
 import { dirname, join } from 'node:path'
+import { count } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
-import { count } from '../contract/text.js'
+import type { Project } from '../git/borrowed-repository.js'
+import { ancestors, asGitPath, isAtOrBelow, joinFields, named, readablePath, splitFields } from '../git/paths.js'
 import type { PathGuard } from '../policy/path-guard.js'
-import type { Project } from './borrowed-repository.js'
 import { isDependency, isDependencyIfIgnored, mirror, relink } from './dependencies.js'
-import { ancestors, asGitPath, isAtOrBelow, joinFields, named, readablePath, splitFields } from './git-paths.js'
 
 export const INCLUDE_LIST = '.worktreeinclude'
 const MAX_INCLUDED = { files: 10_000, bytes: 1 << 30 }

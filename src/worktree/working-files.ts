@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
-import type { Project } from './borrowed-repository.js'
-import type { Git } from './git.js'
+import type { Project } from '../git/borrowed-repository.js'
+import type { Git } from '../git/git.js'
 import {
   ancestors,
   bytesOf,
@@ -13,7 +13,7 @@ import {
   parseIndex,
   sameEntry,
   statInside,
-} from './git-paths.js'
+} from '../git/paths.js'
 import { type FileChange, stampOf } from './landing.js'
 
 /**

@@ -2,10 +2,6 @@ import { appendFile, copyFile, lstat, mkdir, stat, utimes, writeFile } from 'nod
 import { availableParallelism } from 'node:os'
 import { join, sep } from 'node:path'
 import { CordonError } from '../contract/errors.js'
-import { realPath } from '../policy/folders.js'
-import { type PathGuard, pathGuard } from '../policy/path-guard.js'
-import { loans, origins } from '../process/origins.js'
-import { movedRefs, parseRefs } from './agent-refs.js'
 import {
   borrowedGit,
   borrowRepository,
@@ -14,13 +10,17 @@ import {
   type Project,
   refuseAnothersRepository,
   requireCommit,
-} from './borrowed-repository.js'
+} from '../git/borrowed-repository.js'
+import type { Git } from '../git/git.js'
+import { asGitPath, type GitPath, named, readablePath } from '../git/paths.js'
+import { realPath } from '../policy/folders.js'
+import { type PathGuard, pathGuard } from '../policy/path-guard.js'
+import { loans, origins } from '../process/origins.js'
+import { makeScratch, removeScratch } from '../process/scratch.js'
+import { movedRefs, parseRefs } from './agent-refs.js'
 import type { Kept } from './branches.js'
-import type { Git } from './git.js'
-import { asGitPath, type GitPath, named, readablePath } from './git-paths.js'
 import { findLeftOut, type LeftOut } from './left-out.js'
 import { checkOutFetched, isPartialClone, PARTIAL_CONFIG } from './partial-clone.js'
-import { makeScratch, removeScratch } from './scratch.js'
 import { stageEverything } from './stage.js'
 import { checkOutSubmodules } from './submodules.js'
 import { findDependencies, findUntracked, lendUntracked } from './untracked.js'

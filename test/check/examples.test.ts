@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs'
 import { describe, expect, test } from 'vitest'
 import { rehearsalBackend } from '../../src/backends/rehearsal/index.js'
 import { checkWorkflow } from '../../src/check/check.js'
-import { packagePath } from '../../src/contract/package-root.js'
+import { packagePath } from '../../src/common/locations.js'
 import { cliWorld } from '../support/cli.js'
 import { finishRun } from '../support/run.js'
 

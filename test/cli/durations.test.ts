@@ -1,6 +1,6 @@
 import { Command } from 'commander'
 import { expect, test } from 'vitest'
-import { addRunFlags, settingsFromFlags } from '../../src/cli/run-flags.js'
+import { addRunFlags, settingsFromFlags } from '../../src/operator/run-flags.js'
 import { cliWorld } from '../support/cli.js'
 
 function limitsOf(...args: string[]) {

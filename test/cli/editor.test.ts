@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { editScript } from '../../src/cli/approval/editor.js'
+import { editScript } from '../../src/cli/editor.js'
 import { tempDir } from '../support/cli.js'
 
 test('an edit that cannot be stored stays where the editor saved it', async () => {

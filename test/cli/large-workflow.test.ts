@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest'
-import { largeWorkflowWarning } from '../../src/cli/large-workflow.js'
-import { formatCost, formatDuration, formatTokens } from '../../src/cli/render/figures.js'
 import type { RunEvent } from '../../src/contract/events.js'
 import { RunState } from '../../src/run/run-state.js'
+import { formatCost, formatDuration, formatTokens } from '../../src/views/text/figures.js'
+import { largeWorkflowWarning } from '../../src/views/text/large-workflow.js'
 
 /** A run of `agents` calls, whose first has finished on `tokens` when that is given. */
 function stateOf(agents: number, tokens?: number) {

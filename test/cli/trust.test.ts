@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto'
 import { chmodSync, existsSync, readdirSync, readFileSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 import { expect, test } from 'vitest'
-import { localConcurrency } from '../../src/contract/concurrency.js'
+import { localConcurrency } from '../../src/process/concurrency.js'
 import { CLI, type CliWorld, cliWorld, writeFiles } from '../support/cli.js'
 import { workflowNamed } from '../support/workspace.js'
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { renderList } from '../../src/cli/render/table.js'
+import { renderList } from '../../src/views/text/layout.js'
 
 const ROWS = [
   ['注文', 'one two three four five six seven'],

@@ -1,7 +1,7 @@
 // The tests of the dialect: every case of the suite, against Cordon, through the door that any other engine takes.
 import { afterAll, expect, it, vi } from 'vitest'
+import { packagePath } from '../../src/common/locations.js'
 import { Engine } from '../../src/conformance/engine.js'
-import { packagePath } from '../../src/contract/package-root.js'
 import { CAPS, SUITE } from './support.js'
 
 // Some cases mostly wait, so three at once keep two cores busy.

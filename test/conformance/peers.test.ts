@@ -1,10 +1,10 @@
 // A sample for each peer's adapter, so that they do not rot. docs/conformance.md has the commands that run every case.
 import { readFileSync } from 'node:fs'
 import { expect, it } from 'vitest'
+import { packagePath } from '../../src/common/locations.js'
 import { isSurprise, type Report } from '../../src/conformance/report.js'
 import { runSuite } from '../../src/conformance/run-suite.js'
 import { parseExpectedFailures, selectCases } from '../../src/conformance/suite.js'
-import { packagePath } from '../../src/contract/package-root.js'
 import { toolPath } from '../support/tools.js'
 import { CAPS, SUITE } from './support.js'
 

@@ -1,6 +1,6 @@
 // Every version must resume every run in fixtures/journals. Never change those files to make this pass.
 import { expect, it } from 'vitest'
-import { EVENT_TYPES } from '../../src/contract/event-schema.js'
+import { EVENT_TYPES } from '../../src/journal/event-schema.js'
 import { readHistory } from '../../src/journal/history.js'
 import { readScript } from '../../src/journal/read.js'
 import { JOURNAL_FORMAT } from '../../src/journal/references.js'

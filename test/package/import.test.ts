@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { expect, test } from 'vitest'
 import { ENTRY_POINTS } from '../../scripts/entry-points.mjs'
-import { packagePath } from '../../src/contract/package-root.js'
+import { packagePath } from '../../src/common/locations.js'
 import { cliWorld } from '../support/cli.js'
 import { nodeOf } from './install.js'
 

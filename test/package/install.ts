@@ -3,7 +3,7 @@ import { execFile } from 'node:child_process'
 import { cpSync, existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { delimiter, dirname, join } from 'node:path'
 import { promisify } from 'node:util'
-import { packagePath } from '../../src/contract/package-root.js'
+import { packagePath } from '../../src/common/locations.js'
 
 export const TOOLS = packagePath('test/tools/node_modules')
 

@@ -2,7 +2,7 @@ import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { join } from 'node:path'
 import { ENTRY_POINTS } from '../../scripts/entry-points.mjs'
-import { packagePath } from '../../src/contract/package-root.js'
+import { packagePath } from '../../src/common/locations.js'
 
 const { Extractor, ExtractorConfig } = createRequire(packagePath('test/tools/'))('@microsoft/api-extractor')
 

@@ -2,8 +2,8 @@
 import { readFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { ENTRY_POINTS } from '../../scripts/entry-points.mjs'
-import { packagePath } from '../../src/contract/package-root.js'
-import { PUBLISHED_SCHEMAS } from '../../src/schemas/published.js'
+import { packagePath } from '../../src/common/locations.js'
+import { PUBLISHED_SCHEMAS } from '../../src/entries/schemas/published.js'
 import { tempDir } from '../support/cli.js'
 import { reportPublicTypes } from './public-types.js'
 

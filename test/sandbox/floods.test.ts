@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest'
-import { SIZES } from '../../src/contract/limits.js'
+import { SIZES } from '../../src/common/sizes.js'
 import { finishRun } from '../support/run.js'
 
 const nested = (depth, wrap) => `let value = {}; for (let n = 0; n < ${depth}; n++) value = ${wrap};`

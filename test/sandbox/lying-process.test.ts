@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { afterAll, expect, it } from 'vitest'
-import { SIZES } from '../../src/contract/limits.js'
+import { SIZES } from '../../src/common/sizes.js'
 import { finishRun } from '../support/run.js'
 import { isRunning } from './process-tree.js'
 

@@ -2,7 +2,8 @@
 import { PassThrough } from 'node:stream'
 import fc from 'fast-check'
 import { expect, it } from 'vitest'
-import { DEFAULT_LIMITS, SIZES } from '../../src/contract/limits.js'
+import { SIZES } from '../../src/common/sizes.js'
+import { DEFAULT_LIMITS } from '../../src/contract/limits.js'
 import { LineSplitter } from '../../src/sandbox/lines.js'
 import { SandboxSession } from '../../src/sandbox/session.js'
 

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs'
 import { Ajv } from 'ajv'
 import { expect } from 'vitest'
-import { packagePath } from '../../src/contract/package-root.js'
+import { packagePath } from '../../src/common/locations.js'
 
 const ajv = new Ajv()
 

@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest'
-import { withModelChoices } from '../../src/cli/agent-models.js'
+import { withModelChoices } from '../../src/operator/agent-models.js'
 import { loadSettings } from '../../src/workspace/settings/load.js'
 import { workspace } from '../support/workspace.js'
 

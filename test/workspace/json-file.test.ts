@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { parseJson } from '../../src/contract/json-file.js'
+import { parseJson } from '../../src/common/json-file.js'
 
 test.each([
   ['{\r\n  "a": 1,\r\n}', '3:1: not valid JSON (a comma after the last item)'],

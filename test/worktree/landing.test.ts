@@ -1,7 +1,7 @@
 import * as fs from 'node:fs'
 import { join } from 'node:path'
 import { expect, test, vi } from 'vitest'
-import { statInside } from '../../src/worktree/git-paths.js'
+import { statInside } from '../../src/git/paths.js'
 import { land, settle, stampOf } from '../../src/worktree/landing.js'
 import { tempDir, writeFiles } from '../support/cli.js'
 import { snapshot } from '../support/repository.js'

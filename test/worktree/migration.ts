@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, vi } from 'vitest'
-import { packagePath } from '../../src/contract/package-root.js'
+import { packagePath } from '../../src/common/locations.js'
 import { cliWorld, writeFiles } from '../support/cli.js'
 import { commit, git, snapshot } from '../support/repository.js'
 

@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest'
-import { findProject } from '../../src/worktree/borrowed-repository.js'
+import { findProject } from '../../src/git/borrowed-repository.js'
 import { makeRepository } from '../support/repository.js'
 
 const faults = vi.hoisted(() => [] as string[])

@@ -1,6 +1,6 @@
 import type { RequestError, StopReason } from '@agentclientprotocol/sdk/unstable'
+import { printableLine } from '../../common/text.js'
 import { AgentError } from '../../contract/errors.js'
-import { printableLine } from '../../contract/text.js'
 import { httpError } from '../shared/http-errors.js'
 
 const AUTH_REQUIRED = -32000

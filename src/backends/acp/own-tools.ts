@@ -10,8 +10,8 @@ import {
   type ToolKind,
   type WriteTextFileRequest,
 } from '@agentclientprotocol/sdk/unstable'
+import { messageOf } from '../../common/text.js'
 import type { BackendContext } from '../../contract/backend.js'
-import { messageOf } from '../../contract/errors.js'
 import type { ToolName } from '../../contract/policy.js'
 import { isBinary } from '../../tools/disk.js'
 import { load, store } from '../../tools/files.js'

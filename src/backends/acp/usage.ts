@@ -1,5 +1,6 @@
 import type { Usage as Reported } from '@agentclientprotocol/sdk/unstable'
-import { addUsage, type Usage } from '../../contract/usage.js'
+import { addUsage } from '../../common/usage.js'
+import type { Usage } from '../../contract/usage.js'
 
 /** An agent's token counts in Cordon's terms. Zero of everything is an agent's way to say that it does not know. */
 export function readTokens(reported: Reported | null | undefined): Usage {

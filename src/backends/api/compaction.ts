@@ -1,7 +1,7 @@
 // Makes room in a conversation. The task is never summarized: the prompt and a follow-up that awaits its answer stay
 // word for word, and the system's text is not touched. Each step has a way on when the provider refuses it.
 import type { LanguageModelV3Message, LanguageModelV3TextPart } from '@ai-sdk/provider'
-import { clip, count } from '../../contract/text.js'
+import { clip, count } from '../../common/text.js'
 import { EARLIER_SUMMARY, extractsOf, fairLength, sizeOf, withoutMiddle } from '../shared/extracts.js'
 import { attachmentOf, wordsOf } from './attachments.js'
 

@@ -1,7 +1,9 @@
 // Tells when a conversation is about to fill its model's context, and when a provider says that it has.
 import { APICallError, type LanguageModelV3Message } from '@ai-sdk/provider'
-import { AgentError, type AgentErrorKind, messageOf } from '../../contract/errors.js'
-import { totalTokens, type Usage } from '../../contract/usage.js'
+import { messageOf } from '../../common/text.js'
+import { totalTokens } from '../../common/usage.js'
+import { AgentError, type AgentErrorKind } from '../../contract/errors.js'
+import type { Usage } from '../../contract/usage.js'
 import { bareName, isClosedModel } from '../dialects.js'
 import { sizeOf } from '../shared/extracts.js'
 import { TOO_LONG } from '../shared/http-errors.js'

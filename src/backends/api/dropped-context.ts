@@ -1,9 +1,10 @@
 // Ollama drops the oldest messages, the task first, from a conversation that passes its context, and reports no error.
 // The model then answers some other question. The only sign is a count of input tokens too low for what was sent.
 import type { LanguageModelV3Message } from '@ai-sdk/provider'
+import { count } from '../../common/text.js'
+import { totalTokens } from '../../common/usage.js'
 import { AgentError } from '../../contract/errors.js'
-import { count } from '../../contract/text.js'
-import { totalTokens, type Usage } from '../../contract/usage.js'
+import type { Usage } from '../../contract/usage.js'
 
 /** No context is this small, so a lower count is a placeholder. */
 const LEAST_REAL_COUNT = 128

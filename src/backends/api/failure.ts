@@ -1,6 +1,6 @@
 import { APICallError } from '@ai-sdk/provider'
-import { AgentError, messageOf } from '../../contract/errors.js'
-import { printableLine } from '../../contract/text.js'
+import { messageOf, printableLine } from '../../common/text.js'
+import { AgentError } from '../../contract/errors.js'
 import { httpError } from '../shared/http-errors.js'
 import type { Endpoint } from './endpoint.js'
 

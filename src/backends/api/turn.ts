@@ -8,10 +8,10 @@ import type {
   LanguageModelV3ToolResultPart,
   SharedV3Warning,
 } from '@ai-sdk/provider'
+import { SIZES } from '../../common/sizes.js'
+import { count } from '../../common/text.js'
 import type { BackendContext } from '../../contract/backend.js'
 import { AgentError } from '../../contract/errors.js'
-import { SIZES } from '../../contract/limits.js'
-import { count } from '../../contract/text.js'
 import type { Usage } from '../../contract/usage.js'
 import { stopFailure } from '../shared/answers.js'
 import { parseAnswer } from '../shared/schema/restore.js'

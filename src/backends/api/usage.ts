@@ -1,5 +1,6 @@
 import type { LanguageModelV3Usage } from '@ai-sdk/provider'
-import { addUsage, type Usage } from '../../contract/usage.js'
+import { addUsage } from '../../common/usage.js'
+import type { Usage } from '../../contract/usage.js'
 
 export function finalUsage({ inputTokens, outputTokens }: LanguageModelV3Usage): Usage {
   return addUsage(

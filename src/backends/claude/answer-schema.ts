@@ -1,4 +1,5 @@
-import { isObject, type Json, type JsonSchema } from '../../contract/json.js'
+import { isObject } from '../../common/json.js'
+import type { Json, JsonSchema } from '../../contract/json.js'
 import { objectRooted, type ProviderSchema } from '../shared/strict-schema.js'
 
 /** The tool through which Claude Code takes a structured answer. */

@@ -1,6 +1,8 @@
 // Claude Code saves a PDF in an MCP result to a file that no tool can read. But a hook may replace a result with any
 // blocks, so the result has the PDF's text, and Cordon's hook then puts the document in its place.
-import { isObject, type Json } from '../../contract/json.js'
+
+import { isObject } from '../../common/json.js'
+import type { Json } from '../../contract/json.js'
 import type { ToolResult } from '../../tools/tool.js'
 
 export class HeldDocuments {

@@ -1,5 +1,5 @@
+import { printableLine } from '../../common/text.js'
 import { AgentError, type AgentErrorKind } from '../../contract/errors.js'
-import { printableLine } from '../../contract/text.js'
 import type { Usage } from '../../contract/usage.js'
 import { httpError } from '../shared/http-errors.js'
 import type { ApiRetry, LimitInfo, Result } from './messages.js'

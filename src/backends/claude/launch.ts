@@ -1,6 +1,5 @@
 import type { AgentRequest } from '../../contract/backend.js'
 import type { Json } from '../../contract/json.js'
-import { SERVER_NAME } from '../../tools/mcp-server.js'
 import type { Toolbox } from '../../tools/toolbox.js'
 import type { OperatorSetup } from './operator.js'
 
@@ -31,9 +30,6 @@ const VARIABLES = {
   // It overrides --effort.
   CLAUDE_CODE_EFFORT_LEVEL: undefined,
 }
-
-/** What the names of Cordon's tools begin with, in Claude Code. */
-export const LENT_PREFIX = `mcp__${SERVER_NAME}__`
 
 /** The one tool of Claude Code's own that an agent can have. */
 export const OWN_TOOL = 'WebSearch'

@@ -1,14 +1,14 @@
 import { readFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
-import { CordonError, messageOf } from '../../contract/errors.js'
-import { homeFolder } from '../../contract/home.js'
+import { homeFolder } from '../../common/locations.js'
+import { messageOf, printableLine } from '../../common/text.js'
+import { CordonError } from '../../contract/errors.js'
 import type { Json } from '../../contract/json.js'
-import { printableLine } from '../../contract/text.js'
 import { agentEnvironment, isListed } from '../../process/environment.js'
 import { MAX_FILE_BYTES } from '../../tools/disk.js'
+import { SERVER_NAME } from '../../tools/mcp-server.js'
 import type { BorrowOptions } from '../../tools/tool.js'
 import type { CliOptions } from '../shared/program.js'
-import { LENT_PREFIX } from './launch.js'
 
 /** Not all of `CLAUDE_*`: some of those would tie an agent to the Claude Code session that started Cordon. */
 const VARIABLES = [
@@ -80,3 +80,6 @@ export function operatorSetup(cwd: string, { env = process.env, passEnv = [] }: 
     },
   }
 }
+
+/** What the names of Cordon's tools begin with, in Claude Code. */
+export const LENT_PREFIX = `mcp__${SERVER_NAME}__`

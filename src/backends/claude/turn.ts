@@ -5,8 +5,8 @@ import type { Toolbox } from '../../tools/toolbox.js'
 import { emptyAnswer, stopFailure } from '../shared/answers.js'
 import { ANSWER_TOOL } from './answer-schema.js'
 import { isForLoad, resultFailure, retryFailure } from './failure.js'
-import { LENT_PREFIX } from './launch.js'
 import type { ApiRetry, AssistantMessage, LimitInfo, Message, Result, StreamEvent } from './messages.js'
+import { LENT_PREFIX } from './operator.js'
 import type { StreamedUsage } from './usage.js'
 
 /** One response of the model's. Claude Code sends it a block at a time. */

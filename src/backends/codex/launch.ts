@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { agentEnvironment } from '../../process/environment.js'
-import { withPrivateFolder } from '../../process/private-folder.js'
+import { withPrivateFolder } from '../../process/scratch.js'
 import { type AgentProcess, startProcess } from '../../process/start.js'
 import type { CliOptions } from '../shared/program.js'
 

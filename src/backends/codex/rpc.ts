@@ -1,5 +1,5 @@
+import { printableLine } from '../../common/text.js'
 import { AgentError } from '../../contract/errors.js'
-import { printableLine } from '../../contract/text.js'
 import type { AgentProcess } from '../../process/start.js'
 import { type JsonChannel, jsonChannel } from '../shared/json-channel.js'
 import type { ServerMessage } from './messages.js'

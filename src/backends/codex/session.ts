@@ -1,5 +1,6 @@
+import { messageOf } from '../../common/text.js'
 import type { AgentReply, AgentRequest, BackendContext } from '../../contract/backend.js'
-import { AgentError, messageOf } from '../../contract/errors.js'
+import { AgentError } from '../../contract/errors.js'
 import type { AgentProcess } from '../../process/start.js'
 import type { BorrowOptions } from '../../tools/tool.js'
 import { borrowTools, type Toolbox } from '../../tools/toolbox.js'

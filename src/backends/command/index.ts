@@ -1,6 +1,6 @@
+import { printableLine } from '../../common/text.js'
 import type { AgentReply, AgentRequest, Backend, BackendContext } from '../../contract/backend.js'
 import { AgentError, CordonError } from '../../contract/errors.js'
-import { printableLine } from '../../contract/text.js'
 import { agentEnvironment } from '../../process/environment.js'
 import { readOutput } from '../../process/output.js'
 import { startProcess } from '../../process/start.js'

@@ -1,7 +1,7 @@
 import * as z from 'zod'
+import { printableLine } from '../../common/text.js'
 import type { AgentReply } from '../../contract/backend.js'
 import { AGENT_ERROR_KINDS, AgentError } from '../../contract/errors.js'
-import { printableLine } from '../../contract/text.js'
 import type { Exit } from '../../process/start.js'
 
 /** Many languages write `null` for what they do not have. */

@@ -1,9 +1,10 @@
 // The `host` back end: each try is a request to the parent process. Many tries share its one stream, so whatever is
 // wrong with a line is told to the host, and touches at most the try that the line names.
+
+import { isObject } from '../../common/json.js'
+import { messageOf, printableLine } from '../../common/text.js'
 import type { AgentReply, AgentRequest, Backend, BackendContext } from '../../contract/backend.js'
-import { AgentError, messageOf } from '../../contract/errors.js'
-import { isObject } from '../../contract/json.js'
-import { printableLine } from '../../contract/text.js'
+import { AgentError } from '../../contract/errors.js'
 import { describeIssues, failureOf } from '../command/reply.js'
 import { type ModelMaps, withModelNames } from '../models.js'
 import type { LentTools } from '../shared/lending.js'

@@ -1,5 +1,6 @@
 import { unescape as percentDecode } from 'node:querystring'
-import { isObject, type Json, type JsonSchema } from '../../contract/json.js'
+import { isObject } from '../../common/json.js'
+import type { Json, JsonSchema } from '../../contract/json.js'
 import { Effort } from './effort.js'
 import { Pattern } from './pattern.js'
 

@@ -1,4 +1,5 @@
-import { isObject, type Json, type JsonSchema } from '../../contract/json.js'
+import { isObject } from '../../common/json.js'
+import type { Json, JsonSchema } from '../../contract/json.js'
 import { boundsOf, dependenciesOf, listOf, ofItem, type SchemaDocument, typesOf } from './document.js'
 
 /**

@@ -2,9 +2,10 @@
 // carries a mark, and so does the answer of each agent whose prompt holds one. A page can give orders to whoever is
 // shown its words, so the operator is warned when a mark reaches an agent that can act on them.
 import { createHash } from 'node:crypto'
+import { printableLine } from '../../common/text.js'
 import type { AgentRequest } from '../../contract/backend.js'
-import { canWrite, DEFAULT_POLICY } from '../../contract/policy.js'
-import { printableLine } from '../../contract/text.js'
+import { DEFAULT_POLICY } from '../../contract/policy.js'
+import { canWrite } from '../../policy/tool-names.js'
 
 /** Letters and digits alone, so that it outlasts quoting, slugs and changes of case. */
 const MARK = /zq[\da-z]{5}/gi

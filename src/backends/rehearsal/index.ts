@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto'
 import { setImmediate } from 'node:timers/promises'
+import { warnOfIgnoredOptions } from '../../common/ignored-options.js'
 import type { AgentReply, AgentRequest, Backend, BackendContext } from '../../contract/backend.js'
 import { AgentError } from '../../contract/errors.js'
-import { warnOfIgnoredOptions } from '../../contract/ignored-options.js'
 import { Dice } from './dice.js'
 import { Flow } from './flow.js'
 

@@ -1,4 +1,5 @@
-import { isObject, type Json, type JsonSchema } from '../../contract/json.js'
+import { isObject } from '../../common/json.js'
+import type { Json, JsonSchema } from '../../contract/json.js'
 import { makeArray, makeObject } from './containers.js'
 import type { Dice } from './dice.js'
 import { dependenciesOf, listOf, SchemaDocument, typesOf } from './document.js'

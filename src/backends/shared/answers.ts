@@ -1,8 +1,9 @@
 // What counts as a model's answer. Text that was cut, that ended for a reason we do not know, or that is empty would
 // reach the script as a success, and the script cannot tell. So only the reasons listed here end an answer.
+
+import { printableLine } from '../../common/text.js'
 import type { AgentReply, Backend } from '../../contract/backend.js'
 import { AgentError } from '../../contract/errors.js'
-import { printableLine } from '../../contract/text.js'
 import { followUp } from './follow-up.js'
 
 const FINISHED = /^(end_turn|stop|stop_sequence|eos|eos_token|tool_use|tool_calls|function_call)$/i

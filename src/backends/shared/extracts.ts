@@ -1,5 +1,5 @@
 // Fits the record of an agent's work into a number of characters.
-import { clip } from '../../contract/text.js'
+import { clip } from '../../common/text.js'
 
 export const EARLIER_SUMMARY = '[earlier summary]'
 

@@ -1,6 +1,7 @@
+import { addUsage } from '../../common/usage.js'
 import type { AgentReply, AgentRequest, Backend, BackendContext } from '../../contract/backend.js'
 import { AgentError } from '../../contract/errors.js'
-import { addUsage, type Usage } from '../../contract/usage.js'
+import type { Usage } from '../../contract/usage.js'
 
 /** Calls a back end again within one try. All the usage that it tells of then takes in what was used `before`. */
 export async function followUp(

@@ -1,5 +1,5 @@
+import { printableLine } from '../../common/text.js'
 import { AgentError, type AgentErrorKind } from '../../contract/errors.js'
-import { printableLine } from '../../contract/text.js'
 import type { Usage } from '../../contract/usage.js'
 
 /** What is known of a provider's refusal. Without a status, as in a stream or behind a CLI, the text decides. */

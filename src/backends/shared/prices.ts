@@ -1,9 +1,11 @@
 // What a model's turn costs. The list ships in @pydantic/genai-prices, which fetches only when `updatePrices` tells it
 // how. Nothing here calls that.
+
+import { printableLine } from '../../common/text.js'
+import { addUsage, totalTokens } from '../../common/usage.js'
 import type { AgentRequest, BackendContext } from '../../contract/backend.js'
 import { AgentError, CordonError } from '../../contract/errors.js'
-import { printableLine } from '../../contract/text.js'
-import { addUsage, totalTokens, type Usage } from '../../contract/usage.js'
+import type { Usage } from '../../contract/usage.js'
 import type { Price } from '../config.js'
 import { bareName, isClosedModel } from '../dialects.js'
 

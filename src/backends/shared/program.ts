@@ -1,6 +1,6 @@
 import { dirname } from 'node:path'
+import { printableLine } from '../../common/text.js'
 import { CordonError } from '../../contract/errors.js'
-import { printableLine } from '../../contract/text.js'
 import { agentEnvironment, findAgentProgram } from '../../process/environment.js'
 import { readOutput } from '../../process/output.js'
 import { startProcess } from '../../process/start.js'

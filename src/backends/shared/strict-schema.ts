@@ -1,4 +1,5 @@
-import { isObject, type Json, type JsonSchema } from '../../contract/json.js'
+import { isObject } from '../../common/json.js'
+import type { Json, JsonSchema } from '../../contract/json.js'
 import { readShape } from './schema/read.js'
 import { parseAnswer, restoreValue } from './schema/restore.js'
 import { NotStrict, type Shape } from './schema/shape.js'

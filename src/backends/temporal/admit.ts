@@ -1,12 +1,12 @@
 import { realpath } from 'node:fs/promises'
 import { resolve } from 'node:path'
+import { isInside } from '../../common/programs.js'
+import { repositoryRoot } from '../../common/repository.js'
 import { AgentError } from '../../contract/errors.js'
 import type { Policy } from '../../contract/policy.js'
-import { isInside } from '../../contract/programs.js'
-import { repositoryRoot } from '../../contract/repository.js'
+import { gitHead } from '../../git/git.js'
 import { realPath } from '../../policy/folders.js'
 import { sharedPolicy } from '../../policy/policy.js'
-import { gitHead } from '../../worktree/git.js'
 import type { RemoteRequest } from './wire.js'
 
 /** What both the run and the worker allow. A model or agent type that the worker does not allow blocks the call. */

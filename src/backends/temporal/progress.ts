@@ -1,7 +1,8 @@
+import { SIZES } from '../../common/sizes.js'
+import { clip } from '../../common/text.js'
+import { addUsage } from '../../common/usage.js'
 import type { AgentActivity } from '../../contract/backend.js'
-import { SIZES } from '../../contract/limits.js'
-import { clip } from '../../contract/text.js'
-import { addUsage, type Usage } from '../../contract/usage.js'
+import type { Usage } from '../../contract/usage.js'
 import type { Progress, Step } from './wire.js'
 
 const STEPS_IN_A_HEARTBEAT = 100

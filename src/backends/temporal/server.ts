@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Client, Connection, isGrpcServiceError, isRetryableError } from '@temporalio/client'
+import { messageOf } from '../../common/text.js'
 import type { BackendContext } from '../../contract/backend.js'
-import { AgentError, CordonError, messageOf } from '../../contract/errors.js'
+import { AgentError, CordonError } from '../../contract/errors.js'
 import type { TemporalSettings } from './settings.js'
 
 const CALL_DEADLINE_MS = 10_000

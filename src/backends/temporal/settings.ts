@@ -1,5 +1,6 @@
 import { type ClientConnectConfig, loadClientConnectConfig } from '@temporalio/envconfig'
-import { CordonError, messageOf } from '../../contract/errors.js'
+import { messageOf } from '../../common/text.js'
+import { CordonError } from '../../contract/errors.js'
 
 export interface TemporalOptions {
   /** Default `cordon`. `TEMPORAL_TASK_QUEUE` overrides it. */

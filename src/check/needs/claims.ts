@@ -1,10 +1,12 @@
 // Each place in a script or a definition that seems to ask for something, and whether its agent could have that at all.
 import type { AgentDefinition, ToolName } from '../../contract/policy.js'
-import { namesTool, TOOL_NEEDS } from '../../contract/policy.js'
+import { TOOL_NEEDS } from '../../contract/policy.js'
 import type { ScriptSource } from '../../contract/script.js'
 import { toolsFor } from '../../policy/grants.js'
+import { namesTool } from '../../policy/tool-names.js'
 import { Findings, type Position } from '../findings.js'
-import { findSigns, type Need, type Want } from './signs.js'
+import { findSigns } from './signs.js'
+import type { Need, Want } from './vocabulary.js'
 
 /** One line behind the estimate. */
 export interface Claim extends Want, Position {

@@ -2,7 +2,7 @@
 import type { AgentDefinition } from '../../contract/policy.js'
 import { type Claim, couldUse, type DefinitionSource, definitionClaims, firstFew, withPlanMode } from './claims.js'
 import type { Narrowing, Reading } from './reading.js'
-import type { Need } from './signs.js'
+import type { Need } from './vocabulary.js'
 
 /** What a script's agents are likely to need, judged from prompts, options and definitions. It can be wrong either way. */
 export interface EstimatedNeeds {

@@ -1,6 +1,6 @@
 // From needs to flags. People paste these into a shell, and a script chooses their values, so each is quoted.
 import type { EstimatedNeeds } from './estimate.js'
-import type { Want } from './signs.js'
+import type { Want } from './vocabulary.js'
 
 /** One word for a POSIX shell. */
 export function shellWord(text: string): string {

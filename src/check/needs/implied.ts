@@ -1,5 +1,5 @@
 // Work that takes a command although the text names none that is known: a branch to review, a build that must pass.
-import type { Pattern } from './patterns.js'
+import type { Pattern } from './vocabulary.js'
 import { anyOf, END, HOLE, PROGRAMS } from './vocabulary.js'
 
 const GAP = `(?: [^\\s.,;:!?()]{1,24}){0,4}?`

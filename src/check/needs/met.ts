@@ -3,7 +3,7 @@ import type { Policy } from '../../contract/policy.js'
 import { sharedMcp } from '../../policy/mcp-grants.js'
 import { matchesWildcards } from '../../policy/rules.js'
 import { isLoopback } from './flags.js'
-import type { Want } from './signs.js'
+import type { Want } from './vocabulary.js'
 
 /** Roughly whether a pattern of `--allow-path` names a path, a folder above it or something below it. */
 function overlaps(pattern: string, path: string): boolean {

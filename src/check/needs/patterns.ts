@@ -1,26 +1,9 @@
 // The phrases that ask for something, as regular expressions over lower-case text.
+
 import { PROTECTED_PATTERNS, SECRET_PATTERNS } from '../../policy/guarded-names.js'
 import { IMPLIED } from './implied.js'
-import type { Need, Want } from './signs.js'
 import * as words from './vocabulary.js'
-import { anyOf, END, HOLE, START } from './vocabulary.js'
-
-/**
- * A pattern is only compiled and tried where one of its `first` words stands, or in text that has its `cue`. So a short
- * prompt pays for few of them.
- */
-export type Pattern = ({ first: string } | { cue: RegExp }) & {
-  /** What follows the first word, or with a cue the whole phrase. */
-  rest: string
-  /** It may be a mention in quoted data, where another is an order in itself. */
-  mentions?: boolean
-  /** Elsewhere in a sentence its verb is only spoken of, as in "say how to fix it". */
-  opensClause?: boolean
-  /** It starts with a program's name, which prose would spell with a capital, and a path would have a slash before. */
-  isCommand?: boolean
-  /** The first word, where there is one, is the first group. `before` gives the end of the line so far. */
-  wants(groups: (string | undefined)[], before: () => string): Want[]
-}
+import { anyOf, END, HOLE, type Need, type Pattern, START, type Want } from './vocabulary.js'
 
 const GAP = `(?: [^\\s.,;:!?()]{1,24}){0,4}?`
 const NAME = '[a-z][\\w-]{1,40}(?::[a-z][\\w-]{1,40})?'

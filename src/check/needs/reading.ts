@@ -8,8 +8,9 @@ import { keyName, type Tree } from '../tree.js'
 import { type Claim, claimAt, firstFew, toolWants } from './claims.js'
 import { COMMAND_NAME } from './implied.js'
 import { Prose } from './prose.js'
-import { findSigns, type Want } from './signs.js'
+import { findSigns } from './signs.js'
 import { Unsent } from './unsent.js'
+import type { Want } from './vocabulary.js'
 
 /** What some calls say of their agents' tools. What is computed or absent narrows nothing. */
 export interface Narrowing {

@@ -1,14 +1,7 @@
 // What a piece of text seems to ask of an agent. It goes by words and their places, with no model, so it errs both ways.
 import { isDirect, isMeant, opensClause } from './mood.js'
-import { PATTERNS, type Pattern } from './patterns.js'
-
-export type Need = 'run' | 'write' | 'web' | 'host' | 'outside' | 'path' | 'mcp' | 'skill'
-
-export interface Want {
-  need: Need
-  /** The command, host, rule, path or name. It holds nothing that a shell or a terminal would act on, bar a rule's `:*`. */
-  value?: string
-}
+import { PATTERNS } from './patterns.js'
+import type { Pattern, Want } from './vocabulary.js'
 
 export interface Sign extends Want {
   start: number

@@ -1,6 +1,3 @@
-// The words by which text asks for something, as parts of regular expressions over lower-case text. A script writes
-// that text, so every repetition here is bounded: matching stays linear whatever it holds.
-
 /** Alternatives, written with spaces between them. `_` stands for a space. */
 export const anyOf = (...lists: string[]): string => `(?:${lists.join(' ').replaceAll(' ', '|').replaceAll('_', ' ')})`
 
@@ -141,3 +138,28 @@ export const FORBIDS_AFTER = anyOf(
   '\\b(?:nicht|keine?n?|niet|geen|ikke|inte)\\b',
   '(?:is|are)_(?:forbidden|denied|prohibited|blocked|not_(?:allowed|available|needed)) (?:has|have|was|were)_(?:already|been)',
 )
+
+export type Need = 'run' | 'write' | 'web' | 'host' | 'outside' | 'path' | 'mcp' | 'skill'
+
+export interface Want {
+  need: Need
+  /** The command, host, rule, path or name. It holds nothing that a shell or a terminal would act on, bar a rule's `:*`. */
+  value?: string
+}
+
+/**
+ * A pattern is only compiled and tried where one of its `first` words stands, or in text that has its `cue`. So a short
+ * prompt pays for few of them.
+ */
+export type Pattern = ({ first: string } | { cue: RegExp }) & {
+  /** What follows the first word, or with a cue the whole phrase. */
+  rest: string
+  /** It may be a mention in quoted data, where another is an order in itself. */
+  mentions?: boolean
+  /** Elsewhere in a sentence its verb is only spoken of, as in "say how to fix it". */
+  opensClause?: boolean
+  /** It starts with a program's name, which prose would spell with a capital, and a path would have a slash before. */
+  isCommand?: boolean
+  /** The first word, where there is one, is the first group. `before` gives the end of the line so far. */
+  wants(groups: (string | undefined)[], before: () => string): Want[]
+}

@@ -1,5 +1,5 @@
 import type { AnyNode, CallExpression } from 'acorn'
-import { clip } from '../../contract/text.js'
+import { clip } from '../../common/text.js'
 import type { Findings, Position } from '../findings.js'
 import { keyName, type Tree } from '../tree.js'
 import type { Constants, Fields } from './constants.js'

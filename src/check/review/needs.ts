@@ -1,5 +1,6 @@
 import type { AnyNode } from 'acorn'
-import { namesTool, type Policy, TOOL_NAMES, TOOL_NEEDS } from '../../contract/policy.js'
+import { type Policy, TOOL_NAMES, TOOL_NEEDS } from '../../contract/policy.js'
+import { namesTool } from '../../policy/tool-names.js'
 import { stringOf } from '../tree.js'
 import type { AgentCall } from './agent-calls.js'
 import { alternativesOf, type Constants } from './constants.js'

@@ -1,5 +1,5 @@
 import type { AnyNode } from 'acorn'
-import { clip } from '../../contract/text.js'
+import { clip } from '../../common/text.js'
 import type { Findings, Position } from '../findings.js'
 import { metaDeclarator } from '../meta.js'
 import { stringOf, type Tree } from '../tree.js'

@@ -1,9 +1,9 @@
 import { type Command, Option } from 'commander'
 import type { FileReport } from '../../check/sarif.js'
+import { count, printableLine } from '../../common/text.js'
 import { CordonError } from '../../contract/errors.js'
-import { count, printableLine } from '../../contract/text.js'
-import { EXIT } from '../exit.js'
-import { print, printJson } from '../output.js'
+import { EXIT } from '../../operator/exit.js'
+import { print, printJson } from '../../operator/output.js'
 
 interface CheckFlags {
   json?: boolean
@@ -24,7 +24,7 @@ export function addCheckCommand(program: Command): void {
     .action(async (names: string[], flags: CheckFlags) => {
       if (flags.locked !== undefined && names.length > 1)
         throw new CordonError('usage', 'A lock is of one script. Name only that one: its children are found.')
-      const { checkFiles } = await import('../check-files.js')
+      const { checkFiles } = await import('../../operator/check-files.js')
       const reports = await checkFiles(names, process.cwd(), flags.strict === true)
       const locking = flags.locked === undefined ? undefined : await import('../lock/compare.js')
       const [name, report] = [names[0] as string, reports[0] as FileReport]
@@ -43,8 +43,8 @@ export function addCheckCommand(program: Command): void {
 }
 
 async function printForPeople(reports: FileReport[]): Promise<void> {
-  const { renderReport } = await import('../render/check-report.js')
-  const { renderDiagnostics } = await import('../render/diagnostics.js')
+  const { renderReport } = await import('../../views/text/check-report.js')
+  const { renderDiagnostics } = await import('../../views/text/diagnostics.js')
   for (const [index, report] of reports.entries()) {
     const { file, ok, diagnostics } = report
     const warnings = diagnostics.filter(({ severity }) => severity === 'warning').length

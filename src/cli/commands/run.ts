@@ -10,7 +10,8 @@ import {
   addRunFlags,
   type DriveFlags,
   type RunFlags,
-} from '../run-flags.js'
+} from '../../operator/run-flags.js'
+import type { LockFlags } from '../lock/write.js'
 
 export function addRunCommand(program: Command): void {
   const command = program
@@ -30,7 +31,7 @@ async function runByName(
   const [{ argsNotices, readArgs }, { driveRun }, { setUpRun }, { findWorkflow }] = await Promise.all([
     import('../args.js'),
     import('../drive.js'),
-    import('../run-setup.js'),
+    import('../../operator/run-setup.js'),
     import('../../workspace/workflows.js'),
   ])
   // "/name some text", quoted whole, as it is typed in Claude Code.
@@ -43,4 +44,18 @@ async function runByName(
   if (flags.reuse === 'independent') setup.notices.push('--reuse independent has no effect on a new run.')
   if (flags.dryRun) await (await import('../stored/dry-run.js')).showDryRun(script, setup, flags)
   else await driveRun(script, setup, flags)
+}
+
+const SHARED_WITH_RUN = /^(allow|deny|trust|add-dir|strict|expect|concurrency|max-|timeout|wait-for|limit)/
+
+export function addLockCommand(program: Command): void {
+  const command = program
+    .command('lock')
+    .description('pin a reviewed script, with its policy and limits, in a file to commit')
+    .argument('<file|name>', 'a script, or a saved workflow')
+    .requiredOption('--out <file>', 'where to write the lock')
+    .option('-y, --yes', 'write it without asking')
+  for (const option of addRunFlags(program.createCommand()).options)
+    if (SHARED_WITH_RUN.test(option.name())) command.addOption(option)
+  command.action(async (name: string, flags: LockFlags) => (await import('../lock/write.js')).writeLock(name, flags))
 }

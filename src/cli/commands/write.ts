@@ -1,8 +1,7 @@
 import type { Command } from 'commander'
+import { printable, printableLine } from '../../common/text.js'
 import { CordonError } from '../../contract/errors.js'
-import { printable, printableLine } from '../../contract/text.js'
-import type { Revision } from '../approval/approve.js'
-import { hasTerminal, printJson, tell } from '../output.js'
+import { hasTerminal, printJson, tell } from '../../operator/output.js'
 import {
   type ArgsFlags,
   addArgsFlags,
@@ -10,7 +9,8 @@ import {
   addRunFlags,
   type DriveFlags,
   type RunFlags,
-} from '../run-flags.js'
+} from '../../operator/run-flags.js'
+import type { Revision } from '../approve.js'
 
 export function addWriteCommand(program: Command): void {
   const command = program
@@ -28,9 +28,9 @@ async function write(words: string[], flags: ArgsFlags & RunFlags & DriveFlags):
   const [{ readArgs }, { driveRun }, { setUpRun }, { Drafter }, { readLine }] = await Promise.all([
     import('../args.js'),
     import('../drive.js'),
-    import('../run-setup.js'),
+    import('../../operator/run-setup.js'),
     import('../write/drafter.js'),
-    import('../terminal/line-input.js'),
+    import('../prompt/line-input.js'),
   ])
   const args = await readArgs(flags)
   const setup = await setUpRun(flags)

@@ -1,6 +1,6 @@
 // `cordon check --locked`: whether a script is what was locked, and what a reviewer must read if it is not.
 import type { FileReport } from '../../check/sarif.js'
-import { printable, printableLine } from '../../contract/text.js'
+import { printable, printableLine } from '../../common/text.js'
 import { type Lock, parseLock, readLockFile } from '../../run/lock/format.js'
 import { planForLock } from '../../run/lock/make.js'
 import { differences, type Pinned } from '../../run/lock/pins.js'

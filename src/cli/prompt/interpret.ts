@@ -1,5 +1,5 @@
 import { asksForWorkflow, withoutUltracode } from '../../authoring/ultracode.js'
-import type { Line } from '../terminal/line-input.js'
+import type { Line } from './line-input.js'
 
 export const PROMPT_HELP = `  ultracode <task>      have a workflow written for the task, then approve it
   /<name> [text]        run a saved workflow, with the text as its args

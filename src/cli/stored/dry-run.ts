@@ -1,16 +1,15 @@
 import { HostLink } from '../../backends/host/index.js'
 import { CordonError } from '../../contract/errors.js'
 import type { ScriptSource } from '../../contract/script.js'
+import { withStopSignal } from '../../operator/exit.js'
+import { ensureRuntime } from '../../operator/first-use.js'
+import { hasScreen, print, printJson, warn } from '../../operator/output.js'
+import type { DriveFlags } from '../../operator/run-flags.js'
+import { childFinder, loadRunOptions, type RunSetup } from '../../operator/run-setup.js'
 import type { RunOptions } from '../../run/options.js'
 import { previewResume, previewRun } from '../../run/preview.js'
 import { reuseRule } from '../../run/settings.js'
-import { ensureRuntime } from '../first-use.js'
-import { print, printJson, warn } from '../output.js'
-import type { DriveFlags } from '../run-flags.js'
-import { childFinder, loadRunOptions, type RunSetup } from '../run-setup.js'
-import { withStopSignal } from '../signals.js'
-import { hasScreen } from '../terminal/has-screen.js'
-import { renderPreview } from './render-preview.js'
+import { renderPreview } from '../../views/text/preview.js'
 
 /** Where somebody can answer, agents are offered more tools, and that is one of their inputs. */
 export function askingAsTheRunWould({ background, events }: DriveFlags): Pick<RunOptions, 'onPermission'> {

@@ -1,10 +1,10 @@
-import { printableLine } from '../../contract/text.js'
+import { printableLine } from '../../common/text.js'
 import { listRuns } from '../../journal/runs.js'
+import { print, printJson, tell } from '../../operator/output.js'
 import { stateDirs } from '../../policy/folders.js'
 import { type RunSummary, summariseRuns } from '../../run/run-summary.js'
-import { print, printJson, tell } from '../output.js'
-import { formatUsage } from '../render/figures.js'
-import { renderTable } from '../render/table.js'
+import { formatTime, formatUsage } from '../../views/text/figures.js'
+import { renderTable } from '../../views/text/layout.js'
 
 export interface RunsFlags {
   newest?: number
@@ -35,12 +35,4 @@ export function renderRuns(runs: RunSummary[]): string {
       .join(', '),
   ])
   return renderTable([['RUN', 'STARTED', 'STATUS', 'WORKFLOW', 'BACK END', 'AGENTS', ''], ...rows], [5])
-}
-
-/** `2026-03-01 14:05`, in the local time zone. */
-export function formatTime(at: number): string {
-  const date = new Date(at)
-  const pad = (part: number): string => String(part).padStart(2, '0')
-  const day = `${date.getFullYear()}-${pad(date.getMonth() + 1)}-${pad(date.getDate())}`
-  return `${day} ${pad(date.getHours())}:${pad(date.getMinutes())}`
 }

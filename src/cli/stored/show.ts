@@ -1,29 +1,22 @@
+import { replaceLinkedFile } from '../../common/replace-file.js'
+import { count, printableLine } from '../../common/text.js'
 import { CordonError } from '../../contract/errors.js'
 import type { RunEvent } from '../../contract/events.js'
-import { replaceLinkedFile } from '../../contract/replace-file.js'
-import { count, printableLine } from '../../contract/text.js'
 import { liveOwner } from '../../journal/lock.js'
-import { attemptRecord, chooseAttempt, type Standing, standingOf } from '../../run/stored-attempt.js'
-import { print, printJson, tell } from '../output.js'
-import { targetRun } from '../remote/target.js'
-import { type AgentAudit, type RunAudit, readAudit } from '../report/audit.js'
-import { narrowestPolicy } from '../report/narrowest.js'
-import { RunStory } from '../report/run-story.js'
-import { eventShortener } from '../report/shorten-events.js'
-import { renderAgent, renderAttempt } from './render-attempt.js'
+import { eventShortener } from '../../operator/live/shorten-events.js'
+import { print, printJson, tell } from '../../operator/output.js'
+import { targetRun } from '../../operator/target-run.js'
+import { attemptRecord, chooseAttempt, standingOf } from '../../run/stored-attempt.js'
+import { type AgentAudit, type RunAudit, readAudit } from '../../views/audit.js'
+import { narrowestPolicy } from '../../views/narrowest.js'
+import { RunStory } from '../../views/run-story.js'
+import { renderAgent, renderAttempt, type ShownAttempt } from '../../views/text/attempt.js'
 
 export interface ShowFlags {
   agent?: number
   attempt?: number
   json?: boolean
   html?: string | true
-}
-
-/** One attempt of a stored run. */
-export interface ShownAttempt extends Standing {
-  story: RunStory
-  /** Of every attempt. */
-  audit: RunAudit
 }
 
 export async function showRun(name: string, flags: ShowFlags): Promise<void> {
@@ -84,7 +77,7 @@ function attemptAsJson(runId: string, { story, audit, ...standing }: ShownAttemp
 }
 
 async function writePage(runDir: string, live: boolean, file: string | true): Promise<void> {
-  const { renderHtmlReport } = await import('../report/html.js')
+  const { renderHtmlReport } = await import('../../views/html/page.js')
   const page = await renderHtmlReport(runDir, { live })
   if (file === true || file === '-') return print(page)
   replaceLinkedFile(file, page)

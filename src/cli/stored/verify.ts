@@ -1,10 +1,9 @@
-import { count, printableLine } from '../../contract/text.js'
+import { count, printableLine } from '../../common/text.js'
+import { EXIT, withStopSignal } from '../../operator/exit.js'
+import { ensureRuntime } from '../../operator/first-use.js'
+import { print, printJson } from '../../operator/output.js'
+import { targetRun } from '../../operator/target-run.js'
 import { type AttemptCheck, verifyRun } from '../../run/verify.js'
-import { EXIT } from '../exit.js'
-import { ensureRuntime } from '../first-use.js'
-import { print, printJson } from '../output.js'
-import { targetRun } from '../remote/target.js'
-import { withStopSignal } from '../signals.js'
 
 export async function verifyStored(name: string, { json }: { json?: boolean }): Promise<void> {
   const { runId, runDir } = await targetRun(name)

@@ -1,11 +1,11 @@
 import { GUIDELINE_AGENTS, type SizeGuideline } from '../../authoring/size-guideline.js'
+import { count } from '../../common/text.js'
 import { CordonError } from '../../contract/errors.js'
 import type { Diagnostic, ScriptSource } from '../../contract/script.js'
-import { count } from '../../contract/text.js'
+import { rehearse } from '../../operator/approval.js'
+import { outcomeOfFault } from '../../operator/exit.js'
 import type { RunOptions } from '../../run/options.js'
 import { planWorkflow } from '../../run/plan.js'
-import { rehearse } from '../approval/rehearse.js'
-import { outcomeOfFault } from '../exit.js'
 
 /** What is wrong with a draft, in words for its author. */
 export interface Review {

@@ -1,6 +1,6 @@
 import { type AcpOptions, acpBackend as make } from '../../backends/acp/index.js'
+import { warnOfIgnoredOptions } from '../../common/ignored-options.js'
 import type { Backend } from '../../contract/backend.js'
-import { warnOfIgnoredOptions } from '../../contract/ignored-options.js'
 
 /**
  * Runs agents in a program that speaks the Agent Client Protocol, by default Gemini CLI. Never throws: a run is refused

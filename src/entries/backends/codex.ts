@@ -1,7 +1,7 @@
 import { codexBackend as make } from '../../backends/codex/index.js'
 import type { CliOptions } from '../../backends/shared/program.js'
+import { warnOfIgnoredOptions } from '../../common/ignored-options.js'
 import type { Backend } from '../../contract/backend.js'
-import { warnOfIgnoredOptions } from '../../contract/ignored-options.js'
 
 /**
  * Runs each agent in a process of the `codex` on PATH, with the user's login. Never throws: when that program is

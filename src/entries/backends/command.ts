@@ -1,7 +1,7 @@
 import { type CommandOptions, commandBackend as make } from '../../backends/command/index.js'
+import { warnOfIgnoredOptions } from '../../common/ignored-options.js'
 import type { Backend } from '../../contract/backend.js'
 import { CordonError } from '../../contract/errors.js'
-import { warnOfIgnoredOptions } from '../../contract/ignored-options.js'
 
 /**
  * Runs a shell command for each try: the request on its standard input, the answer on its output. An exit status

@@ -1,6 +1,6 @@
 import { temporalBackend as make } from '../../backends/temporal/index.js'
+import { warnOfIgnoredOptions } from '../../common/ignored-options.js'
 import type { Backend } from '../../contract/backend.js'
-import { warnOfIgnoredOptions } from '../../contract/ignored-options.js'
 
 /** Which fleet takes the agents. Settings that cannot be read make `temporalBackend` reject. */
 export interface TemporalBackendOptions {

@@ -1,5 +1,5 @@
 // The program in the script's isolate: the guards, the four bindings, and the `GuestApi` that the process drives.
-import { SIZES } from '../../contract/limits.js'
+import { SIZES } from '../../common/sizes.js'
 import { parse, setPrototypeOf, sliceText, stringify } from '../../sandbox/guards/intrinsics.js'
 import { lockDown } from '../../sandbox/guards/lock-down.js'
 import { ALLOCATION_FAILED } from '../../sandbox/guards/resizable-buffers.js'

@@ -1,5 +1,5 @@
 // Plain JavaScript that a script gets lexically. None of it is on `globalThis`, and it only leaves notes for the host.
-import { SIZES } from '../../contract/limits.js'
+import { SIZES } from '../../common/sizes.js'
 import { apply, bareList, bareRecord, Error, freeze, keys } from '../../sandbox/guards/intrinsics.js'
 import { copyArgs } from './args.js'
 import { note, warn, warnOfExtra } from './outbox.js'

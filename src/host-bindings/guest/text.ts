@@ -1,4 +1,4 @@
-import { SIZES } from '../../contract/limits.js'
+import { SIZES } from '../../common/sizes.js'
 import { Error, String, sliceText, stringify } from '../../sandbox/guards/intrinsics.js'
 
 export function cut(text: string, max: number = SIZES.line): string {

@@ -1,10 +1,10 @@
 // The program in the validator's isolate: the `ValidatorApi`.
 import { Ajv, type ErrorObject, type Options, type ValidateFunction } from 'ajv'
 import { Ajv2020 } from 'ajv/dist/2020.js'
-import { messageOf } from '../../contract/errors.js'
-import { type JsonSchema, jsonExcess } from '../../contract/json.js'
-import { SIZES } from '../../contract/limits.js'
-import { clip } from '../../contract/text.js'
+import { jsonExcess } from '../../common/json.js'
+import { SIZES } from '../../common/sizes.js'
+import { clip, messageOf } from '../../common/text.js'
+import type { JsonSchema } from '../../contract/json.js'
 import type { ValidatorApi } from '../../sandbox/process/programs.js'
 import { whyUnsatisfiable } from './satisfiable.js'
 

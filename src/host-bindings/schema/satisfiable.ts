@@ -1,6 +1,6 @@
 // Finds schemas that nothing can satisfy, before an agent is paid to try. It is sound, not complete: when unsure, it passes.
-import { isObject } from '../../contract/json.js'
-import { SIZES } from '../../contract/limits.js'
+import { isObject } from '../../common/json.js'
+import { SIZES } from '../../common/sizes.js'
 import { type Inspect, type Keywords, TYPE_CHECKS, type TypeName } from './type-conflicts.js'
 
 const STEPS = 20_000

@@ -2,13 +2,12 @@
 // phase, is only ever intersected with the lock, so no order of precedence can widen it.
 import { basename, dirname, relative, resolve } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
+import { isInside } from '../../common/programs.js'
+import { printableLine } from '../../common/text.js'
 import type { BackendTraits } from '../../contract/backend.js'
 import type { RunStarted } from '../../contract/events.js'
 import { DEFAULT_LIMITS, type Limits } from '../../contract/limits.js'
-import type { LockTerms, StoredLock } from '../../contract/lock.js'
-import { DEFAULT_POLICY, type Policy } from '../../contract/policy.js'
-import { isInside } from '../../contract/programs.js'
-import { printableLine } from '../../contract/text.js'
+import { DEFAULT_POLICY, type LockTerms, type Policy, type StoredLock } from '../../contract/policy.js'
 import { withRealDirs } from '../../policy/dirs.js'
 import { projectRoot, realPath } from '../../policy/folders.js'
 import { canonicalPolicy, checkPolicy, NO_FURTHER_GRANTS, sharedPolicy } from '../../policy/policy.js'
@@ -17,22 +16,6 @@ import type { RunOptions } from '../options.js'
 import { defined, type RunSettings, resolveLimits, resolveSettings } from '../settings.js'
 import { parseLock, readLockFile } from './format.js'
 import { needsNoPin } from './pins.js'
-
-/** A lock in force. */
-export interface HeldLock {
-  stored: StoredLock
-  /** The absolute path of its file. */
-  file?: string
-  /** By title. */
-  phases: Map<string, Policy>
-  /** For a call in any other phase, or in none. */
-  elsewhere: Policy
-  /** The agent types whose definitions it does not pin. No call may use one. */
-  unpinned: Set<string>
-  /** What keeps the file from agents on other machines, which are told rules and no paths of this one. */
-  rules: Rule[]
-  warnings: string[]
-}
 
 /** A longer wait lets agents do no more. */
 const WAITS = new Set(['stallMs', 'backoffMs', 'quotaWaitMs'])

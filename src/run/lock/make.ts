@@ -1,8 +1,8 @@
 // From a script and the operator's choices to the text of its lock. The same inputs give the same bytes on any machine.
 import { isAbsolute, relative } from 'node:path'
+import { targetKey } from '../../check/target-key.js'
 import { DEFAULT_LIMITS } from '../../contract/limits.js'
 import type { AgentDefinition } from '../../contract/policy.js'
-import { targetKey } from '../../contract/script.js'
 import { checkDirs } from '../../policy/dir-guard.js'
 import { realPath } from '../../policy/folders.js'
 import { parseAllowedPath } from '../../policy/path-patterns.js'

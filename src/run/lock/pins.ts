@@ -1,11 +1,11 @@
 // Guards against a script, a child or an agent definition that has changed since its review. A script can compute an
 // agent type that its text never names, so each call is held to the lock's list as well as the plan.
 import { createHash } from 'node:crypto'
+import { targetKey } from '../../check/target-key.js'
+import { printableLine } from '../../common/text.js'
 import { CordonError } from '../../contract/errors.js'
-import type { LockTerms } from '../../contract/lock.js'
+import type { LockTerms } from '../../contract/policy.js'
 import { type AgentDefinition, DEFAULT_POLICY } from '../../contract/policy.js'
-import { targetKey } from '../../contract/script.js'
-import { printableLine } from '../../contract/text.js'
 import { builtInAgentTypes, isBuiltIn } from '../../policy/built-in-agents.js'
 import type { RunPlan } from '../options.js'
 

@@ -1,9 +1,9 @@
 // What a reviewer saw of a script, as a lock keeps it, and what of that has changed since.
 import { joinNeeds } from '../../check/needs/estimate.js'
 import { leastFlags } from '../../check/needs/flags.js'
+import { targetKey } from '../../check/target-key.js'
+import { printable } from '../../common/text.js'
 import type { AgentDefinition } from '../../contract/policy.js'
-import { targetKey } from '../../contract/script.js'
-import { printable } from '../../contract/text.js'
 import type { Lock } from './format.js'
 import { namedDefinitions, type Pinned } from './pins.js'
 

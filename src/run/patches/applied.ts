@@ -1,7 +1,7 @@
 // Which of a run's patches have landed in any checkout. Until one has, the run holds the only copy of that work.
 import { existsSync, readFileSync } from 'node:fs'
 import { basename, join } from 'node:path'
-import { replaceFile } from '../../contract/replace-file.js'
+import { replaceFile } from '../../common/replace-file.js'
 import { patchesWorthKeeping, type StoredPatch } from './stored.js'
 
 const listFile = (runDir: string): string => join(runDir, 'patches', 'applied')

@@ -1,6 +1,6 @@
 // Applies a stored run's patches and keeps the record of it, for `cordon apply` and for the library. It prints nothing.
 import { resolve } from 'node:path'
-import { messageOf } from '../../contract/errors.js'
+import { messageOf } from '../../common/text.js'
 import { projectRoot, realPath } from '../../policy/folders.js'
 import { type ApplyResult, type ApplyStatus, applyPatches } from '../../worktree/apply.js'
 import type { Refusal } from '../../worktree/unpack.js'

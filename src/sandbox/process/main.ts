@@ -1,8 +1,7 @@
 // The sandbox process. It serves one run, one request at a time, and never waits on anything but its standard input.
 import { readSync, writeSync } from 'node:fs'
-import { messageOf } from '../../contract/errors.js'
-import { SIZES } from '../../contract/limits.js'
-import { clip } from '../../contract/text.js'
+import { SIZES } from '../../common/sizes.js'
+import { clip, messageOf } from '../../common/text.js'
 import { LineSplitter } from '../lines.js'
 import type { HostMessage, SandboxMessage, StartMessage } from '../protocol.js'
 import { scriptName } from '../script-names.js'

@@ -14,9 +14,9 @@ import {
 } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { setImmediate } from 'node:timers/promises'
-import { gitFolders } from '../../contract/repository.js'
+import { gitFolders } from '../../common/repository.js'
+import { findGit } from '../../git/git.js'
 import { projectRoot, realPath, stateFolders } from '../../policy/folders.js'
-import { findGit } from '../../worktree/git.js'
 import type { Agent } from '../tool.js'
 
 const MAX_FILES = 300_000

@@ -1,9 +1,9 @@
 // Whether an agent would see again what one saw before. It guards against a stale result by asking the very tools that
 // a fresh agent would get, under today's policy and hooks, and it never lets a use run that could change anything.
 import { resolve } from 'node:path'
+import { clip } from '../../common/text.js'
 import type { AgentRequest, BackendContext } from '../../contract/backend.js'
 import type { AgentInputs, SeenUse } from '../../contract/inputs.js'
-import { clip } from '../../contract/text.js'
 import type { ToolState } from '../state.js'
 import type { BorrowOptions, Job } from '../tool.js'
 import { borrowTools, detailOf, type Toolbox } from '../toolbox.js'

@@ -1,8 +1,10 @@
 // What an agent sees, as digests that are equal in another checkout. Recording and checking both go through here, so
 // that they cannot disagree. It guards against a stale result: all that is not known to be irrelevant is in a digest.
-import { digestOf, type UnsealedInputs } from '../../contract/inputs.js'
+
+import { digestOf } from '../../common/digest.js'
+import { isInside } from '../../common/programs.js'
+import type { UnsealedInputs } from '../../contract/inputs.js'
 import type { ToolName } from '../../contract/policy.js'
-import { isInside } from '../../contract/programs.js'
 import { projectRoot } from '../../policy/folders.js'
 import { coversTool } from '../../policy/rules.js'
 import type { Job, ToolResult } from '../tool.js'

@@ -1,5 +1,6 @@
+import { digestOf } from '../../common/digest.js'
 import type { AgentRequest, BackendDescription } from '../../contract/backend.js'
-import { type AgentInputs, digestOf } from '../../contract/inputs.js'
+import type { AgentInputs } from '../../contract/inputs.js'
 import type { Json } from '../../contract/json.js'
 import type { Trace } from './trace.js'
 

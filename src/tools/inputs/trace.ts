@@ -1,8 +1,9 @@
 // Records what one call's agent sees. It guards against a stale result by failing closed: a use is stored for checking
 // only if it is of a kind that `Recheck` can judge, and any other keeps the result out of later runs.
 import { isAbsolute } from 'node:path'
+import { digestOf, sealOf } from '../../common/digest.js'
 import type { AgentRequest } from '../../contract/backend.js'
-import { type AgentInputs, digestOf, type SeenUse, sealOf, type UnsealedInputs } from '../../contract/inputs.js'
+import type { AgentInputs, SeenUse, UnsealedInputs } from '../../contract/inputs.js'
 import type { Json } from '../../contract/json.js'
 import { TOOL_NAMES } from '../../contract/policy.js'
 import { readBytes } from '../disk.js'

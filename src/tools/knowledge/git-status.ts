@@ -1,9 +1,9 @@
 // Git's status, for an agent's briefing. `git status` would run the filters that a repository configures, and `git log`
 // its program for signatures, both outside the wall. So each is turned off, beside what `findGit` always turns off.
 import { join } from 'node:path'
-import { printableLine } from '../../contract/text.js'
-import { findProject, refuseAnothersRepository } from '../../worktree/borrowed-repository.js'
-import { findGit } from '../../worktree/git.js'
+import { printableLine } from '../../common/text.js'
+import { findProject, refuseAnothersRepository } from '../../git/borrowed-repository.js'
+import { findGit } from '../../git/git.js'
 
 const MAX_ENTRIES = 60
 const timeoutMs = 20_000

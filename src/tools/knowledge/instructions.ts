@@ -2,8 +2,8 @@
 import { existsSync } from 'node:fs'
 import { dirname, join, relative, resolve, sep } from 'node:path'
 import picomatch from 'picomatch'
-import { homeFolder } from '../../contract/home.js'
-import { isInside } from '../../contract/programs.js'
+import { homeFolder } from '../../common/locations.js'
+import { isInside } from '../../common/programs.js'
 import { type Bounds, fieldOf, isFolder, type Page, type Shelf } from './shelf.js'
 
 /** As in Claude Code. */

@@ -2,10 +2,10 @@
 // operator trusts it: its author chooses their words, and an agent does as they say.
 import { dirname, join, relative, sep } from 'node:path'
 import picomatch from 'picomatch'
-import { messageOf } from '../../contract/errors.js'
-import { homeFolder } from '../../contract/home.js'
-import { isInside } from '../../contract/programs.js'
-import { repositoryRoot } from '../../contract/repository.js'
+import { homeFolder } from '../../common/locations.js'
+import { isInside } from '../../common/programs.js'
+import { repositoryRoot } from '../../common/repository.js'
+import { messageOf } from '../../common/text.js'
 import { projectRoot, realPath } from '../../policy/folders.js'
 import type { Inherited } from '../../policy/inherited.js'
 import { findNamed, PROJECT_PLACES, placesIn } from '../../policy/instruction-files.js'
@@ -68,10 +68,7 @@ export class Library {
     const path = relative(this.top, folder).split(sep).join('/')
     if (/(^|\/)(site-packages|\.git)$/.test(path) || isDependency(this.top, path)) return true
     if (!isDependencyIfIgnored(path)) return false
-    this.installed ??= Promise.all([
-      import('../../worktree/borrowed-repository.js'),
-      import('../../worktree/untracked.js'),
-    ])
+    this.installed ??= Promise.all([import('../../git/borrowed-repository.js'), import('../../worktree/untracked.js')])
       .then(async ([{ findProject }, { findDependencies }]) => findDependencies(await findProject(this.top)))
       .catch(() => [])
     return (await this.installed).includes(path)

@@ -3,10 +3,9 @@
 import { createHash } from 'node:crypto'
 import { statSync } from 'node:fs'
 import { join, parse } from 'node:path'
-import { messageOf } from '../../contract/errors.js'
-import type { Field } from '../../contract/front-matter.js'
-import { isInside } from '../../contract/programs.js'
-import { printableLine } from '../../contract/text.js'
+import type { Field } from '../../common/front-matter.js'
+import { isInside } from '../../common/programs.js'
+import { messageOf, printableLine } from '../../common/text.js'
 import { namesIn } from '../../policy/instruction-files.js'
 import { type PathGuard, pathGuard } from '../../policy/path-guard.js'
 import type { Rule } from '../../policy/rules.js'
@@ -110,7 +109,7 @@ async function readPage(path: string): Promise<Page> {
   const page = { path, sha256: createHash('sha256').update(bytes).digest('hex') }
   const text = linesOf(bytes).join('\n').replaceAll('\r', '\n').trim()
   if (!text.startsWith('---') || !/\.md$/i.test(path)) return { ...page, text, fields: [] }
-  const { readFrontMatter } = await import('../../contract/front-matter.js')
+  const { readFrontMatter } = await import('../../common/front-matter.js')
   const { fields = [], body = text } = readFrontMatter(text) ?? {}
   // Two rules around a heading are no front matter.
   return { ...page, text: fields.length > 0 ? body : text, fields }

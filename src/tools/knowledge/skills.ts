@@ -1,6 +1,6 @@
 // Skills, and the commands that Claude Code counts among them. A skill is text: nothing in it is run, and it grants nothing.
 import { basename, dirname, join, relative, sep } from 'node:path'
-import { clip, count } from '../../contract/text.js'
+import { clip, count } from '../../common/text.js'
 import { findNamed, namesIn } from '../../policy/instruction-files.js'
 import type { Plugin } from '../../policy/plugins.js'
 import { type Bounds, fieldOf, isFolder, type Page, type Shelf } from './shelf.js'

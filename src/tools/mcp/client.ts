@@ -1,8 +1,8 @@
 // Cordon as the client of one MCP server, for all of a run's agents.
 import type { CallToolResult, Client, Tool } from '@modelcontextprotocol/client'
-import { unlessAborted } from '../../contract/abort.js'
-import { CordonError, messageOf } from '../../contract/errors.js'
-import { printableLine } from '../../contract/text.js'
+import { unlessAborted } from '../../common/abort.js'
+import { messageOf, printableLine } from '../../common/text.js'
+import { CordonError } from '../../contract/errors.js'
 import { describeServer, type McpServerConfig } from '../../policy/mcp-servers.js'
 import { type Hiders, hidersFor } from './secrets.js'
 import { type Link, loadSdk, openLink } from './transports.js'

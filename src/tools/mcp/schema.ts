@@ -1,6 +1,8 @@
 // A server's input schema, rewritten so that every provider takes it: one that a provider refuses would fail every agent
 // that is offered the tool. It only guides the model, since the server checks its own input, so what is in doubt is left out.
-import { isObject, type Json, type JsonSchema } from '../../contract/json.js'
+
+import { isObject } from '../../common/json.js'
+import type { Json, JsonSchema } from '../../contract/json.js'
 
 type Node = Record<string, Json>
 

@@ -1,8 +1,8 @@
 // The MCP servers of one run, and those of their tools that its policy gives.
 import type { CallToolResult, Tool } from '@modelcontextprotocol/client'
+import { clip, count, printableLine } from '../../common/text.js'
 import { CordonError } from '../../contract/errors.js'
 import type { JsonSchema } from '../../contract/json.js'
-import { clip, count, printableLine } from '../../contract/text.js'
 import { coversMcp, mcpName, splitMcpName } from '../../policy/mcp-grants.js'
 import { describeServer, loadMcpServers } from '../../policy/mcp-servers.js'
 import { type Agent, MAX_OUTPUT, type ToolResult } from '../tool.js'

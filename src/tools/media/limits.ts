@@ -1,6 +1,6 @@
 // What a back end's provider takes in a request. One file past its limits would fail the whole request, and every
 // later one that repeats it, so Read holds them and tells the agent.
-import { count } from '../../contract/text.js'
+import { count } from '../../common/text.js'
 import type { Job } from '../tool.js'
 
 export interface MediaLimits {

@@ -1,7 +1,6 @@
 // Takes pages out of a PDF, in a tool thread: the file decides how long that takes, and how much it unpacks to.
 import { extractImages, extractText, getDocumentProxy } from 'unpdf'
-import { messageOf } from '../../contract/errors.js'
-import { clip, count } from '../../contract/text.js'
+import { clip, count, messageOf } from '../../common/text.js'
 import { MAX_PDF_BYTES, readBytes } from '../disk.js'
 import { MAX_OUTPUT } from '../tool.js'
 import { MIB } from './limits.js'

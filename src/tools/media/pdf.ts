@@ -1,5 +1,5 @@
 // Read of a PDF: its pages as a document where the back end can pass one, and otherwise their text.
-import { count } from '../../contract/text.js'
+import { count } from '../../common/text.js'
 import { inThread } from '../threads.js'
 import type { Job, ToolResult } from '../tool.js'
 import { Damaged } from './kinds.js'

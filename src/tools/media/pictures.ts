@@ -1,5 +1,5 @@
 import { imageMeta } from 'image-meta'
-import { count } from '../../contract/text.js'
+import { count } from '../../common/text.js'
 import type { Job, ToolResult } from '../tool.js'
 import { Damaged, type PictureKind } from './kinds.js'
 import { MAX_SIDE, passesTotal } from './limits.js'

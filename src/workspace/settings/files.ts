@@ -1,6 +1,6 @@
 import * as z from 'zod'
+import { parseJson, positionOf } from '../../common/json-file.js'
 import { CordonError } from '../../contract/errors.js'
-import { parseJson, positionOf } from '../../contract/json-file.js'
 import { readSettingsText } from '../../policy/inherited.js'
 import { firstIssue, type Layer, modelLimitsSchema, settingsSchema, sharedSchema } from './schema.js'
 import { isSwitchedOff, unsupportedKeys } from './unsupported.js'

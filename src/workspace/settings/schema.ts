@@ -1,8 +1,8 @@
 import * as z from 'zod'
 import { backendSettingsSchema } from '../../backends/config.js'
 import { BACKEND_NAMES } from '../../backends/names.js'
+import { limitsSchema as engineLimits } from '../../common/schemas.js'
 import type { Policy } from '../../contract/policy.js'
-import { limitsSchema as engineLimits } from '../../contract/schemas.js'
 
 const names = z.array(z.string().min(1))
 

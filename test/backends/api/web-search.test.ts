@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs'
 import { describe, expect, it } from 'vitest'
-import { packagePath } from '../../../src/contract/package-root.js'
+import { packagePath } from '../../../src/common/locations.js'
 import { searching } from '../../support/fake-model/searches.js'
 import { finishRun } from '../../support/run.js'
 import { apiWorld, call } from './support.js'

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs'
 import { expect, it } from 'vitest'
-import { totalTokens } from '../../../src/contract/usage.js'
+import { totalTokens } from '../../../src/common/usage.js'
 import { byTurn, inOrder } from '../../support/fake-model/index.js'
 import { oneCall, type Stage, triesOf } from './harness.js'
 

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest'
-import { totalTokens } from '../../../src/contract/usage.js'
+import { totalTokens } from '../../../src/common/usage.js'
 import { inOrder, type ModelRequest } from '../../support/fake-model/index.js'
 import { oneCall, type Stage, triesOf } from './harness.js'
 

@@ -5,7 +5,7 @@ import { chmodSync, chownSync, mkdirSync, realpathSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { promisify } from 'node:util'
 import { expect, it } from 'vitest'
-import { packagePath } from '../../../src/contract/package-root.js'
+import { packagePath } from '../../../src/common/locations.js'
 import { RUNTIME } from '../../../src/sandbox/runtime.js'
 import { tempDir } from '../../support/cli.js'
 

@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline'
 import { vi } from 'vitest'
-import { packagePath } from '../../../src/contract/package-root.js'
+import { packagePath } from '../../../src/common/locations.js'
 import type { CliWorld } from '../../support/cli.js'
 import { expectToFit } from '../../support/schemas.js'
 

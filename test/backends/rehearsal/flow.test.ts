@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest'
 import { rehearsalBackend } from '../../../src/backends/rehearsal/index.js'
-import { rehearse } from '../../../src/cli/approval/rehearse.js'
-import { renderPlan } from '../../../src/cli/approval/render-plan.js'
+import { rehearse } from '../../../src/operator/approval.js'
 import { planWorkflow } from '../../../src/run/plan.js'
+import { renderPlan } from '../../../src/views/text/plan.js'
 import { META } from '../../check/support.js'
 import { finishRun } from '../../support/run.js'
 

@@ -4,7 +4,7 @@ import { pathToFileURL } from 'node:url'
 import { type Browser, chromium } from 'playwright-core'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import which from 'which'
-import { renderHtmlReport } from '../../../src/cli/report/html.js'
+import { renderHtmlReport } from '../../../src/views/html/page.js'
 import { cliWorld, tempDir } from '../../support/cli.js'
 import { recording, stored } from './recording.js'
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { eventShortener } from '../../../src/cli/report/shorten-events.js'
+import { eventShortener } from '../../../src/operator/live/shorten-events.js'
 import { recording } from './recording.js'
 
 test('keeps short values whole, cuts long ones with a note, and keeps only beginnings once the total is spent', () => {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
-import { UsageLedger } from '../../../src/cli/report/usage.js'
-import { renderUsage } from '../../../src/cli/report/usage-text.js'
+import { renderUsage } from '../../../src/views/text/usage.js'
+import { UsageLedger } from '../../../src/views/usage.js'
 import { recording, stored } from './recording.js'
 
 async function reportOf(write: (run: ReturnType<typeof recording>) => void, since = 0) {

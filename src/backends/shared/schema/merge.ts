@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
-import { isObject, type Json, type JsonSchema } from '../../../contract/json.js'
+import { isObject } from '../../../common/json.js'
+import type { Json, JsonSchema } from '../../../contract/json.js'
 
 const ANNOTATIONS = ['description', 'title', 'default', 'examples', '$comment']
 

@@ -1,5 +1,6 @@
 import { unescape as percentDecode } from 'node:querystring'
-import { isObject, type Json, type JsonSchema } from '../../../contract/json.js'
+import { isObject } from '../../../common/json.js'
+import type { Json, JsonSchema } from '../../../contract/json.js'
 import { mergeSchemas } from './merge.js'
 import { type Field, jsonType, NotStrict, OTHERS_KEY, type ScalarType, type Shape } from './shape.js'
 import { unionOf } from './union.js'

@@ -1,5 +1,6 @@
-import { isObject, type Json, type JsonSchema, jsonShape } from '../../../contract/json.js'
-import { SIZES } from '../../../contract/limits.js'
+import { isObject, jsonShape } from '../../../common/json.js'
+import { SIZES } from '../../../common/sizes.js'
+import type { Json, JsonSchema } from '../../../contract/json.js'
 import { allowsNull, jsonType, listedValues, OTHERS_KEY, type Shape, wireKeys, wireType } from './shape.js'
 
 /** JSON text as a value, or `undefined` when it is none, or nests too deeply to be written out again. */

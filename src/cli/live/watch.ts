@@ -1,0 +1,55 @@
+import type { SizeGuideline } from '../../authoring/size-guideline.js'
+import type { StoredRun } from '../../journal/runs.js'
+import { withStopSignal } from '../../operator/exit.js'
+import { followRun, sendControl } from '../../operator/live/client.js'
+import { hasScreen, tell } from '../../operator/output.js'
+import { RunStory } from '../../views/run-story.js'
+import { lineProgress } from '../../views/text/progress.js'
+import { loadSettings } from '../../workspace/settings/load.js'
+
+/** Shows a run from its start. Gives false if the operator left while it was still going. */
+export async function watchRun(run: StoredRun): Promise<boolean> {
+  // A broken settings file is no reason to keep the operator from a run.
+  const guideline = (await loadSettings(process.cwd()).catch(() => undefined))?.values.workflowSizeGuideline
+  if (!hasScreen()) {
+    const describe = lineProgress(guideline)
+    for await (const event of followRun(run.runDir, false)) describe(event)
+    return true
+  }
+  const story = new RunStory()
+  const ended = await watchInView(run, story, guideline)
+  if (!ended)
+    tell(`Run ${run.runId} ${story.state.paused ? 'stays paused' : 'goes on'}. \`cordon watch\` comes back to it.`)
+  return ended
+}
+
+async function watchInView({ runDir }: StoredRun, story: RunStory, guideline?: SizeGuideline): Promise<boolean> {
+  const { loadProgressView } = await import('../../views/terminal/progress-view.js')
+  const openView = await loadProgressView()
+  return withStopSignal(async (signal) => {
+    let leave = (): void => {}
+    const left = new Promise<void>((resolve) => {
+      leave = resolve
+    })
+    signal.addEventListener('abort', leave)
+    const view = openView({ story, runDir, guideline, leave, control: (control) => sendControl(runDir, control) })
+    const follow = async (): Promise<void> => {
+      for await (const event of followRun(runDir, true)) {
+        story.apply(event)
+        view.refresh()
+      }
+      story.end()
+      view.refresh()
+    }
+    const following = follow()
+    try {
+      // The view stays after the end, for the operator to look through.
+      await Promise.race([left, following.then(() => left)])
+    } finally {
+      view.close()
+    }
+    if (!story.state.ended) return false
+    await following
+    return true
+  })
+}
