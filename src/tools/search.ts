@@ -7,8 +7,7 @@ import { clip, count } from '../common/text.js'
 import { type PathGuard, type PathRules, pathGuard } from '../policy/path-guard.js'
 import { linesOf, readBytes } from './disk.js'
 import { shownPath } from './files.js'
-import { expressionOf } from './search-pattern.js'
-import { type GlobInput, type GrepInput, splitGlob } from './search-tools.js'
+import { expressionOf, type GlobInput, type GrepInput, splitGlob } from './search-input.js'
 import { boundedLines } from './tool.js'
 
 /** `start` is a real path that the policy has let through. */

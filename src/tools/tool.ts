@@ -1,11 +1,13 @@
-// What a tool is, and what it is given for one use.
 import type * as z from 'zod'
 import type { AgentRequest, BackendContext, ToolEffects } from '../contract/backend.js'
+import type { JsonSchema } from '../contract/json.js'
+import type { ToolName } from '../contract/policy.js'
 import type { Leave, Reach } from '../policy/decide.js'
+import type { Inherited } from '../policy/inherited.js'
 import type { PathRules } from '../policy/path-guard.js'
 import type { Refusal } from '../policy/rules.js'
-import type { MediaLimits } from './media/limits.js'
-import type { ToolState } from './state.js'
+import type { Wall } from '../wall/types.js'
+import type { TraceSlot } from './inputs/slot.js'
 
 /** The most that one use of a tool adds to a conversation, in characters. */
 export const MAX_OUTPUT = 60_000
@@ -39,12 +41,31 @@ export interface BorrowOptions {
   openShell?(line: string, timeoutMs: number): Promise<{ output: string; exitCode: number | null }>
 }
 
+/** What a tool may use of that which all a run's agents share. */
+export interface SharedState {
+  readonly inherited: Inherited
+  /** By agent. A wall lasts over the tries of a call, and speaks through the latest. */
+  readonly walls: Map<number, { wall: Wall; report: BackendContext['report'] }>
+  /** By agent, while its call lasts. */
+  readonly traces: Map<number, TraceSlot>
+  /** Tools that a person has allowed for the rest of this attempt. */
+  readonly allowedForRun: Set<ToolName>
+  /** Whether the run is under `--reuse inputs`. */
+  readonly checksInputs: boolean
+  /** What `scratch` gave, if it has been asked. */
+  readonly madeScratch: string | undefined
+  /** The real path of the folder that the run's agents share. */
+  scratch(): string
+  /** Where the wall keeps the user's content that a command overwrote. */
+  keep(): string
+}
+
 /** The agent on whose behalf tools run, for one try. */
 export interface Agent {
   request: AgentRequest
   context: BackendContext
   options: BorrowOptions
-  state: ToolState
+  state: SharedState
   reach: Reach
   pathRules: PathRules
   /** The real path of its folder: the project's, or its worktree's. */
@@ -89,4 +110,26 @@ export function boundedLines(lines: Iterable<string>, maxLines: number, more: (s
     kept.push(line)
   }
   return kept.join('\n')
+}
+
+/** What a back end's provider takes in one request. */
+export interface MediaLimits {
+  /** The kinds of picture, where it takes only some. */
+  kinds?: string[]
+  pictureBytes?: number
+  /** Absent where a PDF cannot be passed as a document. */
+  documentBytes?: number
+  /** For a program that repeats every file in each request: the most, in one try. */
+  total?: { files: number; bytes: number }
+}
+
+/** Stands between the policy's yes and the tool. */
+export type Around = <Said>(job: Job, run: () => Promise<Said>) => Promise<Said>
+
+export interface OfferedTool {
+  /** What the model is to call it. */
+  name: string
+  description: string
+  inputSchema: JsonSchema
+  isReadOnly: boolean
 }

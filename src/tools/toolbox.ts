@@ -35,7 +35,17 @@ import type { McpTool } from './mcp/servers.js'
 import { Read } from './read.js'
 import { Glob, Grep } from './search-tools.js'
 import { ToolState } from './state.js'
-import { type Agent, type BorrowOptions, Denied, type Job, MAX_LINE, type Tool, type ToolResult } from './tool.js'
+import {
+  type Agent,
+  type Around,
+  type BorrowOptions,
+  Denied,
+  type Job,
+  MAX_LINE,
+  type OfferedTool,
+  type Tool,
+  type ToolResult,
+} from './tool.js'
 import { addToTrail } from './trail.js'
 import { WebFetch } from './web-fetch.js'
 
@@ -49,16 +59,6 @@ const SKILL = {
   description: 'Loads the instructions of a skill, for you to follow.',
   isReadOnly: true,
   input: z.object({ skill: z.string().describe('Its name.'), args: z.string().max(10_000).nullish() }),
-}
-
-type Around = <Said>(job: Job, run: () => Promise<Said>) => Promise<Said>
-
-export interface OfferedTool {
-  /** What the model is to call it. */
-  name: string
-  description: string
-  inputSchema: JsonSchema
-  isReadOnly: boolean
 }
 
 const schemas = new Map<object, JsonSchema>()
@@ -176,6 +176,7 @@ export class Toolbox {
   /** In a fixed order, so that agents share a cached prefix. */
   readonly offered: OfferedTool[]
   private readonly slot: TraceSlot | undefined
+  private readonly trace: Trace | undefined
   private readonly sight: Sight | undefined
   private readonly usable: ToolName[]
   private readonly mcpTools: Map<string, McpTool>
@@ -201,8 +202,8 @@ export class Toolbox {
       this.offered.push({ name, description: words, inputSchema, isReadOnly })
     }
     this.slot = agent.state.traces.get(agent.request.agentId)
-    if (this.slot) this.slot.trace ??= new Trace(this.slot)
-    this.sight = this.slot?.trace?.open(this)
+    this.trace = this.slot && Trace.in(this.slot)
+    this.sight = this.trace?.open(this)
   }
 
   /** The tools of another agent like this one, at its start. */
@@ -251,7 +252,7 @@ export class Toolbox {
 
   /** Does one use of one of Cordon's tools. Never rejects. */
   async call(name: string, given: unknown): Promise<ToolResult> {
-    const result = await ((this.sight && this.slot?.trace?.follow(this.sight, name, given)) ?? this.answer(name, given))
+    const result = await ((this.sight && this.trace?.follow(this.sight, name, given)) ?? this.answer(name, given))
     addToTrail(this.agent.context.signal, name, given, result)
     return result
   }

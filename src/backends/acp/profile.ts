@@ -1,6 +1,6 @@
 import type { SessionUpdate } from '@agentclientprotocol/sdk/unstable'
 import type { AgentError } from '../../contract/errors.js'
-import type { MediaLimits } from '../../tools/media/limits.js'
+import type { MediaLimits } from '../../tools/tool.js'
 import type { Toolbox } from '../../tools/toolbox.js'
 
 /** How to start an agent's program. Calls whose launches are equal can share a process. */

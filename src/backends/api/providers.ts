@@ -1,6 +1,7 @@
 import type { LanguageModelV3, SharedV3ProviderOptions } from '@ai-sdk/provider'
 import { MAX_FILE_BYTES } from '../../tools/disk.js'
-import { type MediaLimits, MIB } from '../../tools/media/limits.js'
+import { MIB } from '../../tools/media/limits.js'
+import type { MediaLimits } from '../../tools/tool.js'
 import type { Endpoint } from './endpoint.js'
 
 /** What one request asks of a provider beyond its messages. */

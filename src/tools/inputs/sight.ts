@@ -7,8 +7,17 @@ import type { UnsealedInputs } from '../../contract/inputs.js'
 import type { ToolName } from '../../contract/policy.js'
 import { projectRoot } from '../../policy/folders.js'
 import { coversTool } from '../../policy/rules.js'
-import type { Job, ToolResult } from '../tool.js'
-import type { Toolbox } from '../toolbox.js'
+import type { Knowledge } from '../knowledge/knowledge.js'
+import type { Agent, Around, Job, OfferedTool, ToolResult } from '../tool.js'
+
+/** The part of an agent's toolbox through which it sees. */
+export interface WatchedTools {
+  agent: Agent
+  offered: OfferedTool[]
+  background: string[]
+  knowledge: Knowledge
+  answer(name: string, given: unknown, around: Around): Promise<ToolResult>
+}
 
 export type Opening = Pick<UnsealedInputs, 'reach' | 'briefing' | 'gitStatus'>
 
@@ -50,7 +59,7 @@ export class Sight {
   /** Each folder that is elsewhere in another run, with its mark. JSON text has no tab of its own. */
   private readonly marks: [folder: string, mark: string][]
 
-  constructor(readonly toolbox: Toolbox) {
+  constructor(readonly toolbox: WatchedTools) {
     const { root, state } = toolbox.agent
     this.top = projectRoot(root)
     this.scratch = state.madeScratch

@@ -2,14 +2,21 @@ import { digestOf } from '../../common/digest.js'
 import type { AgentRequest, BackendDescription } from '../../contract/backend.js'
 import type { AgentInputs } from '../../contract/inputs.js'
 import type { Json } from '../../contract/json.js'
-import type { Trace } from './trace.js'
 
 export const modelDigest = ({ service, model, effort }: BackendDescription): string =>
   digestOf(JSON.stringify([service, model, effort]))
 
+/** What the run asks of a trace. */
+export interface SealableTrace {
+  /** Whether a later attempt could go on with its conversation. */
+  readonly canGoOn: boolean
+  /** Takes all that the agent has seen so far, and gives what seals that with its outcome. Sealing is the dear part. */
+  soFar(request: AgentRequest): (result: Json, answeredBy?: string) => AgentInputs | undefined
+}
+
 /** Where the run and a call's tools meet. The tools put the trace in it, so a run that lends none loads none of that. */
 export class TraceSlot {
-  trace: Trace | undefined
+  trace: SealableTrace | undefined
   ownRunOnly: string | undefined
   unusable: string | undefined
   denied: boolean | undefined

@@ -9,9 +9,8 @@ import { TOOL_NAMES } from '../../contract/policy.js'
 import { readBytes } from '../disk.js'
 import { shownPath } from '../files.js'
 import type { Job, ToolResult } from '../tool.js'
-import type { Toolbox } from '../toolbox.js'
-import { namesFolder, type Opening, Sight, WRITERS } from './sight.js'
-import type { TraceSlot } from './slot.js'
+import { namesFolder, type Opening, Sight, type WatchedTools, WRITERS } from './sight.js'
+import type { SealableTrace, TraceSlot } from './slot.js'
 
 const MAX_INPUT_CHARACTERS = 4_000_000
 
@@ -27,7 +26,7 @@ export function fileDigest(path: string): string {
   }
 }
 
-export class Trace {
+export class Trace implements SealableTrace {
   private opening: Opening | undefined
   private sight: Sight | undefined
   private uses: (SeenUse & { file?: string })[] = []
@@ -37,7 +36,14 @@ export class Trace {
   private namesTop = false
   private hasRunCommand = false
 
-  constructor(private readonly slot: TraceSlot) {
+  /** The trace of a call, which lasts over its tries. */
+  static in(slot: TraceSlot): Trace {
+    const trace = slot.trace instanceof Trace ? slot.trace : new Trace(slot)
+    slot.trace = trace
+    return trace
+  }
+
+  private constructor(private readonly slot: TraceSlot) {
     const { earlier } = slot
     if (!earlier) return
     this.uses = earlier.uses.map((use) => ({ ...use, file: undefined }))
@@ -48,13 +54,13 @@ export class Trace {
     slot.denied ??= earlier.denied
   }
 
-  /** Whether a later attempt could go on with its conversation. What a command left in its wall is gone by then. */
+  /** What a command left in its wall is gone by then. */
   get canGoOn(): boolean {
     return !this.hasRunCommand && this.slot.unusable === undefined
   }
 
   /** Takes the tools of each try. */
-  open(toolbox: Toolbox): Sight {
+  open(toolbox: WatchedTools): Sight {
     const sight = new Sight(toolbox)
     const opening = sight.opening()
     this.sight = sight
@@ -87,7 +93,6 @@ export class Trace {
     return result
   }
 
-  /** Takes all that the agent has seen so far, and gives what seals that with its outcome. Sealing is the dear part. */
   soFar(request: AgentRequest): (result: Json, answeredBy?: string) => AgentInputs | undefined {
     const { slot, sight, opening, namesTop } = this
     const { ownRunOnly, unusable, denied } = slot

@@ -3,16 +3,6 @@
 import { count } from '../../common/text.js'
 import type { Job } from '../tool.js'
 
-export interface MediaLimits {
-  /** The kinds of picture, where it takes only some. */
-  kinds?: string[]
-  pictureBytes?: number
-  /** Absent where a PDF cannot be passed as a document. */
-  documentBytes?: number
-  /** For a program that repeats every file in each request: the most, in one try. */
-  total?: { files: number; bytes: number }
-}
-
 export const MIB = 1024 * 1024
 /** Anthropic's limit, and the lowest. */
 export const MAX_SIDE = 8000

@@ -1,6 +1,41 @@
+// What Glob and Grep take, and how their patterns are read. The tools and the search thread both need it.
+import { isAbsolute } from 'node:path'
+import * as z from 'zod'
+
+const pattern = z.string().min(1).max(1000)
+const path = z.string().max(4096).nullish().describe('The file or folder to search. Default: the working directory.')
+const lines = z.int().min(0).nullish()
+
+export const globInput = z.object({ pattern: pattern.describe('Such as src/**/*.{ts,tsx}'), path })
+export const grepInput = z.object({
+  pattern: pattern.describe('A regular expression, tried on each line.'),
+  path,
+  glob: pattern.nullish().describe('Only files that match this, such as *.ts'),
+  type: z.string().max(40).nullish().describe('Only files of this language, such as js or py.'),
+  '-i': z.boolean().nullish().describe('Ignore letter case.'),
+  '-A': lines.describe('Lines to show after each match.'),
+  '-B': lines.describe('Lines to show before each match.'),
+  '-C': lines.describe('Lines to show around each match.'),
+  multiline: z.boolean().nullish().describe('Let a match span lines.'),
+  output_mode: z.enum(['content', 'files_with_matches', 'count']).nullish().describe('Default: content.'),
+  head_limit: lines.describe('The most lines to show.'),
+  offset: lines.describe('Lines of the result to pass over first.'),
+})
+
+export type GlobInput = z.infer<typeof globInput>
+export type GrepInput = z.infer<typeof grepInput>
+
+/** A glob's folders before its first wildcard, and the rest of it. */
+export function splitGlob(glob: string): [folder: string, rest: string] {
+  const parts = glob.split('/')
+  const wild = parts.findIndex((part) => /[*?[{(\\]/.test(part))
+  return wild < 0
+    ? [glob, '']
+    : [parts.slice(0, wild).join('/') || (isAbsolute(glob) ? '/' : ''), parts.slice(wild).join('/')]
+}
+
 // Models write Grep's patterns for ripgrep. JavaScript reads some of those another way, without an error, and would
 // then find nothing where there is something.
-import type { GrepInput } from './search-tools.js'
 
 const WORD = '\\p{L}\\p{M}\\p{N}_'
 const [AFTER_WORD, BEFORE_WORD] = [`(?<=[${WORD}])`, `(?=[${WORD}])`]
