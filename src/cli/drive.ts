@@ -1,5 +1,5 @@
 import type { BackendConfig } from '../backends/config.js'
-import { messageOf, printable } from '../common/text.js'
+import { messageOf } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
 import type { Outcome } from '../contract/outcome.js'
 import type { Policy } from '../contract/policy.js'
@@ -7,7 +7,7 @@ import type { ScriptSource } from '../contract/script.js'
 import { type Approved, optionsForApproved } from '../operator/approval.js'
 import { EXIT, exitStatusOf, outcomeOfFault, printForProgram, withStopSignal } from '../operator/exit.js'
 import { ensureRuntime } from '../operator/first-use.js'
-import { print, printJson, tell, warn } from '../operator/output.js'
+import { columnsOf, print, printJson, tell, warn } from '../operator/output.js'
 import type { DriveFlags } from '../operator/run-flags.js'
 import { loadRunOptions, type RunSetup } from '../operator/run-setup.js'
 import type { RunOptions } from '../run/options.js'
@@ -100,8 +100,10 @@ export async function concludeRun(outcome: Outcome, flags: DriveFlags): Promise<
   const { json, events, failOnNull, failOnDenied } = flags
   const { status, result, agents, dropped } = outcome
   for (const line of renderSummary(outcome)) tell(line)
+  const columns = columnsOf(process.stdout)
   if (json || events) printForProgram(outcome, { json, events })
-  else if (status === 'completed' && typeof result === 'string' && process.stdout.isTTY) print(printable(result))
+  else if (status === 'completed' && columns)
+    print((await import('../views/text/result.js')).renderResult(result, columns, outcome.rehearsal))
   else if (status === 'completed') printJson(result)
   const lostSome = status === 'completed' && agents.failed + dropped.thunks + dropped.items > 0
   const wasDenied =

@@ -29,6 +29,11 @@ export function printJson(value: unknown): void {
   print(safeJson(value, process.stdout.isTTY ? 2 : undefined))
 }
 
+/** The width of the terminal that a stream goes to. A pipe has none. */
+export function columnsOf(stream: NodeJS.WriteStream): number | undefined {
+  return stream.isTTY ? stream.columns || 80 : undefined
+}
+
 /** Whether a person is there to answer a question. Standard output may still be piped. */
 export function hasTerminal(): boolean {
   return Boolean(process.stdin.isTTY && process.stderr.isTTY)

@@ -4,7 +4,7 @@ import { CordonError } from '../../contract/errors.js'
 import type { RunEvent } from '../../contract/events.js'
 import { liveOwner } from '../../journal/lock.js'
 import { eventShortener } from '../../operator/live/shorten-events.js'
-import { print, printJson, tell } from '../../operator/output.js'
+import { columnsOf, print, printJson, tell } from '../../operator/output.js'
 import { targetRun } from '../../operator/target-run.js'
 import { attemptRecord, chooseAttempt, standingOf } from '../../run/stored-attempt.js'
 import { type AgentAudit, type RunAudit, readAudit } from '../../views/audit.js'
@@ -32,16 +32,19 @@ export async function showRun(name: string, flags: ShowFlags): Promise<void> {
   const { started, status } = standingOf(story.state, chosen)
   if (status === 'interrupted') story.end()
 
+  const columns = columnsOf(process.stdout)
   if (flags.agent !== undefined) {
     const agent = story.agents[flags.agent]
     if (!agent)
       throw new CordonError('usage', `The attempt has ${count(story.agents.length, 'agent')}, counted from 0.`)
     const did = audit.agentsOf(attempt)[flags.agent] as AgentAudit
-    return flags.json ? printJson({ ...agent.state, events: agentEvents, audit: did }) : print(renderAgent(agent, did))
+    return flags.json
+      ? printJson({ ...agent.state, events: agentEvents, audit: did })
+      : print(renderAgent(agent, did, columns))
   }
   const shown: ShownAttempt = { story, started, status, attempts, audit }
   if (flags.json) printJson(attemptAsJson(runId, shown))
-  else print(renderAttempt(runId, shown))
+  else print(renderAttempt(runId, shown, columns))
 }
 
 /** Only the wanted agent's text is kept whole, so that a large run fits in memory. */

@@ -1,4 +1,5 @@
 import { printable, printableLine } from '../../common/text.js'
+import type { Json } from '../../contract/json.js'
 import { valueText } from '../../operator/live/shorten-events.js'
 import type { Standing } from '../../run/stored-attempt.js'
 import { agentFacts, toolCallLine, tryVerdict } from '../agent-facts.js'
@@ -8,10 +9,15 @@ import { agentRows, reachRows, rowLines } from './audit.js'
 import { agentName, formatDuration, formatTime, formatUsage } from './figures.js'
 import { renderTable } from './layout.js'
 import { renderPolicy } from './policy.js'
+import { renderResult } from './result.js'
 import { renderSummary } from './summary.js'
 
 /** What ran, a line for each agent, and how it ended. */
-export function renderAttempt(runId: string, { story, started, status, attempts, audit }: ShownAttempt): string {
+export function renderAttempt(
+  runId: string,
+  { story, started, status, attempts, audit }: ShownAttempt,
+  columns?: number,
+): string {
   const outcome = story.state.outcome(runId)
   const { meta, script, cwd, head, backend, policy, args, attempt, reuse, at } = started
   const facts = {
@@ -38,14 +44,14 @@ export function renderAttempt(runId: string, { story, started, status, attempts,
     outcome.warnings.map((warning) => `warning: ${printableLine(warning, 2000)}`).join('\n'),
     // Its first line is in the facts above.
     status !== 'running' && renderSummary(outcome).slice(1).join('\n'),
-    status === 'completed' && quoted('Result', valueText(outcome.result)),
+    status === 'completed' && result(outcome.result, columns, outcome.rehearsal),
   ]
     .filter(Boolean)
     .join('\n\n')
 }
 
 /** One call in full: its prompt, every try with its tools, and what the script received. */
-export function renderAgent(agent: AgentStory, did: AgentAudit): string {
+export function renderAgent(agent: AgentStory, did: AgentAudit, columns?: number): string {
   const { state, call, tries, finished } = agent
   const eachTry = tries.flatMap((each, at) => [
     `Try ${at + 1}: ${[tryVerdict(each), formatUsage(each.usage)].filter(Boolean).join(', ')}`,
@@ -61,7 +67,7 @@ export function renderAgent(agent: AgentStory, did: AgentAudit): string {
     ...eachTry,
     renderDeeds('What it did:', did),
     finished?.failure && quoted(`Failed (${finished.failure.cause})`, finished.failure.message),
-    finished && !finished.failure && quoted('Result', valueText(finished.value)),
+    finished && !finished.failure && result(finished.value, columns),
   ]
     .filter(Boolean)
     .join('\n')
@@ -97,6 +103,10 @@ function agentRow({ state, name }: AgentStory): string[] {
   ]
   const cells = [status, printableLine(phase, 24), printableLine(name, 48), figures.filter(Boolean).join(', ')]
   return [`  #${agentId}`, ...cells]
+}
+
+function result(value: Json, columns?: number, madeUp?: boolean): string {
+  return columns ? renderResult(value, columns, madeUp) : quoted('Result', valueText(value))
 }
 
 /** The bar marks untrusted words, on every line of them. */

@@ -1,7 +1,7 @@
 import type { SizeGuideline } from '../../authoring/size-guideline.js'
-import { formatMoment, printable, printableLine } from '../../common/text.js'
+import { clip, formatMoment, printable, printableLine } from '../../common/text.js'
 import type { AgentQueued, RunEvent, RunStarted } from '../../contract/events.js'
-import { tell } from '../../operator/output.js'
+import { columnsOf, tell } from '../../operator/output.js'
 import { RunState } from '../../run/run-state.js'
 import { renderDiagnostics } from './diagnostics.js'
 import { agentName, formatDuration, formatUsage } from './figures.js'
@@ -22,7 +22,7 @@ export function lineProgress(
   const listCall = (call: AgentQueued): string | undefined => {
     const before = listed.get(call.phase ?? '') ?? 0
     listed.set(call.phase ?? '', before + 1)
-    if (before < CALLS_LISTED) return renderCall(call)
+    if (before < CALLS_LISTED) return clip(renderCall(call), columnsOf(process.stderr) ?? Number.POSITIVE_INFINITY)
     return before === CALLS_LISTED ? `  (more calls${call.phase ? ` in ${printableLine(call.phase)}` : ''})` : undefined
   }
 

@@ -41,7 +41,7 @@ export function renderSummary(outcome: Outcome): string[] {
     outcome.branches && `  New branches: ${printableLine(outcome.branches.map(({ name }) => name).join(', '), 1000)}.`,
     outcome.containment.length > 0 && `  Sandbox layers: ${outcome.containment.join(', ')}.`,
     outcome.rehearsal &&
-      '  This was a rehearsal: every answer is made up. For real agents, use --backend claude, codex, api or acp.',
+      '  This was a rehearsal: every answer is made up.\n  For real agents, use --backend claude, codex, api or acp.',
     error && faultLine(error),
     error && `To go on: cordon resume ${runId}${RAISES[error.code] ?? ''}`,
     !error && agents.failed > 0 && `To try what failed again: cordon resume ${runId}`,
