@@ -1,4 +1,5 @@
-// The host's side of `agent({ schema })`: finding the JSON in an answer, and asking again.
+// The host's side of `agent({ schema })`: finding the JSON in an answer, and asking again. An answer is untrusted, so
+// each search is bounded, and the schema itself is applied in the sandbox.
 
 import { jsonExcess } from '../common/json.js'
 import { jsonFault } from '../common/json-file.js'

@@ -1,5 +1,6 @@
-// Finds a program's process tree in Linux's /proc. It starts no process and holds one descriptor, so it costs little,
-// and it still works when the machine has no process to spare.
+// Finds a program's process tree in Linux's /proc, to guard against a child that leaves its process group or its
+// parent. It starts no process and holds one descriptor, so it still works when the machine has no process to spare.
+
 import { closeSync, openSync, readdirSync, readFileSync, readSync } from 'node:fs'
 
 /** A tree is the leader's group, whatever inherited the mark in its environment, and every descendant of those. */

@@ -1,3 +1,6 @@
+// Starts agents' programs, hooks and servers. It guards against one that outlives its call or holds the run open
+// through a pipe: each gets a process group and a mark, and counts as ended only when all that it started is gone.
+
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process'
 import { PassThrough, type Readable, type Writable } from 'node:stream'
 import { printableLine } from '../common/text.js'

@@ -1,4 +1,6 @@
-// Ends all that a program has started. While the host lives it does so itself; the supervisor is for when it does not.
+// Guards against processes that an agent leaves behind: it asks all that a program has started to end, and then kills
+// them. The host does so itself while it lives, and supervisor.ts when it does not.
+
 import { spawn } from 'node:child_process'
 import { rm } from 'node:fs/promises'
 import { join } from 'node:path'

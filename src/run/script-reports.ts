@@ -6,8 +6,8 @@ import { count } from '../common/text.js'
 import type { RunEventBody } from '../contract/events.js'
 import type { RunError } from '../contract/outcome.js'
 import type { CompiledScript } from '../contract/script.js'
+import { scriptFrame } from '../sandbox/process/programs.js'
 import type { EndMessage, NoteMessage } from '../sandbox/protocol.js'
-import { scriptFrame } from '../sandbox/script-names.js'
 
 export type Ending = Omit<Extract<RunEventBody, { type: 'run-ended' }>, 'type'>
 

@@ -1,12 +1,12 @@
+// Guards against a script that floods the journal and the terminal with logs, phases and warnings. The bindings keep
+// within this allowance, and the host counts again, since the sandbox may lie. It runs in the isolate too, so it uses
+// no built-in.
+
 import { SIZES } from '../common/sizes.js'
 import type { NoteMessage } from './protocol.js'
 
 const WARNINGS = 100
 
-/**
- * How much a script may say beside its calls. The bindings keep within it, and the host counts again for itself.
- * It runs in the isolate too, so it uses no built-in.
- */
 export class NoteAllowance {
   private lines: number = SIZES.logLines
   private text: number = SIZES.logText

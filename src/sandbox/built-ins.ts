@@ -1,3 +1,6 @@
+// The allow-list that guards/allow-list.ts enforces against unknown globals. It is data, so that a reviewer can read it
+// whole and the static check can warn of any other name.
+
 /** Every ECMAScript global that a script can see. Any other name on `globalThis` is deleted before it runs. */
 export const BUILT_INS: readonly string[] = [
   ...['globalThis', 'undefined', 'NaN', 'Infinity'],

@@ -1,3 +1,7 @@
+// Guards against a script that breaks out of V8 or isolated-vm. Its process has no environment, no JIT, Node's
+// permission model, a cap on memory and, where bubblewrap works, no network or files. The layers are independent, so
+// that one flaw is not enough.
+
 import { dirname, join } from 'node:path'
 import { packagePath } from '../common/locations.js'
 import type { ContainmentLayer } from '../contract/outcome.js'
@@ -22,7 +26,7 @@ const PROCESS_OVERHEAD_MB = 256
 // The shell stays as the sandbox's parent. It kills the sandbox when descriptor 3 closes, which happens when the host
 // asks or dies, however busy the script is. Its own copies of the pipes are closed, so that they end with the sandbox.
 // Last it kills its whole group: bubblewrap's child, if that was still starting, and whatever a lost sandbox began.
-const KEEPER = `
+const SUPERVISOR = `
 ulimit -c 0
 [ "$0" = none ] || ulimit -d "$0" || [ "$(ulimit -d)" -le "$0" ] || exit
 unset PWD OLDPWD
@@ -84,5 +88,5 @@ export function confine(spec: SandboxSpec): Confinement {
     command = [...bubblewrapCommand(spec.bubblewrap, spec, programs), ...command]
   }
   const capKb = capped ? String((2 * spec.memoryMb + PROCESS_OVERHEAD_MB) * 1024) : 'none'
-  return { command: ['/bin/sh', '-c', KEEPER, capKb, ...command], env, layers }
+  return { command: ['/bin/sh', '-c', SUPERVISOR, capKb, ...command], env, layers }
 }

@@ -1,3 +1,6 @@
+// Guards against a peer that stalls the reader with one endless line. Chunks are joined only once a line ends, and the
+// caller can see how much is pending and stop at its limit.
+
 const NEWLINE = 10
 
 /** Cuts a stream of bytes into lines, in time that grows no faster than the bytes. */

@@ -1,3 +1,6 @@
+// Guards against a sandbox that lies about what it uses: its CPU time and memory are read from the kernel, over all its
+// processes.
+
 import { readdirSync, readFileSync } from 'node:fs'
 
 /** Linux reports CPU time in hundredths of a second. */

@@ -1,6 +1,8 @@
-// All that crosses between host and sandbox: one JSON object to a line.
-// The sandbox writes a line break once it is ready. Then it answers each request in turn: `validate` with `verdict`, and `start` or `settle`
-// with what the script did until it could do no more, closed by `idle`.
+// All that crosses between host and sandbox: one JSON object to a line. To guard against a sandbox that has been taken
+// over, each of its messages is flat, and has a schema with a size for every field. The sandbox writes a line break
+// once it is ready. Then it answers each request in turn: `validate` with `verdict`, and `start` or `settle` with what
+// the script did until it could do no more, closed by `idle`.
+
 import * as z from 'zod/mini'
 import { SIZES } from '../common/sizes.js'
 

@@ -1,3 +1,6 @@
+// Finds the Node.js and the isolated-vm that a sandbox runs on. It guards against a project that supplies its own, by
+// taking no program from there, and against a known escape, by refusing older versions of isolated-vm.
+
 import { execFileSync, spawnSync } from 'node:child_process'
 import { existsSync, readFileSync, realpathSync } from 'node:fs'
 import { createRequire } from 'node:module'

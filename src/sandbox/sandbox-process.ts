@@ -1,3 +1,6 @@
+// Guards against a sandbox that outlives its run or will not die. The host holds a pipe whose closing kills it, which
+// also happens when the host is killed, and kills the whole process group if that fails.
+
 import { type ChildProcess, spawn } from 'node:child_process'
 import type { Socket } from 'node:net'
 import type { ContainmentLayer } from '../contract/outcome.js'

@@ -1,4 +1,6 @@
-// The host's end of the boundary. It takes the sandbox to be lost: whatever arrives is parsed, bounded and expected.
+// The host's end of the boundary. It guards against a sandbox that has been taken over: whatever arrives is parsed,
+// bounded, and accepted only if the host is waiting for it. Anything else kills the sandbox.
+
 import { compiledOnceHot } from '../common/hot-schema.js'
 import { jsonShape } from '../common/json.js'
 import { SIZES } from '../common/sizes.js'
@@ -6,7 +8,6 @@ import { count } from '../common/text.js'
 import type { Limits } from '../contract/limits.js'
 import type { RunError } from '../contract/outcome.js'
 import { NoteAllowance } from './allowance.js'
-import { causeOfDeath } from './death.js'
 import { LineSplitter } from './lines.js'
 import {
   type CallMessage,
@@ -17,7 +18,7 @@ import {
   sandboxMessage,
 } from './protocol.js'
 import type { SandboxProcess } from './sandbox-process.js'
-import { Watchdog } from './watchdog.js'
+import { causeOfDeath, Watchdog } from './watchdog.js'
 
 /** What the script did between one event and the next, in order. */
 export interface Step {

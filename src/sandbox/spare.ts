@@ -1,4 +1,5 @@
-// Starting the process is nearly all that a run costs, so one can be started ahead. Each serves one run and no more.
+// Starts sandboxes. That is nearly all that a run costs, so one can be started ahead. To guard against one script
+// leaving something for the next, each serves one run and no more, and only a run that wants the same confinement.
 
 import { findPrograms } from '../common/programs.js'
 import { messageOf, printableLine } from '../common/text.js'

@@ -1,7 +1,10 @@
-// Some built-ins ignore the isolate's own timeout, so the script's CPU is watched from the host.
+// Guards against a script that never yields. Some built-ins, such as a slow regular expression, ignore the isolate's
+// own timeout, so the host watches the process's CPU and kills it. The cause is named, so that an author can tell an
+// endless loop from a leak.
+
+import { printableLine } from '../common/text.js'
 import type { Limits } from '../contract/limits.js'
-import type { RunError } from '../contract/outcome.js'
-import { outOfMemory } from './death.js'
+import type { ContainmentLayer, RunError } from '../contract/outcome.js'
 import { cpuMsOf, isAsleep, memoryMbOf } from './meter.js'
 
 const TICK_MS = 100
@@ -30,7 +33,7 @@ export class Watchdog {
   constructor(
     private readonly pid: number | undefined,
     private readonly limits: Pick<Limits, 'cpuSliceMs' | 'cpuTotalMs' | 'memoryMb'>,
-    private readonly bite: (error: RunError) => void,
+    private readonly onBreach: (error: RunError) => void,
   ) {
     this.timer = setInterval(() => this.tick(), TICK_MS).unref()
   }
@@ -56,19 +59,19 @@ export class Watchdog {
     this.asleepMs = unbroken ? this.asleepMs + (isAsleep(this.pid) ? TICK_MS : 0) : 0
     const patienceMs = Math.max(LEAST_PATIENCE_MS, SLICES_OF_PATIENCE * cpuSliceMs)
     if (this.sliceMs >= cpuSliceMs) {
-      this.bite(this.sliceFault())
+      this.onBreach(this.sliceFault())
     } else if (this.asleepMs >= patienceMs) {
-      this.bite({
+      this.onBreach({
         code: 'cpu-limit',
         message: `The script neither computed nor waited for an agent for ${patienceMs / 1000} s. Look for a call that blocks.`,
       })
     } else if (this.silentMs >= STARVED_PATIENCE * patienceMs) {
-      this.bite({
+      this.onBreach({
         code: 'sandbox-lost',
         message: `The sandbox got too little CPU to answer in ${this.silentMs / 1000} s. Resume when the machine is less busy.`,
       })
     } else if (this.totalMs >= cpuTotalMs) {
-      this.bite({
+      this.onBreach({
         code: 'cpu-limit',
         message: `The script computed for ${cpuTotalMs / 1000} s in all. Leave heavy work to agents.`,
       })
@@ -99,4 +102,30 @@ export class Watchdog {
     this.lastCpuMs = cpuMs
     return usedMs
   }
+}
+
+const OUT_OF_MEMORY =
+  /out of memory|\boom\b|is_heap_oom|allocation failed|bad_alloc|invalid (array |table )?(size|length)/i
+/** How the supervising shell reports SIGSEGV. */
+const CRASHED = /status was 139\.$/m
+
+function outOfMemory(memoryMb: number): RunError {
+  return {
+    code: 'memory-limit',
+    message: `The script used up its ${memoryMb} MB of memory. Look for something that grows without end, or keep less of each answer.`,
+  }
+}
+
+/** Why a sandbox ended before its script did. */
+export function causeOfDeath(stderr: string, layers: ContainmentLayer[], memoryMb: number): RunError {
+  if (OUT_OF_MEMORY.test(stderr)) return outOfMemory(memoryMb)
+  if (CRASHED.test(stderr) && layers.includes('memory-cap')) {
+    return {
+      code: 'memory-limit',
+      message:
+        'The sandbox crashed, as it does when Intl objects fill the memory of its process. If the script keeps few of those, treat it as hostile, and report this as SECURITY.md says.',
+    }
+  }
+  const message = `The sandbox process ended. ${printableLine(stderr)}`.trim()
+  return { code: 'sandbox-lost', message }
 }

@@ -15,7 +15,7 @@ function host(code, env = process.env) {
   return spawn(process.execPath, ['--input-type=module', '-e', source], { env, stdio: ['pipe', 'pipe', 'inherit'] })
 }
 
-/** The spare's keeper, bubblewrap's two processes and Node.js, once the last run's have gone. */
+/** The spare's supervisor, bubblewrap's two processes and Node.js, once the last run's have gone. */
 async function onlySandbox(root?) {
   await setTimeout(200)
   await expect.poll(() => sandboxPids(root).length, patiently).toBe(4)

@@ -134,7 +134,7 @@ it('puts no terminal escape into the error that tells of its death', async () =>
   expect(error.message).not.toContain('\x1b')
 })
 
-it('is ended with its children, though it stops its keeper and ignores its input', async () => {
+it('is ended with its children, though it stops its supervisor and ignores its input', async () => {
   const code = `
     const child = spawn('/bin/sleep', ['600'], { stdio: 'inherit' })
     process.kill(process.ppid, 'SIGSTOP')

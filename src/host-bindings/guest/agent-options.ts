@@ -1,3 +1,6 @@
+// Reads a call's prompt and options into primitives of bounded size. To guard against getters and proxies that show one
+// value to the check and another to the host, what is checked is the copy that is sent.
+
 import { SIZES } from '../../common/sizes.js'
 import {
   bareList,

@@ -1,3 +1,6 @@
+// `agent()`. It guards against a script that passes its cap on agents and catches the error: such a call ends the run
+// and never settles. A call is only a message to the host, which checks it again.
+
 import { bareList, bareRecord, Error, Promise, parse, plant } from '../../sandbox/guards/intrinsics.js'
 import { readCall } from './agent-options.js'
 import { end, hasEnded, type Parcel, post, warnOfExtra } from './outbox.js'

@@ -1,4 +1,6 @@
-// The program in the script's isolate: the guards, the four bindings, and the `GuestApi` that the process drives.
+// The program in the script's isolate: the guards, the four bindings, and the `GuestApi` that the process drives. The
+// bindings are plain code of that isolate, so a script that takes them apart finds nothing of the host's.
+
 import { SIZES } from '../../common/sizes.js'
 import { parse, setPrototypeOf, sliceText, stringify } from '../../sandbox/guards/intrinsics.js'
 import { lockDown } from '../../sandbox/guards/lock-down.js'
@@ -6,11 +8,9 @@ import { ALLOCATION_FAILED } from '../../sandbox/guards/resizable-buffers.js'
 import { shieldRejections } from '../../sandbox/guards/unhandled-rejections.js'
 import type { GuestApi } from '../../sandbox/process/programs.js'
 import * as calls from './agent.js'
-import { argsFrom } from './args.js'
+import { parallel, pipeline } from './fan-out.js'
 import * as outbox from './outbox.js'
-import { parallel } from './parallel.js'
-import { pipeline } from './pipeline.js'
-import { state } from './state.js'
+import { argsFrom, state } from './state.js'
 import { runMainScript, type Wrapper, wrappers } from './sugar.js'
 import { cut, describe, framesOf } from './text.js'
 

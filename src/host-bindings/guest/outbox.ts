@@ -1,4 +1,6 @@
-// What the script has to tell the host. Nothing here can run script code, whatever the script has replaced.
+// What the script has to tell the host. Nothing here can run script code, whatever the script has replaced, so it
+// cannot forge a message or hold back its own end.
+
 import { NoteAllowance } from '../../sandbox/allowance.js'
 import { bareList, bareRecord, setPrototypeOf, stringify } from '../../sandbox/guards/intrinsics.js'
 import { IDLE_LINE } from '../../sandbox/process/programs.js'

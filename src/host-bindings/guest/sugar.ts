@@ -1,9 +1,10 @@
-// Plain JavaScript that a script gets lexically. None of it is on `globalThis`, and it only leaves notes for the host.
+// `phase`, `log`, `console`, `budget` and `workflow`: plain JavaScript that a script gets lexically. None of it is on
+// `globalThis`, so the check sees each use and `--strict` can refuse it. It only leaves notes for the host.
+
 import { SIZES } from '../../common/sizes.js'
 import { apply, bareList, bareRecord, Error, freeze, keys } from '../../sandbox/guards/intrinsics.js'
-import { copyArgs } from './args.js'
 import { note, warn, warnOfExtra } from './outbox.js'
-import { state } from './state.js'
+import { copyArgs, state } from './state.js'
 import { cut, describe } from './text.js'
 
 /** A compiled script: given the names that it mentions, its body. */

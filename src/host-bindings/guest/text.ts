@@ -1,3 +1,6 @@
+// Turns a script's values into bounded text for messages. A value can be huge, or have getters that throw, and neither
+// may keep an error from reaching the host.
+
 import { SIZES } from '../../common/sizes.js'
 import { Error, String, sliceText, stringify } from '../../sandbox/guards/intrinsics.js'
 

@@ -1,4 +1,6 @@
-// The program in the validator's isolate: the `ValidatorApi`.
+// The program in the validator's isolate. ajv generates code from a schema, and the schema is the script's, so it runs
+// neither in the host nor beside the script, and under the watchdog.
+
 import { Ajv, type ErrorObject, type Options, type ValidateFunction } from 'ajv'
 import { Ajv2020 } from 'ajv/dist/2020.js'
 import { jsonExcess } from '../../common/json.js'

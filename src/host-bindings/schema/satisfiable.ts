@@ -1,4 +1,6 @@
-// Finds schemas that nothing can satisfy, before an agent is paid to try. It is sound, not complete: when unsure, it passes.
+// Guards against paying an agent to try for a schema that nothing can satisfy. It is sound, not complete: when unsure,
+// or out of steps, it passes the schema.
+
 import { isObject } from '../../common/json.js'
 import { SIZES } from '../../common/sizes.js'
 import { type Inspect, type Keywords, TYPE_CHECKS, type TypeName } from './type-conflicts.js'

@@ -1,4 +1,5 @@
-// For each JSON type, why no value of it can meet all of `parts`.
+// For each JSON type, why no value of it can meet all of a schema's parts. It guards against a wrong refusal by naming
+// only certain conflicts; satisfiable.ts has the search.
 
 /** The keywords that are looked at. ajv has already checked their types. */
 export interface Keywords {

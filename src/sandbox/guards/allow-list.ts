@@ -1,3 +1,7 @@
+// Guards against built-ins that leak what a script must not know: `WeakRef` shows garbage collection, and `Atomics`
+// makes a timer. Every name that is not on the list is deleted, because a list of forbidden names would let through
+// whatever V8 adds next.
+
 import { BUILT_INS, INTL_MEMBERS } from '../built-ins.js'
 
 function keepOnly(holder: object, allowed: readonly string[]): void {
@@ -6,7 +10,6 @@ function keepOnly(holder: object, allowed: readonly string[]): void {
   }
 }
 
-/** Removes what shows garbage collection (`WeakRef`), makes timers (`Atomics`), and whatever V8 adds next. */
 export function keepAllowedBuiltIns(): void {
   keepOnly(globalThis, BUILT_INS)
   keepOnly(Intl, INTL_MEMBERS)

@@ -1,3 +1,6 @@
+// Guards against a script that reads the time. It would make other calls on a resume than it made before, and could
+// time its host. Only the forms that mean "now" throw, so a script can still work with a date that it is given.
+
 import { apply, construct, defineProperty, Error, plant, replaceConstructor } from './intrinsics.js'
 
 function refuse(road: string): never {

@@ -1,3 +1,6 @@
+// Guards against code that no check or reviewer has seen, such as an agent's answer passed to `eval`. Node's flag
+// against code generation does not reach an isolate, so `eval` and all four function constructors are replaced.
+
 import { plant, replaceConstructor } from './intrinsics.js'
 
 const { EvalError } = globalThis
@@ -6,7 +9,6 @@ function refuse(road: string): never {
   throw new EvalError(`${road} would run code that the check has not seen. Write the code in the script.`)
 }
 
-/** Node's flag against code generation does not reach an isolate, so each way in is replaced. */
 export function poisonCodeGeneration(): void {
   plant(globalThis, 'eval', () => refuse('eval()'))
   const samples = [() => {}, async () => {}, function* () {}, async function* () {}]

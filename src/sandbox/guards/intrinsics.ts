@@ -1,4 +1,7 @@
-// Captured before the script runs, so that nothing it replaces can reach the code that calls these.
+// Guards against a script that replaces built-ins, such as `JSON.stringify` or a setter on `Array.prototype`, to
+// subvert the bindings that share its isolate. They are captured before the script runs. They are not frozen, because
+// ordinary scripts may extend them.
+
 export const { apply, construct } = Reflect
 export const { defineProperty, freeze, keys, setPrototypeOf } = Object
 export const { isArray } = Array

@@ -1,3 +1,6 @@
+// Applies every guard in the isolate, before any script runs and can keep a reference to what they remove. Each hazard
+// has a file of its own in this folder.
+
 import { keepAllowedBuiltIns } from './allow-list.js'
 import { hideCallSites } from './call-sites.js'
 import { poisonClock } from './clock.js'
@@ -5,7 +8,6 @@ import { poisonCodeGeneration } from './code-generation.js'
 import { poisonRandomness } from './randomness.js'
 import { refuseResizableBuffers } from './resizable-buffers.js'
 
-/** Runs in the isolate, before any script. */
 export function lockDown(): void {
   keepAllowedBuiltIns()
   poisonClock()

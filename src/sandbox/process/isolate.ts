@@ -1,7 +1,9 @@
+// The whole of isolated-vm that Cordon uses. Any object or function of this process would lead a script to `process`,
+// so only primitives and an isolate's own functions are ever passed in.
+
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 
-// The whole of isolated-vm that Cordon uses. Only primitives and an isolate's own functions are ever passed in.
 interface Reference {
   applySync(receiver: undefined, args: unknown[]): unknown
   getSync(key: string, options: { reference: true; accessors: true }): Reference

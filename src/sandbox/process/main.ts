@@ -1,12 +1,13 @@
 // The sandbox process. It serves one run, one request at a time, and never waits on anything but its standard input.
+// With no event loop there is no timer or callback through which a script could run unwatched.
+
 import { readSync, writeSync } from 'node:fs'
 import { SIZES } from '../../common/sizes.js'
 import { clip, messageOf } from '../../common/text.js'
 import { LineSplitter } from '../lines.js'
 import type { HostMessage, SandboxMessage, StartMessage } from '../protocol.js'
-import { scriptName } from '../script-names.js'
 import { IsolatedProgram, loadIsolatedVm } from './isolate.js'
-import { type GuestApi, IDLE_LINE, type ValidatorApi } from './programs.js'
+import { type GuestApi, IDLE_LINE, scriptName, type ValidatorApi } from './programs.js'
 
 const VALIDATOR_MEMORY_MB = 128
 const CHUNK = 64 * 1024

@@ -1,4 +1,5 @@
-// What the sandbox process needs of the two programs that it runs. Both live in src/host-bindings.
+// What the sandbox process needs of the two programs that it runs, which live in src/host-bindings. To guard against a
+// leak of this process's objects, it calls them and they never call it.
 
 export const IDLE_LINE = '{"type":"idle"}\n'
 
@@ -19,4 +20,15 @@ export interface GuestApi {
 export interface ValidatorApi {
   checkSchema(schemaJson: string): string | undefined
   validate(schemaJson: string, json: string): string | undefined
+}
+
+/** Stack traces are the script's to read, so they name it by its place and show no path of the host's. */
+export function scriptName(place: number): string {
+  return `workflow-${place}.js`
+}
+
+/** The innermost frame of a stack that lies in one of the run's scripts. */
+export function scriptFrame(stack: string): { place: number; line: number; column: number } | undefined {
+  const match = /[ (]workflow-(\d{1,6})\.js:(\d{1,7}):(\d{1,7})\)?$/m.exec(stack)
+  return match ? { place: Number(match[1]), line: Number(match[2]), column: Number(match[3]) } : undefined
 }
