@@ -98,7 +98,8 @@ function testWhatNeedsOneInstall(installed) {
 
 test('the tarball holds only what users need', () => {
   const NEEDED =
-    /^(dist\/.*\.(c?js|d\.c?ts|json)|dist\/LICENCES\.txt|docs\/[\w-]+\.md|examples\/host\.py|fixtures\/(conformance|workflows)\/.*|schemas\/.*\.json|[A-Z]+(\.md)?|package\.json)$/
+    /^(dist\/.*\.(c?js|d\.c?ts|json)|dist\/LICENCES\.txt|docs\/[\w-]+\.md|docs\/progress\.png|examples\/host\.py|fixtures\/(conformance|workflows)\/.*|schemas\/.*\.json|[A-Z]+(\.md)?|package\.json)$/
+  expect(published.files).toContain('docs/progress.png')
   expect(published.files.filter((file) => !NEEDED.test(file))).toEqual([])
   expect(published.files.filter((file) => /^dist\/types\/(cli|mcp)\//.test(file))).toEqual([])
 })
