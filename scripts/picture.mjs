@@ -1,6 +1,5 @@
-// Redraws docs/progress.png from a real run on a scripted model: `node scripts/picture.mjs`. It needs tmux,
-// chromium and ImageMagick.
-import { execFile, execFileSync } from 'node:child_process'
+// Redraws docs/progress.png from a real run on a scripted model: `node scripts/picture.mjs`. It needs tmux and chromium.
+import { execFile } from 'node:child_process'
 import { appendFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { homedir, tmpdir } from 'node:os'
 import { join } from 'node:path'
@@ -105,10 +104,7 @@ try {
     <p>A second run, after edits to 2 of 8 files. The model is scripted.</p>
     ${toHtml(`$ ${COMMAND}`)}${toHtml(during)}
     <p>When it ends</p>${toHtml(after.slice(after.lastIndexOf('Completed')))}`)
-  const input = await page.locator('body').screenshot()
-  execFileSync('convert', ['-', '+dither', '-colors', '64', '-strip', `PNG8:${join(ROOT, 'docs/progress.png')}`], {
-    input,
-  })
+  await page.locator('body').screenshot({ path: join(ROOT, 'docs/progress.png') })
 } finally {
   await Promise.allSettled([browser.close(), tmux('kill-server'), model.close()])
   rmSync(folder, { recursive: true })
