@@ -99,7 +99,7 @@ function routeConfig(config: BackendConfig, { backend, ...own }: Omit<RouteSetti
 }
 
 /** Whether a back end looks usable here, and what that rests on or lacks. */
-export interface DetectedBackend {
+interface DetectedBackend {
   name: BackendName
   available: boolean
   detail: string

@@ -2,7 +2,7 @@ import { parse as parseYaml } from 'yaml'
 import * as z from 'zod'
 import { messageOf } from '../common/text.js'
 import { AGENT_ERROR_KINDS, CordonError } from '../contract/errors.js'
-import { ABILITIES, AREAS, type Area, type Feature } from './features.js'
+import { ABILITIES, AREAS, type Area, type Feature } from './protocol.js'
 
 const FRONT_MATTER = /^\/\*---\n([\s\S]*?)\n---\*\/(?:\n|$)/
 

@@ -11,9 +11,8 @@ import type { WorkflowRun } from '../run/options.js'
 import { startWorkflow } from '../run/start.js'
 import { loadAgentTypes } from '../workspace/agent-types.js'
 import { findChild } from '../workspace/children.js'
-import { FEATURES } from './features.js'
 import type { CallId, RunMessage, RunnerMessage } from './protocol.js'
-import { PROTOCOL_VERSION } from './protocol.js'
+import { FEATURES, PROTOCOL_VERSION } from './protocol.js'
 
 /** Where Cordon's error codes are finer than the suite's kinds. The others are the same. */
 const KINDS: Record<string, string> = {

@@ -2,10 +2,10 @@ import { clip, count, messageOf } from '../common/text.js'
 import { Adapter, EngineFault, type EngineOptions } from './adapter.js'
 import type { Case, CaseRun } from './case.js'
 import { FakeAgent } from './fake-agent.js'
-import { FEATURES } from './features.js'
 import { judge, type Observation } from './judge.js'
 import { type CaseFolders, commitOnFeatureBranch, tearJournals, withFolders, writeFiles } from './project.js'
 import type { Hello } from './protocol.js'
+import { FEATURES } from './protocol.js'
 
 /** Several times what any case makes. They keep a runaway engine from filling the runner's memory. */
 const MOST_CALLS = 5000

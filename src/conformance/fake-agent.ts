@@ -14,7 +14,7 @@ interface OpenCall {
 }
 
 /** What the fake agent can do to the engine. */
-export interface EngineControls {
+interface EngineControls {
   send(message: RunnerMessage): void
   kill(): void
 }

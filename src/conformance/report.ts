@@ -1,6 +1,7 @@
+import { count, printable, printableLine } from '../common/text.js'
 import type { Case } from './case.js'
-import { AREAS, type Area } from './features.js'
 import type { Hello } from './protocol.js'
+import { AREAS, type Area } from './protocol.js'
 
 export interface CaseResult extends Pick<Case, 'id' | 'description' | 'clause' | 'area' | 'features'> {
   status: 'passed' | 'failed' | 'skipped'
@@ -12,7 +13,7 @@ export interface CaseResult extends Pick<Case, 'id' | 'description' | 'clause' |
 }
 
 /** `failed` counts expected failures too. */
-export type Tally = Record<CaseResult['status'], number>
+type Tally = Record<CaseResult['status'], number>
 
 /** What `cordon conformance --json` prints. */
 export interface Report extends Tally {
@@ -60,4 +61,83 @@ export function summarize(run: {
     cases: results,
     durationMs,
   }
+}
+
+const WIDEST = 1000
+
+function renderSurprise({ id, clause, area, description, status, reasons }: CaseResult): string[] {
+  if (status === 'passed') return [`PASSED ${id}`, '  It is listed as an expected failure. Take it off the list.', '']
+  const details = reasons.map((reason) => `  ${printableLine(reason, WIDEST)}`)
+  return [`FAILED ${id} (clause ${clause}, ${area})`, `  ${description}`, ...details, '']
+}
+
+function renderRow(name: string, cells: Record<keyof Tally, number | string>): string {
+  return name.padEnd(12) + [cells.passed, cells.failed, cells.skipped].map((cell) => `${cell}`.padStart(8)).join('')
+}
+
+/** The report for a person: each surprise, in the order of the clauses, and then the scores. */
+export function renderText(report: Report): string {
+  const { engine, fault, cases } = report
+  const name = engine ? printableLine(`${engine.name} ${engine.version}`) : 'An engine that did not start'
+  const expected = cases.filter((each) => each.status === 'failed' && each.expectedToFail).length
+  const undeclared = new Set(
+    cases
+      .flatMap((each) => (each.status === 'skipped' ? each.features : []))
+      .filter((feature) => feature !== 'core' && !engine?.features.includes(feature)),
+  )
+  return [
+    ...(fault === undefined
+      ? cases.filter(isSurprise).flatMap(renderSurprise)
+      : [`No case was run. ${printableLine(fault, WIDEST)}`, '']),
+    `${name}, suite ${report.suite}, ${count(cases.length, 'case')} in ${(report.durationMs / 1000).toFixed(1)} s`,
+    renderRow('', { passed: 'passed', failed: 'failed', skipped: 'skipped' }),
+    ...Object.entries(report.areas).map(([area, counts]) => renderRow(area, counts)),
+    renderRow('all', report),
+    ...(expected > 0 ? [`Expected failures: ${expected} of ${report.failed}.`] : []),
+    ...(undeclared.size > 0 ? [`Skipped, as the adapter does not declare: ${[...undeclared].join(', ')}.`] : []),
+    ...(report.skipped === cases.length ? ['Every case was skipped, which is no pass.'] : []),
+  ].join('\n')
+}
+
+/** XML has no way to write a control character, a lone surrogate or a non-character, so they are spelt out or replaced. */
+function escapeXml(text: string): string {
+  return printable(text)
+    .replace(/[\p{Surrogate}\ufffe\uffff]/gu, '\ufffd')
+    .replace(/[<>&"\n]/g, (char) => `&#${char.charCodeAt(0)};`)
+}
+
+/** JUnit has no expected failure, so one counts as skipped, and an unexpected pass as a failure. */
+function kindOf(result: CaseResult, { fault }: Report): 'failure' | 'skipped' | undefined {
+  if (isSurprise(result) || (fault !== undefined && result.status === 'failed')) return 'failure'
+  return result.status === 'passed' ? undefined : 'skipped'
+}
+
+function renderCase(result: CaseResult, report: Report): string {
+  const { id, area, clause, description, status, reasons, expectedToFail, durationMs } = result
+  const opening = `<testcase classname="${area}" name="${id}" time="${durationMs / 1000}"`
+  const kind = kindOf(result, report)
+  if (kind === undefined) return `    ${opening}/>`
+  const why = expectedToFail && status !== 'skipped' ? [`Expected to fail, and ${status}.`, ...reasons] : reasons
+  const body = escapeXml([`Clause ${clause}. ${description}`, ...why].join('\n'))
+  return `    ${opening}><${kind} message="${escapeXml(why[0] ?? '')}">${body}</${kind}></testcase>`
+}
+
+/** The report as JUnit XML, with one test suite for each area. */
+export function renderJunit(report: Report): string {
+  const counts = (results: CaseResult[]): string => {
+    const ofKind = (kind: string): number => results.filter((result) => kindOf(result, report) === kind).length
+    return `tests="${results.length}" failures="${ofKind('failure')}" errors="0" skipped="${ofKind('skipped')}"`
+  }
+  const suites = Object.keys(report.areas).flatMap((area) => {
+    const results = report.cases.filter((result) => result.area === area)
+    const lines = results.map((result) => renderCase(result, report))
+    return [`  <testsuite name="${area}" ${counts(results)}>`, ...lines, '  </testsuite>']
+  })
+  const name = escapeXml(`${report.engine?.name ?? 'engine'}, conformance suite ${report.suite}`)
+  return [
+    '<?xml version="1.0" encoding="UTF-8"?>',
+    `<testsuites name="${name}" ${counts(report.cases)} time="${report.durationMs / 1000}">`,
+    ...suites,
+    '</testsuites>\n',
+  ].join('\n')
 }

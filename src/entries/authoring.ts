@@ -1,4 +1,3 @@
-export { loadAuthoringGuide } from '../authoring/guide.js'
-export type { SizeGuideline } from '../authoring/size-guideline.js'
+export type { SizeGuideline } from '../authoring/guide.js'
+export { asksForWorkflow, loadAuthoringGuide } from '../authoring/guide.js'
 export { readWorkflowToolInput, type WorkflowTool, type WorkflowToolInput, workflowTool } from '../authoring/tool.js'
-export { asksForWorkflow } from '../authoring/ultracode.js'

@@ -10,7 +10,7 @@ import { splitFields } from './paths.js'
 import { findRepository } from './repository.js'
 
 /** The repository under work. */
-export interface Project {
+export interface ProjectRepository {
   root: string
   /** The way from `root` to the run's folder. */
   subfolder: string
@@ -22,7 +22,7 @@ export interface Project {
   git: Git
 }
 
-export async function findProject(cwd: string): Promise<Project> {
+export async function findProject(cwd: string): Promise<ProjectRepository> {
   const folder = await realpath(cwd).catch(() => undefined)
   const root = folder && repositoryRoot(folder)
   const outside = (cause = ''): CordonError =>
@@ -48,7 +48,7 @@ export async function findProject(cwd: string): Promise<Project> {
  * A project that came as an archive can name any repository of the user's as its own, with a `.git` file or a link.
  * So the git folder of a checkout elsewhere is taken only if it names the project in return.
  */
-export async function refuseAnothersRepository({ root, commonDir }: Project): Promise<void> {
+export async function refuseAnothersRepository({ root, commonDir }: ProjectRepository): Promise<void> {
   const real = await realpath(commonDir)
   const owner = /^(.*?[\\/])\.git($|[\\/])/.exec(real)?.[1]
   if (owner === undefined || isInside(owner, root) || isInside(root, owner)) return
@@ -60,13 +60,13 @@ export async function refuseAnothersRepository({ root, commonDir }: Project): Pr
 }
 
 /** The project's branches, tags and remotes' branches, as `packed-refs` lists them. */
-export async function listRefs({ git }: Project): Promise<Buffer> {
+export async function listRefs({ git }: ProjectRepository): Promise<Buffer> {
   const kinds = ['refs/heads', 'refs/remotes', 'refs/tags']
   return (await git(['for-each-ref', '--format=%(objectname) %(refname)', ...kinds])).output
 }
 
 /** The settings that say how this checkout's files differ from what is committed. None can name a program. */
-export async function checkoutSettings({ git }: Project): Promise<string> {
+export async function checkoutSettings({ git }: ProjectRepository): Promise<string> {
   const keys = '^core\\.(autocrlf|eol|filemode|symlinks)$'
   const { output } = await git(['config', '-z', '--get-regexp', keys], { accept: (status) => status === 1 })
   return splitFields(output)
@@ -81,7 +81,7 @@ export async function checkoutSettings({ git }: Project): Promise<string> {
  * hooks. With no driver configured, its attributes can name no program.
  */
 export async function borrowRepository(
-  project: Pick<Project, 'commonDir'>,
+  project: Pick<ProjectRepository, 'commonDir'>,
   gitDir: string,
   head: string,
   config = '',
@@ -105,7 +105,7 @@ export async function borrowRepository(
 }
 
 /** Git on a borrowed repository. It never looks at `workTree/.git`, nor at the operator's filters and drivers. */
-export function borrowedGit(project: Pick<Project, 'root'>, gitDir: string, workTree: string): Promise<Git> {
+export function borrowedGit(project: Pick<ProjectRepository, 'root'>, gitDir: string, workTree: string): Promise<Git> {
   return findGit(project.root, workTree, {
     GIT_DIR: gitDir,
     GIT_WORK_TREE: workTree,
@@ -117,7 +117,7 @@ export function borrowedGit(project: Pick<Project, 'root'>, gitDir: string, work
 }
 
 /** Asks a borrowed repository, which has no remote to fetch the commit from behind the operator's back. */
-export async function requireCommit(git: Git, { root }: Project, head: string): Promise<void> {
+export async function requireCommit(git: Git, { root }: ProjectRepository, head: string): Promise<void> {
   const { status } = await git(['cat-file', '-e', '--end-of-options', `${head}^{commit}`], { accept: () => true })
   if (status === 0) return
   throw new CordonError('commit-missing', `The repository at ${root} lacks the run's commit, ${head}. Fetch it.`)

@@ -82,14 +82,14 @@ export function sameEntry(left: Entry | undefined, right: Entry | undefined): bo
 }
 
 /** A side is absent where there is no file. */
-export interface Change {
+export interface TreeChange {
   path: GitPath
   before?: Entry
   after?: Entry
 }
 
 /** Reads `--raw -z` output without renames. */
-export function parseChanges(output: Buffer): Change[] {
+export function parseChanges(output: Buffer): TreeChange[] {
   const entry = (mode = '', id = ''): Entry | undefined => (mode === '000000' ? undefined : { mode, id })
   const fields = splitFields(output)
   return Array.from({ length: fields.length / 2 }, (_, at) => {

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path'
-import type { SizeGuideline } from '../authoring/size-guideline.js'
+import type { SizeGuideline } from '../authoring/guide.js'
 import { type BackendConfig, backendConfigSchema, backendSettingsSchema } from '../backends/config.js'
 import type { HostLink } from '../backends/host/index.js'
 import { BACKEND_NAMES, type BackendName, detectBackends, loadBackend } from '../backends/registry.js'

@@ -3,7 +3,7 @@ import type { AgentDefinition, Policy } from '../contract/policy.js'
 const READ_ONLY = ['Read', 'Glob', 'Grep', 'WebFetch', 'WebSearch']
 
 /** The agent types that need no definition. An operator's or project's definition of the same name comes first. */
-export const BUILT_IN_AGENT_TYPES: readonly AgentDefinition[] = [
+const BUILT_IN_AGENT_TYPES: readonly AgentDefinition[] = [
   { name: 'general-purpose', description: 'Any task, with every tool that the policy allows', instructions: '' },
   {
     name: 'Explore',

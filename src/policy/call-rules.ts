@@ -1,6 +1,11 @@
 // The rules that hold for one call, for whatever acts on its behalf: its tools, and the making of its worktree.
+
+import { statSync } from 'node:fs'
+import { resolve } from 'node:path'
+import { printableLine } from '../common/text.js'
 import type { AgentRequest } from '../contract/backend.js'
-import { addedFolders } from './dirs.js'
+import type { AgentFinished } from '../contract/events.js'
+import { addedFolders, seenFrom } from './dirs.js'
 import { realPath } from './folders.js'
 import { partsDenied } from './grants.js'
 import { type PathGuard, type PathRules, pathGuard } from './path-guard.js'
@@ -28,4 +33,45 @@ export function pathRulesFor(
 /** Judges the paths of the project itself, whose run works in `cwd`. */
 export function projectGuard(call: Call, inherited: readonly Rule[], cwd: string): PathGuard {
   return pathGuard(cwd, pathRulesFor(call, denialsFor(call, inherited), realPath(cwd)))
+}
+
+// The folder that a call names with `cwd`. The script chooses it, so it must be one that the agent could read anyway,
+// judged by where its links lead. It moves only where paths and commands start, never what they may reach.
+
+export interface StartFolder {
+  /** As the script gave it. */
+  given: string
+  /** The run's folder. */
+  project: string
+  /** What stands for that: itself, or its place in the call's worktree. */
+  root: string
+  /** False where the agent runs on another machine, or not at all. */
+  mustExist: boolean
+}
+
+/** The real path of the folder, or why no agent can start there. */
+export function startFolder(
+  call: Pick<AgentRequest, 'policy' | 'definition' | 'protectedFolders'>,
+  inherited: readonly Rule[],
+  { given, project, root, mustExist }: StartFolder,
+): string | NonNullable<AgentFinished['failure']> {
+  const [original, top] = [realPath(project), realPath(root)]
+  const named = resolve(original, given)
+  // A link from outside may lead into the project, for which a worktree stands.
+  const path = [named, realPath(named)].map((each) => seenFrom(top, original, each)).find((each) => each !== named)
+  const guard = pathGuard(top, pathRulesFor(call, denialsFor(call, inherited), original, top))
+  const verdict = guard(top === original ? named : (path ?? named), 'read')
+  const lead = `agent() cannot start in "${printableLine(given, 300)}"`
+  if (!verdict.allowed) return { cause: 'blocked', message: `${lead}: ${verdict.reason}.`, flag: verdict.flag }
+  if (!mustExist || isFolder(verdict.path)) return verdict.path
+  const where = top === original ? '' : ' A worktree has only what is committed.'
+  return { cause: 'failed', message: `${lead}: there is no such folder.${where}` }
+}
+
+function isFolder(path: string): boolean {
+  try {
+    return statSync(path).isDirectory()
+  } catch {
+    return false
+  }
 }

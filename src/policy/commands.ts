@@ -7,7 +7,7 @@ import { CordonError } from '../contract/errors.js'
 import { matchesWildcards, type Rule } from './rules.js'
 
 /** What a line holds, at any depth: in pipelines, loops, substitutions and here-documents. */
-export interface Line {
+interface Line {
   text: string
   commands: Command[]
   /** The text of each pipeline and list, for a rule that holds an operator. */
@@ -16,7 +16,7 @@ export interface Line {
   actsOtherwise: boolean
 }
 
-export interface OutsideRule {
+interface OutsideRule {
   words: string[]
   /** Whether more arguments may follow. */
   isPrefix: boolean
@@ -30,7 +30,7 @@ const MOST_NESTED = 4
 const tidy = (text: string): string => text.trim().replace(/\s+/g, ' ')
 
 /** `undefined` when bash could not read it either, or it nests too deeply to follow. */
-export function readLine(text: string): Line | undefined {
+export function readCommandLine(text: string): Line | undefined {
   const line: Line = { text, commands: [], compounds: [tidy(text)], actsOtherwise: false }
   let isBroken = false
   const visit = (node: SyntaxNode): void => {
@@ -78,7 +78,7 @@ function* spellings(line: Line, depth: number): Generator<string> {
       yield [program, ...args].join(' ')
       if (program === 'git') yield ['git', ...afterGitOptions(args)].join(' ')
       const code = SHELLS.test(program) ? args.find((_, place) => /^-\w*c/.test(args[place - 1] ?? '')) : undefined
-      const inner = depth < MOST_NESTED && readLine(program === 'eval' ? args.join(' ') : (code ?? ''))
+      const inner = depth < MOST_NESTED && readCommandLine(program === 'eval' ? args.join(' ') : (code ?? ''))
       if (inner && inner.commands.length > 0) yield* spellings(inner, depth + 1)
     }
   }
@@ -117,7 +117,7 @@ function isLiteral({ text, parts = [] }: Word): boolean {
 
 /** The words of a line that is one command and needs no shell: no operator, variable, glob, `~` or redirection. */
 export function literalWords(text: string): string[] | undefined {
-  const script = readLine(text) && parse(text)
+  const script = readCommandLine(text) && parse(text)
   const [statement, another] = script?.commands ?? []
   if (statement?.command.type !== 'Command' || statement.background || another) return undefined
   const { name, prefix, suffix } = statement.command

@@ -8,7 +8,7 @@ import {
   literalWords,
   matchesOutside,
   parseOutside,
-  readLine,
+  readCommandLine,
   resemblesOutside,
 } from './commands.js'
 import { flagGranting, partsNamed, policyGrantsSome, toolsFor } from './grants.js'
@@ -32,7 +32,7 @@ export interface Reach {
   namesPath(rule: Rule, path: string): boolean
 }
 
-export interface Use {
+interface Use {
   tool: ToolName
   /** Its path, command or address. Absent where a vendor's own tool does not say. */
   target?: string
@@ -132,7 +132,7 @@ function decideCommand({ request, deny: all }: Reach, { target }: Use, parts: Ru
   const { policy } = request
   const rules = all.filter(({ tools }) => tools.includes('Bash'))
   const isRuled = rules.length > 0 || parts.length > 0
-  const line = target !== undefined && (isRuled || policy.outside) ? readLine(target) : undefined
+  const line = target !== undefined && (isRuled || policy.outside) ? readCommandLine(target) : undefined
   if (isRuled) {
     if (!line) return deny({ reason: 'it cannot be read as a line of bash, and so cannot be held to the rules' })
     const denial = denyingRule(rules, line)

@@ -75,7 +75,7 @@ export function partsDenied(definition: AgentDefinition | undefined): Rule[] {
 }
 
 /** The tools' names in one entry of a list of denials, which may be several run together: `Write, Edit`. */
-export function namesIn(entry: string): string[] {
+export function toolNamesIn(entry: string): string[] {
   return entry.replace(/\(.*/s, '').match(/[\w*-]+/g) ?? []
 }
 
@@ -83,7 +83,7 @@ export function namesIn(entry: string): string[] {
 export function forbids(definition: AgentDefinition | undefined, tool: ToolName, extent: 'whole' | 'any'): boolean {
   const names = (definition?.disallowedTools ?? [])
     .filter((name) => extent === 'any' || readableRule(name)?.specifier === undefined)
-    .flatMap(namesIn)
+    .flatMap(toolNamesIn)
   return namesTool(names, tool) || names.some((name) => matchesWildcards(name.trim().toLowerCase(), tool.toLowerCase()))
 }
 

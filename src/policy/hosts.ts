@@ -9,7 +9,7 @@ import { CordonError } from '../contract/errors.js'
 import type { Policy } from '../contract/policy.js'
 import { flagWith, matchesWildcards, type Refusal, type Rule, refusalBy } from './rules.js'
 
-export interface HostRule {
+interface HostRule {
   /** In lower case and ASCII. It may start with `*.`. */
   name: string
   port?: number

@@ -3,7 +3,7 @@
 import { printableLine } from '../common/text.js'
 import type { BackendTraits } from '../contract/backend.js'
 import type { AgentDefinition, Policy } from '../contract/policy.js'
-import { namesIn } from '../policy/grants.js'
+import { toolNamesIn } from '../policy/grants.js'
 import { isMcpName, mcpToolsFor, sharedMcp, touchesMcp } from '../policy/mcp-grants.js'
 import { flagWith } from '../policy/rules.js'
 import { isOwnToolName, isToolName } from '../policy/tool-names.js'
@@ -37,7 +37,7 @@ export function* ignoredIn(definition: AgentDefinition | undefined, call: CallMe
       (entry) => !isOwnToolName(entry.split('(')[0] as string) && !(isMcpName(entry) && !entry.includes('(')),
     )
     if (lacking.length > 0) yield `${who} lists tools that agents do not have here: ${listed(lacking)}.`
-    const unknown = (lists?.disallowedTools ?? []).flatMap(namesIn).filter((name) => !isToolName(name))
+    const unknown = (lists?.disallowedTools ?? []).flatMap(toolNamesIn).filter((name) => !isToolName(name))
     if (unknown.length > 0)
       yield `${who} has names in disallowedTools that are no tool, and deny nothing: ${listed(unknown)}.`
   }

@@ -64,7 +64,7 @@ export class Conversation {
 
   /** Gives the reason when no agent can start there. It is looked for only now: an earlier agent may have made it. */
   async findFolder(): Promise<AgentFinished['failure']> {
-    const { startFolder } = await import('../policy/start-folder.js')
+    const { startFolder } = await import('../policy/call-rules.js')
     const { run, request } = this
     const { rehearsal, ownWorktrees } = run.options.backend.traits ?? {}
     const start = { given: this.spec.cwd as string, project: request.cwd, root: this.cwd }

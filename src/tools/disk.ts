@@ -16,7 +16,7 @@ import {
 import { basename, dirname, join } from 'node:path'
 import { replaceFile } from '../common/replace-file.js'
 import { count, messageOf } from '../common/text.js'
-import { SIGNATURE_BYTES } from './media/kinds.js'
+import { SIGNATURE_BYTES } from './media/formats.js'
 
 export const MAX_FILE_BYTES = 8 * 1024 * 1024
 export const MAX_PDF_BYTES = 32 * 1024 * 1024

@@ -5,7 +5,7 @@ import { isObject } from '../common/json.js'
 import { messageOf, printableLine } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
 import { TOOL_NAMES } from '../contract/policy.js'
-import { denyingRule, readLine } from '../policy/commands.js'
+import { denyingRule, readCommandLine } from '../policy/commands.js'
 import { namesDomain } from '../policy/hosts.js'
 import { describeHook, type Hook } from '../policy/inherited.js'
 import { deniesMcp } from '../policy/mcp-grants.js'
@@ -54,7 +54,7 @@ function meetsCondition(hook: Hook, { tool, target = '', path }: HookedUse, { re
   if (rule.specifier === undefined) return true
   if (path !== undefined) return reach.namesPath(rule, path)
   if (tool === 'WebFetch') return !URL.canParse(target) || namesDomain(rule, new URL(target).hostname)
-  const line = readLine(target)
+  const line = readCommandLine(target)
   return !line || denyingRule([rule], line) !== undefined
 }
 

@@ -3,7 +3,7 @@ import * as z from 'zod'
 import { clip, count } from '../common/text.js'
 import { isBinary, linesOf, MAX_FILE_BYTES, MAX_PDF_BYTES } from './disk.js'
 import { filePath, load } from './files.js'
-import { Damaged, kindOf } from './media/kinds.js'
+import { Damaged, formatOf } from './media/formats.js'
 import { boundedLines, defineTool, type Job, MAX_LINE, type ToolResult } from './tool.js'
 
 const DEFAULT_LINES = 2000
@@ -23,8 +23,8 @@ export const Read = defineTool({
     `Shows a text file or a notebook, each line after its number and a tab. It also shows a PDF${options.showsPictures ? ' or a picture' : ''}.`,
   target: ({ file_path }) => file_path,
   run(given, job) {
-    const bytes = load(job, (head) => (kindOf(head) === 'pdf' ? MAX_PDF_BYTES : MAX_FILE_BYTES))
-    const kind = kindOf(bytes)
+    const bytes = load(job, (head) => (formatOf(head) === 'pdf' ? MAX_PDF_BYTES : MAX_FILE_BYTES))
+    const kind = formatOf(bytes)
     if (!kind) return /\.ipynb$/i.test(given.file_path) ? showNotebook(bytes, given, job) : showText(bytes, given)
     // A PDF may have to wait for a thread, and its bytes are not held meanwhile.
     return showMedia(kind === 'pdf' ? undefined : bytes, given, job)
@@ -43,7 +43,7 @@ async function showMedia(picture: Buffer | undefined, given: Input, job: Job): P
 }
 
 async function showBytes(bytes: Buffer, job: Job): Promise<ToolResult> {
-  const kind = kindOf(bytes)
+  const kind = formatOf(bytes)
   if (!kind || kind === 'pdf') throw new Damaged('It is no picture.')
   return (await import('./media/pictures.js')).showPicture(bytes, kind, job)
 }

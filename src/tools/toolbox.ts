@@ -28,7 +28,7 @@ import { askHooks, type HookedUse, hooksFor } from './hooks.js'
 import type { Sight } from './inputs/sight.js'
 import type { TraceSlot } from './inputs/slot.js'
 import { Trace } from './inputs/trace.js'
-import { Knowledge, originOf } from './knowledge/knowledge.js'
+import { Knowledge, skillOrigin } from './knowledge/knowledge.js'
 import { Library, type LibrarySettings } from './knowledge/library.js'
 import { lentNames, offeredMcpTools, serverInstructions } from './mcp/offer.js'
 import type { McpTool } from './mcp/servers.js'
@@ -352,7 +352,7 @@ export class Toolbox {
       : !grantsSkill(agent.request, skill) && { reason: 'it is not one of yours' }
     const use = { id: randomUUID(), tool: SKILL.name, input: { ...input, skill: skill.name } }
     await this.admit(use, refusal ? { verdict: 'deny', ...refusal } : { verdict: 'allow' }, 'load')
-    return this.onRecord(use, originOf(skill), (effects) => ({
+    return this.onRecord(use, skillOrigin(skill), (effects) => ({
       text: knowledge.load(skill, input.args ?? '', effects),
     }))
   }

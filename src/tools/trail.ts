@@ -2,7 +2,7 @@
 import { clip } from '../common/text.js'
 import type { ToolResult } from './tool.js'
 
-export interface Trail {
+interface Trail {
   /** The latest only. */
   entries: string[]
   uses: number

@@ -6,7 +6,7 @@ import { setTimeout } from 'node:timers/promises'
 import { promisify } from 'node:util'
 import { entriesOf, holds, lstatOf, removeTree } from '../common/files.js'
 import type { Repository } from '../git/repository.js'
-import { findChanges, type Layer } from './changes.js'
+import { findChanges, type OverlayLayer } from './changes.js'
 import { distinct, explain, explainMissing } from './explain.js'
 import { changedPaths, copyIndex, plainGit, readIndex } from './git/index-file.js'
 import { forgetStart, noteStart, type Start } from './git/landing.js'
@@ -14,11 +14,11 @@ import { launch } from './launch.js'
 import type { Layout } from './layout.js'
 import { type DiskGauge, endedBy, inUnits, measure } from './limits.js'
 import { openNetwork } from './network.js'
-import { writeBackEverywhere } from './places.js'
 import { makeTemporary } from './temporary.js'
 import type { Command, CommandResult, WallLimits, WallOptions } from './types.js'
 import type { View } from './view.js'
-import type { Outcome } from './write-back.js'
+import type { WrittenBack } from './write-back.js'
+import { writeBackEverywhere } from './write-back.js'
 
 export interface Site {
   options: WallOptions
@@ -68,7 +68,7 @@ export async function attempt(site: Site, command: Command): Promise<CommandResu
   const writesBack = options.writes === 'project'
   const since = Date.now() + 1
   const held: number[] = []
-  const layers: Layer[] = []
+  const layers: OverlayLayer[] = []
   const inLayer = (path: string, side: 'upper' | 'merged'): string => {
     const layer = layers.find(({ root }) => holds(root, path))
     return layer ? join(layer[side], relative(layer.root, path)) : ''
@@ -101,7 +101,7 @@ export async function attempt(site: Site, command: Command): Promise<CommandResu
     await outwait(startedAt, `${view.pipe}.clock`)
   }
 
-  async function land(): Promise<Outcome> {
+  async function land(): Promise<WrittenBack> {
     const objects = repository && join(repository.commonDir, 'objects')
     const isHidden = (path: string): boolean => view.lacks(path) || (objects !== undefined && holds(objects, path))
     const changes = (await Promise.all(layers.map((layer) => findChanges(layer, isHidden)))).flat()

@@ -40,7 +40,7 @@ export async function findBubblewrap(cwd: string, env: NodeJS.ProcessEnv): Promi
 }
 
 /** What decides why a wall failed. */
-export interface SystemFacts {
+interface SystemFacts {
   sysctl(name: string): string | undefined
   inContainer: boolean
   kernel: string

@@ -12,7 +12,7 @@ export interface Change {
   stats?: Stats
 }
 
-export interface Layer {
+export interface OverlayLayer {
   root: string
   upper: string
   /** The command's own view of `root`, held open. */
@@ -29,7 +29,7 @@ function namesIn(folder: string): Set<string> | undefined {
 
 /** Each folder comes before what it holds. `isHidden` says what the view lacked from the start. */
 export async function findChanges(
-  { root, upper, merged }: Layer,
+  { root, upper, merged }: OverlayLayer,
   isHidden: (path: string) => boolean,
 ): Promise<Change[]> {
   const changes: Change[] = []

@@ -48,7 +48,7 @@ const shellScript = ({ diskBytes, scratchBytes, processes }: WallLimits): string
 const found = new Map<string, string>()
 
 /** By its full path, since the project's own programs come first on a command's PATH. */
-export function systemShell(name: 'sh' | 'bash'): string {
+function systemShell(name: 'sh' | 'bash'): string {
   const program = found.get(name) ?? findPrograms(name, '/', { PATH: `${SYSTEM_PATH}:/usr/local/bin` })[0]
   if (program === undefined) throw unavailable(`${name} is not installed. Install it.`)
   if (!found.has(name)) found.set(name, join(realPath(dirname(program)), name))
@@ -70,7 +70,7 @@ export interface Launch {
   checkDisk(): Promise<string | undefined>
 }
 
-export interface Ending {
+interface Ending {
   output: string
   exitCode: number | null
   /** Says which limit ended it. */

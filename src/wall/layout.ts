@@ -11,17 +11,17 @@ import { unavailable } from './bubblewrap.js'
 import type { WallOptions } from './types.js'
 
 /** A folder that commands work in. */
-export interface Place {
+export interface WorkPlace {
   cwd: string
   /** The top of what a command sees of the project: the repository's root, or else `cwd`. */
   root: string
   repository?: Repository
 }
 
-export interface Layout extends Place {
+export interface Layout extends WorkPlace {
   start: string
   /** The added folders that are no mere part of `root`, or of another. */
-  added: Place[]
+  added: WorkPlace[]
   /** `cwd` and every added folder. */
   writable: string[]
   /** The folders that get an overlay, under the project's rules. None lies inside another. */
@@ -68,7 +68,7 @@ function deniesObjects(paths: WallOptions['paths'], root: string, found?: Reposi
 }
 
 /** Of an added folder, commands see no more than was added. So it has a repository only if it is that one's root. */
-function addedPlaces(dirs: string[], project: Place, { paths, notice }: WallOptions): Place[] {
+function addedPlaces(dirs: string[], project: WorkPlace, { paths, notice }: WallOptions): WorkPlace[] {
   const places = [project]
   for (const dir of dirs.toSorted((left, right) => left.length - right.length)) {
     const isWhole = isFolder(join(dir, '.git'))

@@ -1,7 +1,7 @@
 // The Seatbelt profile for a command on macOS. All is denied unless it is listed, and a later rule outranks an earlier
 // one. Paths go in as parameters, so no name in a project can add to the profile's text.
 
-export interface Reach {
+interface Reach {
   readable: string[]
   /** Inside the readable ones. */
   hidden: string[]

@@ -21,7 +21,7 @@ export const around = (mounts: Mount[], path: string): Mount | undefined =>
   mounts.findLast(({ at }) => at !== path && holds(at, path))
 
 /** The host's folders behind one wall's mounts. */
-export interface Backing {
+interface Backing {
   /** Holds every folder that `own` gives. */
   written: string
   own(use: 'upper' | 'work' | 'private', at: string): string

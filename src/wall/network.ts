@@ -28,7 +28,7 @@ const helperSource = (places: { address: string; port: number }[]): string => `
   process.send('done')
 })()`
 
-export interface Network {
+interface Network {
   helper: NonNullable<Launch['helper']>
   env: Record<string, string>
   /** In place of the helper, where a command shares the machine's loopback. */

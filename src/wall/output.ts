@@ -2,11 +2,11 @@
 import { StringDecoder } from 'node:string_decoder'
 
 /** How many characters are shown. */
-export const SHOWN_CHARACTERS = 30_000
+const SHOWN_CHARACTERS = 30_000
 /** A command that prints more bytes than this is ended. */
 export const MAX_OUTPUT_BYTES = 64 * 1024 * 1024
 
-export interface OutputCollector {
+interface OutputCollector {
   /** Returns `false` once the output is a flood, and the command should be ended. */
   add(chunk: Buffer): boolean
   text(): string

@@ -8,7 +8,7 @@ import { fetchBubblewrap, type SetUpOptions } from '../sandbox/setup.js'
 import { bubblewrapDir, findBubblewrap } from './bubblewrap.js'
 import { requireWall } from './wall.js'
 
-export interface WallReport {
+interface WallReport {
   available: boolean
   /** The program that builds it, on Linux. */
   bubblewrap?: string

@@ -8,7 +8,7 @@ import { lstatOf, pacer, textOf } from '../common/files.js'
 /** A path whose name is not UTF-8 can be given only in bytes. */
 export type AnyPath = string | Buffer
 
-export interface Findings {
+interface Findings {
   hidden: AnyPath[]
   /** Git's configuration files, of the project and of repositories inside it. */
   configs: string[]

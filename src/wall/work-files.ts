@@ -23,7 +23,7 @@ import type { Layout } from './layout.js'
 import type { WallRules } from './rules.js'
 import type { Staging } from './staging.js'
 
-export interface Plan {
+interface Plan {
   /** In order. `gone` is one file, link or empty folder. `old` is what is there now. */
   steps: (Change & { old?: Stats })[]
   refused: [path: string, Refusal][]
@@ -31,7 +31,7 @@ export interface Plan {
   clashes: string[]
 }
 
-export const OUTSIDE = { reason: "it is outside the agent's folder" }
+export const OUTSIDE_ITS_FOLDER = { reason: "it is outside the agent's folder" }
 const PART_OF_GIT = { reason: 'git would take it for part of a repository' }
 
 /** The hash that git would give a file or a link. */
@@ -81,7 +81,7 @@ export async function planWork(
   function refusalOf(path: string): Refusal | undefined {
     const [refusal, top] = [rules.refusal(path), topOf(path)]
     if (refusal) return refusal
-    if (top === undefined) return { ...OUTSIDE, flag: flagAdding(path) }
+    if (top === undefined) return { ...OUTSIDE_ITS_FOLDER, flag: flagAdding(path) }
     return isGitsOwn(top, path) ? PART_OF_GIT : undefined
   }
 

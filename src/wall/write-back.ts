@@ -1,23 +1,24 @@
 // Takes one command's changes from its view to the project. The command has ended by now, so they cannot change while
 // they are judged, and nothing that it planted is ever live, not even for a moment.
 import { mkdtempSync } from 'node:fs'
-import { join, relative } from 'node:path'
+import { join, relative, resolve } from 'node:path'
 import { holds, lstatOf, removeTree } from '../common/files.js'
 import { messageOf, printableLine } from '../common/text.js'
 import type { Repository } from '../git/repository.js'
 import type { Refusal } from '../policy/rules.js'
 import type { Change } from './changes.js'
 import { type GitChanges, sortGitChanges } from './git/changes.js'
-import { GitLanding, type Start, type Verdict } from './git/landing.js'
+import { GitLanding, type GitVerdict, type Start } from './git/landing.js'
 import { keepCopies, uncommitted } from './keep.js'
-import type { Layout } from './layout.js'
+import type { Layout, WorkPlace } from './layout.js'
 import type { WallRules } from './rules.js'
 import { Staging } from './staging.js'
 import { makeTemporary } from './temporary.js'
+import { inTurn } from './turns.js'
 import type { Block } from './types.js'
 import { applyWork, planWork } from './work-files.js'
 
-export interface WriteBack {
+interface WriteBack {
   layout: Layout
   rules: WallRules
   changes: Change[]
@@ -35,7 +36,7 @@ export interface WriteBack {
   line: string
 }
 
-export interface Outcome {
+export interface WrittenBack {
   wrote: string[]
   notes: string[]
   blocks: Block[]
@@ -60,7 +61,7 @@ async function judgeRepository(
   changes: Change[],
   staging: Staging,
   spare: string,
-): Promise<Verdict & { dropped: Verdict['refused']; landing?: GitLanding }> {
+): Promise<GitVerdict & { dropped: GitVerdict['refused']; landing?: GitLanding }> {
   const sorted = sortGitChanges(repository, changes, job.rules, job.seen)
   if (sorted.fatal.length > 0 || !hasWork(sorted))
     return { dropped: sorted.dropped, refused: sorted.fatal, filesStand: sorted.fatal.length === 0 }
@@ -75,14 +76,14 @@ async function judgeRepository(
   return { ...verdict, dropped: sorted.dropped, landing: landing.movesAnything ? landing : undefined }
 }
 
-export async function writeBack(job: WriteBack): Promise<Outcome> {
+async function writeBack(job: WriteBack): Promise<WrittenBack> {
   const { layout, rules, since, seen } = job
   const { cwd, repository } = layout
-  const outcome: Outcome = { wrote: [], notes: [], blocks: [] }
+  const outcome: WrittenBack = { wrote: [], notes: [], blocks: [] }
   const block = (refused: [string, Refusal][]): void => {
     for (const [path, refusal] of refused) outcome.blocks.push({ kind: 'write', what: relative(cwd, path), ...refusal })
   }
-  const fail = (note: string): Outcome => Object.assign(outcome, { failed: true, notes: [...outcome.notes, note] })
+  const fail = (note: string): WrittenBack => Object.assign(outcome, { failed: true, notes: [...outcome.notes, note] })
   // A submodule's git folder lies inside its parent's, and its commits land before those that name them.
   const repositories = [...job.starts.keys()].sort((a, b) => b.commonDir.length - a.commonDir.length)
   const changesIn = (wanted?: Repository): Change[] =>
@@ -141,4 +142,42 @@ export async function writeBack(job: WriteBack): Promise<Outcome> {
     for (const one of [staging, gitStaging]) one.close()
     await removeTree(spare)
   }
+}
+
+// Lands a command's changes in the project and in each added folder. Each is judged and landed on its own, since it may
+// be another repository on another file system.
+
+export async function writeBackEverywhere(job: WriteBack, signal: AbortSignal): Promise<WrittenBack> {
+  const { layout } = job
+  const places: WorkPlace[] = [layout, ...layout.added]
+  const tops = places
+    .flatMap((place) => [place.root, place.repository?.commonDir ?? place.root].map((top) => ({ place, top })))
+    .sort((left, right) => right.top.length - left.top.length)
+  const placeOf = (path: string): WorkPlace => tops.find(({ top }) => holds(top, path))?.place ?? layout
+  const jobs = places
+    .map((place) => ({ place, changes: job.changes.filter(({ path }) => placeOf(path) === place) }))
+    .filter(({ changes }) => changes.length > 0)
+
+  const all: WrittenBack = { wrote: [], notes: [], blocks: [] }
+  for (const [at, { place, changes }] of jobs.entries()) {
+    const isAdded = place !== layout
+    const own: WriteBack = {
+      ...job,
+      layout: { ...layout, ...place },
+      changes,
+      starts: new Map([...job.starts].filter(([{ root }]) => placeOf(root) === place)),
+      ...(isAdded && { isRepositoryGone: false, copies: join(job.keep, 'added', place.root) }),
+    }
+    const outcome = await inTurn(`write-back ${place.repository?.commonDir ?? place.root}`, signal, () =>
+      writeBack(own),
+    )
+    // Only while nothing has landed can the command run again.
+    if (at === 0 && outcome.overtaken) return outcome
+    const shown = (path: string): string => (isAdded ? resolve(place.cwd, path) : path)
+    all.wrote = all.wrote.concat(outcome.wrote.map(shown))
+    all.blocks = all.blocks.concat(outcome.blocks.map((block) => ({ ...block, what: shown(block.what) })))
+    all.notes.push(...outcome.notes.map((note) => (isAdded || jobs.length > 1 ? `In ${place.cwd}: ${note}` : note)))
+    all.failed ||= outcome.failed
+  }
+  return all
 }

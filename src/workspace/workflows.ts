@@ -9,7 +9,7 @@ import type { ScriptSource } from '../contract/script.js'
 import { personalFolder, projectFolders, refuseIfOutsideProject } from '../policy/folders.js'
 import type { Plugin } from '../policy/plugins.js'
 
-export type WorkflowScope = 'project' | 'personal' | 'plugin' | 'example'
+type WorkflowScope = 'project' | 'personal' | 'plugin' | 'example'
 
 export interface SavedWorkflow {
   /** Its `meta.name`, or its file's name. A plugin's has `plugin:` before it. */

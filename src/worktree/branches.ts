@@ -4,14 +4,14 @@ import { writeFile } from 'node:fs/promises'
 import { join, relative } from 'node:path'
 import { messageOf, printableLine } from '../common/text.js'
 import type { Branch } from '../contract/outcome.js'
-import { listRefs, type Project } from '../git/borrowed-repository.js'
+import { listRefs, type ProjectRepository } from '../git/borrowed-repository.js'
 import type { Git } from '../git/git.js'
 import { type GitPath, named, readablePath } from '../git/paths.js'
 import type { PathGuard } from '../policy/path-guard.js'
 import { obeyedPaths } from '../wall/git/config.js'
 import { type IndexEntries, readIndex } from '../wall/git/index-file.js'
 import { Judge } from '../wall/git/judge.js'
-import { linesOf } from '../wall/git/objects.js'
+import { linesAsBytes } from '../wall/git/objects.js'
 import { isRefName } from '../wall/git/refs.js'
 import { wallRules } from '../wall/rules.js'
 import { gitFile, parseRefs } from './agent-refs.js'
@@ -26,8 +26,8 @@ const READ_MS = 120_000
 /** Git or a shell would take these for something else, or a person for another name. */
 const MISLEADS = /^(-|@$|refs\/|(heads|tags|remotes)\/|[0-9a-f]{40}|([a-z_]+_)?head$)|[\p{C}\p{Z}`$;&|<>'"]/iu
 
-export interface BranchSource {
-  project: Project
+interface BranchSource {
+  project: ProjectRepository
   /** On our own repository of the worktree. */
   git: Git
   gitDir: string
@@ -85,7 +85,7 @@ async function takeObjects({ git, tree }: BranchSource, commit: string): Promise
   }
   const unchecked = await lacking(theirs)
   if (unchecked) await git(['index-pack', '--stdin', '--fsck-objects'], { input: unchecked })
-  const { output } = await git(['cat-file', '--batch-check=%(objecttype)'], { input: linesOf([commit]) })
+  const { output } = await git(['cat-file', '--batch-check=%(objecttype)'], { input: linesAsBytes([commit]) })
   if (String(output).trim() !== 'commit') throw new Error('it leads to no sound commit')
   return lacking()
 }
@@ -113,12 +113,12 @@ async function judge({ project, git, gitDir, head, paths }: BranchSource, commit
   throw new Error(`it changes ${names}, and ${first.reason}${first.flag ? `. To allow that, add ${first.flag}` : ''}`)
 }
 
-async function storeObjects({ git }: Project, pack: Buffer): Promise<void> {
+async function storeObjects({ git }: ProjectRepository, pack: Buffer): Promise<void> {
   await git(pack.length < MAX_LOOSE_BYTES ? ['unpack-objects', '-q'] : ['index-pack', '--stdin'], { input: pack })
 }
 
 /** Gives the name that it got. Git makes the ref only if there is none, so two agents cannot take one name. */
-async function createBranch(project: Project, wanted: string, commit: string): Promise<string> {
+async function createBranch(project: ProjectRepository, wanted: string, commit: string): Promise<string> {
   for (let tries = 1; ; tries++) {
     const refs = parseRefs(String(await listRefs(project)))
     if (refs.get(HEADS + wanted) === commit) return wanted

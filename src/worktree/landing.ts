@@ -50,7 +50,7 @@ export interface LandingRecord {
 }
 
 /** Changes whenever a file is written or replaced, but not when it is renamed. */
-export function stampOf(stats: fs.Stats | undefined): string | undefined {
+export function stampOfStats(stats: fs.Stats | undefined): string | undefined {
   return stats && [stats.ino, stats.size, stats.mtimeMs, stats.mode].join(' ')
 }
 
@@ -70,14 +70,14 @@ export function land(root: string, changes: FileChange[], record: LandingRecord)
     forEach((step, change, at) => rename(landing, step, change, at))
     record.note({ ...landing, stage: 'landed' })
   } catch (cause) {
-    settle(landing, record, `${messageOf(cause)} `)
+    settleLanding(landing, record, `${messageOf(cause)} `)
     throw new CordonError('file-unwritable', `${messageOf(cause)} Nothing was applied. Fix that, and apply again.`)
   }
-  settle({ ...landing, stage: 'landed' }, record)
+  settleLanding({ ...landing, stage: 'landed' }, record)
 }
 
 /** Clears up after a landing that is complete, and undoes any other. Throws `file-unwritable` if it cannot be undone. */
-export function settle(landing: Landing, record: LandingRecord, preface = ''): void {
+export function settleLanding(landing: Landing, record: LandingRecord, preface = ''): void {
   try {
     if (landing.stage === 'landed') clearUp(landing)
     else undo(landing)
@@ -120,7 +120,7 @@ function draft(landing: Landing, step: Step, { source, executable }: FileChange,
   const file = bytesOf(root, draftOf(landing, step, at))
   const isExecutable = (fs.lstatSync(source).mode & 0o100) !== 0
   copy(source, file, old?.isFile() ? withExecutable(old, executable) : isExecutable ? 0o777 : 0o666)
-  step.written = stampOf(fs.lstatSync(file))
+  step.written = stampOfStats(fs.lstatSync(file))
   if (!old || old.isDirectory()) return
   const spare = bytesOf(root, spareOf(landing, step, at))
   // A hard link needs no room, but not every file system has them, and some would follow a symlink.
@@ -147,7 +147,7 @@ function rename(landing: Landing, step: Step, { expected }: FileChange, at: numb
   }
   const old = statInside(root, step.path)
   const isEmptiedFolder = old?.isDirectory() && step.replaces && expected === undefined
-  if (!isEmptiedFolder && stampOf(old) !== expected) throw new Error('it changed while the patches were merged')
+  if (!isEmptiedFolder && stampOfStats(old) !== expected) throw new Error('it changed while the patches were merged')
   if (isEmptiedFolder || step.draftIn === undefined) fs.renameSync(target, bytesOf(root, spareOf(landing, step, at)))
   if (step.draftIn !== undefined) fs.renameSync(bytesOf(root, draftOf(landing, step, at)), target)
 }
@@ -161,7 +161,7 @@ function undo(landing: Landing): void {
     const old = statInside(root, spare)
     if (stage === 'renaming') {
       const now = statInside(root, step.path)
-      const isOurs = now !== undefined && stampOf(now) === step.written
+      const isOurs = now !== undefined && stampOfStats(now) === step.written
       if (isOurs && (!step.replaces || old?.isDirectory())) fs.unlinkSync(target)
       if (old && (isOurs || !now)) fs.renameSync(bytesOf(root, spare), target)
     }

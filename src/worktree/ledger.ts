@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto'
-import { type Change, type Entry, entryName } from '../git/paths.js'
+import { type Entry, entryName, type TreeChange } from '../git/paths.js'
 import type { Landing, LandingRecord } from './landing.js'
 
 /**
@@ -19,12 +19,12 @@ export class Ledger implements LandingRecord {
   ) {}
 
   /** False again once the file is back to what it was, or to what the agent began from: the operator has undone it. */
-  hasLanded(root: string, change: Change, onDisk: Entry | undefined): boolean {
+  hasLanded(root: string, change: TreeChange, onDisk: Entry | undefined): boolean {
     const was = this.earlier[keyOf(root, change)]
     return !this.again && was !== undefined && ![was, entryName(change.before)].includes(entryName(onDisk))
   }
 
-  record(root: string, change: Change, onDisk: Entry | undefined): void {
+  record(root: string, change: TreeChange, onDisk: Entry | undefined): void {
     this.added[keyOf(root, change)] = entryName(onDisk)
   }
 
@@ -53,7 +53,7 @@ export class Ledger implements LandingRecord {
   }
 }
 
-function keyOf(root: string, { path, before, after }: Change): string {
+function keyOf(root: string, { path, before, after }: TreeChange): string {
   return createHash('sha256')
     .update([root, path, entryName(before), entryName(after)].join('\0'))
     .digest('hex')

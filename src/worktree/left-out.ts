@@ -26,7 +26,7 @@ export interface LeftOut {
   warnings: string[]
 }
 
-export interface Checkout {
+interface Checkout {
   git: Git
   gitDir: string
   tree: string

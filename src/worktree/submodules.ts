@@ -3,7 +3,7 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { isInside } from '../common/programs.js'
-import { borrowedGit, borrowRepository, findProject, type Project } from '../git/borrowed-repository.js'
+import { borrowedGit, borrowRepository, findProject, type ProjectRepository } from '../git/borrowed-repository.js'
 import type { Git } from '../git/git.js'
 import { type GitPath, parseIndex, readablePath, SUBMODULE, statInside } from '../git/paths.js'
 import { realPath } from '../policy/folders.js'
@@ -15,11 +15,11 @@ export interface Submodule {
   path: GitPath
   commit: string
   /** The project's checkout of it. Absent when that is missing or lacks the commit, and the folder stays empty. */
-  source?: Project
+  source?: ProjectRepository
 }
 
 /** A `.git` file can name any repository of the user's, so one is taken only if its objects lie in the project. */
-async function sourceOf({ root, commonDir }: Project, path: GitPath): Promise<Project | undefined> {
+async function sourceOf({ root, commonDir }: ProjectRepository, path: GitPath): Promise<ProjectRepository | undefined> {
   if (!statInside(root, `${path}/.git`)) return undefined
   const source = await findProject(join(root, readablePath(path))).catch(() => undefined)
   const objects = source && realPath(join(source.commonDir, 'objects'))
@@ -28,7 +28,7 @@ async function sourceOf({ root, commonDir }: Project, path: GitPath): Promise<Pr
 
 /** Checks out each submodule that the index of `git` names, and theirs in turn. Each gets a `.git` of the agent's own. */
 export async function checkOutSubmodules(
-  project: Project,
+  project: ProjectRepository,
   git: Git,
   tree: string,
   parent: GitPath = '',

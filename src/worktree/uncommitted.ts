@@ -7,7 +7,7 @@ import {
   borrowRepository,
   checkoutSettings,
   findProject,
-  type Project,
+  type ProjectRepository,
 } from '../git/borrowed-repository.js'
 import { named, readablePath, splitFields } from '../git/paths.js'
 import type { PathGuard } from '../policy/path-guard.js'
@@ -42,7 +42,7 @@ export async function uncommittedNotice(
 }
 
 /** The tracked files that differ from `head`. A borrowed git compares them, since the project's would run its filters. */
-async function findEdited(project: Project, head: string): Promise<string[]> {
+async function findEdited(project: ProjectRepository, head: string): Promise<string[]> {
   const gitDir = await makeScratch()
   try {
     await borrowRepository(project, gitDir, head, await checkoutSettings(project))

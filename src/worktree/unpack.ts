@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises'
 import { posix, win32 } from 'node:path'
 import { messageOf } from '../common/text.js'
 import type { Git } from '../git/git.js'
-import { type Change, LINK, parseChanges, readablePath, SUBMODULE } from '../git/paths.js'
+import { LINK, parseChanges, readablePath, SUBMODULE, type TreeChange } from '../git/paths.js'
 
 export interface PatchToApply {
   /** Names the patch in conflict markers. */
@@ -18,15 +18,15 @@ export interface Problem {
 }
 
 /** Why no patch may touch this path, given from the repository's root, if there is a reason. */
-export type Refusal = (path: string) => string | undefined
+export type PatchRefusal = (path: string) => string | undefined
 
 /** The files that a patch changes, by git's own reading of it, which refuses paths in `.git` or outside the repository. */
-export async function unpack(
+export async function unpackPatch(
   git: Git,
   indexFile: string,
   { file, head }: PatchToApply,
-  refusal: Refusal,
-): Promise<{ changes: Change[]; refused: Problem[] }> {
+  refusal: PatchRefusal,
+): Promise<{ changes: TreeChange[]; refused: Problem[] }> {
   const env = { GIT_INDEX_FILE: indexFile }
   await git(['read-tree', head], { env })
   try {
@@ -47,7 +47,7 @@ export async function unpack(
 }
 
 /** The next program to use a link would reach its target, so a link may lead only where a patch may write. */
-async function linkRefusal(git: Git, { path, after }: Change, refusal: Refusal): Promise<string | undefined> {
+async function linkRefusal(git: Git, { path, after }: TreeChange, refusal: PatchRefusal): Promise<string | undefined> {
   if (after?.mode !== LINK) return undefined
   const target = String((await git(['cat-file', 'blob', after.id])).output)
   const reached = posix.join(posix.dirname(readablePath(path)), target)

@@ -4,7 +4,7 @@ import { constants, copyFileSync, existsSync, lstatSync, mkdirSync, type Stats }
 import { dirname, join } from 'node:path'
 import { count } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
-import type { Project } from '../git/borrowed-repository.js'
+import type { ProjectRepository } from '../git/borrowed-repository.js'
 import { ancestors, asGitPath, isAtOrBelow, joinFields, named, readablePath, splitFields } from '../git/paths.js'
 import type { PathGuard } from '../policy/path-guard.js'
 import { isDependency, isDependencyIfIgnored, mirror, relink } from './dependencies.js'
@@ -13,7 +13,7 @@ export const INCLUDE_LIST = '.worktreeinclude'
 const MAX_INCLUDED = { files: 10_000, bytes: 1 << 30 }
 
 /** Paths from the repository's root. */
-export interface Untracked {
+interface Untracked {
   dependencies: string[]
   included: string[]
 }
@@ -33,13 +33,13 @@ export function hasIncludeList(root: string): boolean {
 }
 
 /** Lists names only, so the project's git starts no filter. */
-export async function listUntracked({ git }: Project, ...options: string[]): Promise<string[]> {
+export async function listUntracked({ git }: ProjectRepository, ...options: string[]): Promise<string[]> {
   return splitFields((await git(['ls-files', '-z', '--others', ...options])).output)
     .map((path) => readablePath(path).replace(/\/$/, ''))
     .filter((path) => !path.includes('\uFFFD'))
 }
 
-export async function findDependencies(project: Project): Promise<string[]> {
+export async function findDependencies(project: ProjectRepository): Promise<string[]> {
   const all = await listUntracked(project, '--directory')
   const sure = all.filter((path) => isDependency(project.root, path))
   const input = joinFields(all.filter(isDependencyIfIgnored).map((path) => asGitPath(`./${path}`)))
@@ -48,7 +48,7 @@ export async function findDependencies(project: Project): Promise<string[]> {
   return [...sure, ...splitFields(output).map((path) => readablePath(path).slice('./'.length))]
 }
 
-export async function findUntracked(project: Project): Promise<Untracked> {
+export async function findUntracked(project: ProjectRepository): Promise<Untracked> {
   const dependencies = await findDependencies(project)
   if (!hasIncludeList(project.root)) return { dependencies, included: [] }
   // These only save git a long walk.

@@ -1,11 +1,10 @@
 import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
-import type { Project } from '../git/borrowed-repository.js'
+import type { ProjectRepository } from '../git/borrowed-repository.js'
 import type { Git } from '../git/git.js'
 import {
   ancestors,
   bytesOf,
-  type Change,
   type Entry,
   EXECUTABLE,
   type GitPath,
@@ -13,8 +12,9 @@ import {
   parseIndex,
   sameEntry,
   statInside,
+  type TreeChange,
 } from '../git/paths.js'
-import { type FileChange, stampOf } from './landing.js'
+import { type FileChange, stampOfStats } from './landing.js'
 
 /**
  * The operator's files that some patches touch, as they are on disk, committed or not. Changes collect in memory. Git
@@ -34,7 +34,7 @@ export class WorkingFiles {
     readonly root: string,
   ) {}
 
-  static async read(git: Git, project: Project, changes: Change[]): Promise<WorkingFiles> {
+  static async read(git: Git, project: ProjectRepository, changes: TreeChange[]): Promise<WorkingFiles> {
     const files = new WorkingFiles(git, project.root)
     const touched = new Map(changes.map(({ path, before }) => [path, before]))
     const present = [...touched.keys()].filter((path) => files.survey(path))
@@ -116,7 +116,7 @@ export class WorkingFiles {
     const last = above.find((folder) => !statInside(this.root, folder)?.isDirectory()) ?? path
     const stats = statInside(this.root, last)
     const isFile = last === path && (stats?.isFile() === true || stats?.isSymbolicLink() === true)
-    if (isFile) this.stamps.set(path, stampOf(stats))
+    if (isFile) this.stamps.set(path, stampOfStats(stats))
     else if (stats) this.addBystanders(last)
     return isFile
   }

@@ -1,4 +1,4 @@
-import { appendFile, copyFile, lstat, mkdir, stat, utimes, writeFile } from 'node:fs/promises'
+import { appendFile, copyFile, lstat, mkdir, readdir, stat, utimes, writeFile } from 'node:fs/promises'
 import { availableParallelism } from 'node:os'
 import { join, sep } from 'node:path'
 import { CordonError } from '../contract/errors.js'
@@ -7,12 +7,12 @@ import {
   borrowRepository,
   findProject,
   listRefs,
-  type Project,
+  type ProjectRepository,
   refuseAnothersRepository,
   requireCommit,
 } from '../git/borrowed-repository.js'
 import type { Git } from '../git/git.js'
-import { asGitPath, type GitPath, named, readablePath } from '../git/paths.js'
+import { asGitPath, type GitPath, joinFields, named, parseIndex, readablePath, SUBMODULE } from '../git/paths.js'
 import { realPath } from '../policy/folders.js'
 import { type PathGuard, pathGuard } from '../policy/path-guard.js'
 import { loans, origins } from '../process/origins.js'
@@ -20,7 +20,6 @@ import { makeScratch, removeScratch } from '../process/scratch.js'
 import { movedRefs, parseRefs } from './agent-refs.js'
 import type { Kept } from './branches.js'
 import { findLeftOut, type LeftOut } from './left-out.js'
-import { checkOutFetched, isPartialClone, PARTIAL_CONFIG } from './partial-clone.js'
 import { stageEverything } from './stage.js'
 import { checkOutSubmodules } from './submodules.js'
 import { findDependencies, findUntracked, lendUntracked } from './untracked.js'
@@ -42,7 +41,7 @@ export interface Worktree {
   remove(): Promise<void>
 }
 
-export interface WorktreeOptions {
+interface WorktreeOptions {
   cwd: string
   head: string
   /** Changes to begin with, from an earlier worktree of the same call. */
@@ -162,7 +161,7 @@ const unmoved = (names: string[]): string =>
   `A worktree agent moved its copy of a branch that the project has (${named(names)}). The project's stays where it was: only a new branch is kept.`
 
 /** Commits are made under the user's name, since a branch may bring them to the project. */
-async function identityOf({ git }: Project): Promise<string> {
+async function identityOf({ git }: ProjectRepository): Promise<string> {
   const { output } = await git(['config', '-z', '--get-regexp', '^user\\.(name|email)$'], { accept: () => true })
   const own = [...String(output).matchAll(/user\.(\w+)\n([^\0]+)\0/g)].map(
     ([, key, value = '']) => `${key} = "${value.replace(/\p{Cc}/gu, ' ').replace(/["\\]/g, '\\$&')}"\n`,
@@ -186,7 +185,7 @@ async function makeSubfolder(tree: string, subfolder: string): Promise<void> {
 
 /** Gives the agent a repository of its own, with the project's history. */
 async function lendRepository(
-  project: Project,
+  project: ProjectRepository,
   gitDir: string,
   agentDir: string,
   head: string,
@@ -199,4 +198,34 @@ async function lendRepository(
   await copyFile(join(gitDir, 'index'), join(agentDir, 'index'))
   // Git compares the content of files that are as new as the index. A later time would hide a quick edit.
   await utimes(join(agentDir, 'index'), atime, mtime)
+}
+
+// A partial clone lacks the content of files that it has never checked out, and Cordon fetches nothing. So a worktree
+// leaves those files out, as a sparse checkout does, and they stay as they are in its patch.
+
+/** Lets git commit beside files whose content it lacks. The remote has no address, so nothing is fetched. */
+const PARTIAL_CONFIG = '[remote "unfetched"]\npromisor = true\n'
+
+async function isPartialClone({ commonDir }: ProjectRepository): Promise<boolean> {
+  const packs = await readdir(join(commonDir, 'objects/pack')).catch(() => [])
+  return packs.some((name) => name.endsWith('.promisor'))
+}
+
+/** Checks out the files of `head` that the clone has, and returns the others. */
+async function checkOutFetched(git: Git, head: string): Promise<GitPath[]> {
+  await git(['read-tree', head])
+  const entries = [...parseIndex((await git(['ls-files', '--stage', '-z'])).output)]
+  const input = Buffer.from(entries.map(([, { id }]) => `${id}\n`).join(''))
+  const answers = String((await git(['cat-file', '--batch-check=%(objecttype)', '--buffer'], { input })).output).split(
+    '\n',
+  )
+  const fetched: GitPath[] = []
+  const unfetched: GitPath[] = []
+  for (const [at, [path, { mode }]] of entries.entries()) {
+    if (answers[at] === 'blob' || mode === SUBMODULE) fetched.push(path)
+    else unfetched.push(path)
+  }
+  await git(['update-index', '--skip-worktree', '-z', '--stdin'], { input: joinFields(unfetched) })
+  await git(['checkout-index', '--index', '-z', '--stdin'], { input: joinFields(fetched) })
+  return unfetched
 }

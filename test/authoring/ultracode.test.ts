@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { asksForWorkflow, withoutUltracode } from '../../src/authoring/ultracode.js'
+import { asksForWorkflow, withoutUltracode } from '../../src/authoring/guide.js'
 
 test.each([
   ['ultracode find dead code', 'find dead code'],

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest'
-import { matches, matchesInOrder } from '../../src/conformance/match.js'
+import { matches, matchesInOrder } from '../../src/conformance/judge.js'
 import type { Json } from '../../src/contract/json.js'
 
 it.each<[Json, unknown, 'both' | 'loose' | 'neither']>([

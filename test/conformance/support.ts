@@ -2,7 +2,7 @@ import { fileURLToPath } from 'node:url'
 import { expect } from 'vitest'
 import type { EngineOptions } from '../../src/conformance/adapter.js'
 import { Engine } from '../../src/conformance/engine.js'
-import { loadSuite } from '../../src/conformance/suite.js'
+import { loadSuite } from '../../src/conformance/run-suite.js'
 
 export const SUITE = loadSuite()
 

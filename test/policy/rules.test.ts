@@ -7,7 +7,7 @@ import {
   literalWords,
   matchesOutside,
   parseOutside,
-  readLine,
+  readCommandLine,
 } from '../../src/policy/commands.js'
 import { hostGuard, namesDomain, parseHost } from '../../src/policy/hosts.js'
 import { pathGuard } from '../../src/policy/path-guard.js'
@@ -36,8 +36,8 @@ it.each([
 ])('reads %j', (text, tools) => expect(parseRule(text).tools).toEqual(tools))
 
 describe('a Bash rule', () => {
-  const denies = (rule, line) => denyingRule([parseRule(rule)], readLine(line)) !== undefined
-  const grants = (line) => grantsLine([parseRule('Bash(git diff:*)'), parseRule('Bash(head)')], readLine(line))
+  const denies = (rule, line) => denyingRule([parseRule(rule)], readCommandLine(line)) !== undefined
+  const grants = (line) => grantsLine([parseRule('Bash(git diff:*)'), parseRule('Bash(head)')], readCommandLine(line))
 
   it.each([
     ...[
@@ -112,7 +112,9 @@ describe('a Bash rule', () => {
   ])('does not grant %j', (line) => expect(grants(line)).toBe(false))
 
   it('takes a line that bash could not read for none', () => {
-    expect(['git diff "', 'if a', 'echo $(', `${'('.repeat(50_000)}a`].map(readLine)).toEqual(Array(4).fill(undefined))
+    expect(['git diff "', 'if a', 'echo $(', `${'('.repeat(50_000)}a`].map(readCommandLine)).toEqual(
+      Array(4).fill(undefined),
+    )
   })
 })
 

@@ -2,7 +2,7 @@ import * as fs from 'node:fs'
 import { join } from 'node:path'
 import { expect, test, vi } from 'vitest'
 import { statInside } from '../../src/git/paths.js'
-import { land, settle, stampOf } from '../../src/worktree/landing.js'
+import { land, settleLanding, stampOfStats } from '../../src/worktree/landing.js'
 import { tempDir, writeFiles } from '../support/cli.js'
 import { snapshot } from '../support/repository.js'
 
@@ -30,7 +30,7 @@ function landWith(fault) {
   writeFiles(from, NEW)
   const changes = Object.keys({ ...OLD, ...NEW }).map((path) => ({
     path,
-    expected: path in OLD ? stampOf(statInside(root, path)) : undefined,
+    expected: path in OLD ? stampOfStats(statInside(root, path)) : undefined,
     source: path in NEW ? Buffer.from(join(from, path)) : undefined,
   }))
   const record = {
@@ -71,7 +71,7 @@ test.for([false, true])('lands all or nothing, wherever it fails (for good: %s)'
     const { root, record, error } = landWith(failAt(point, forGood))
     if (error && !forGood) expect(snapshot(root)).toEqual(OLD)
     expect(['old', 'new']).toContain(snapshot(root).edited)
-    if (record.kept) settle(record.kept, record)
+    if (record.kept) settleLanding(record.kept, record)
     expect(snapshot(root)).toEqual(error ? OLD : NEW)
     if (error) expect(fs.existsSync(join(root, 'made'))).toBe(false)
   }
@@ -103,6 +103,6 @@ test('undoes no edit that the user makes after a kill', () => {
   })
   const since = { edited: 'edited since', 'made/deep/file': 'edited since' }
   writeFiles(root, since)
-  settle(record.kept, record)
+  settleLanding(record.kept, record)
   expect(snapshot(root)).toEqual({ ...OLD, ...since })
 })

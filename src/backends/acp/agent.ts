@@ -6,9 +6,9 @@ import { messageOf } from '../../common/text.js'
 import { AgentError } from '../../contract/errors.js'
 import { withPrivateFolder } from '../../process/scratch.js'
 import { type AgentProcess, type Exit, startProcess } from '../../process/start.js'
-import { describeFailure } from './failure.js'
+import { describeAgentFailure } from './failure.js'
 import type { OwnTools } from './own-tools.js'
-import type { Launch } from './profile.js'
+import type { AgentLaunch } from './profile.js'
 
 /** Hears what the agent says in one session, for as long as one try lasts. */
 export interface Listener extends Pick<OwnTools, 'read' | 'write'> {
@@ -17,7 +17,7 @@ export interface Listener extends Pick<OwnTools, 'read' | 'write'> {
 }
 
 /** One running agent program. */
-export interface Agent {
+export interface AcpAgent {
   connection: acp.ClientConnection
   /** Resolves once it has answered `initialize`, and rejects with an `AgentError`. */
   ready: Promise<acp.InitializeResponse>
@@ -29,7 +29,7 @@ export interface Agent {
   end(): Promise<Exit>
 }
 
-export interface AgentSettings {
+interface AgentSettings {
   env: NodeJS.ProcessEnv
   /** The name that the program must give. */
   name?: string
@@ -38,7 +38,7 @@ export interface AgentSettings {
 
 const START_LIMIT_MS = 120_000
 
-export function startAgent({ command, env, files }: Launch, settings: AgentSettings): Agent {
+export function startAgent({ command, env, files }: AgentLaunch, settings: AgentSettings): AcpAgent {
   let folder: string | undefined
   const start = (cwd: string): AgentProcess => {
     folder = files && cwd
@@ -90,7 +90,7 @@ export function startAgent({ command, env, files }: Launch, settings: AgentSetti
       return response
     } catch (error) {
       const exit = await end()
-      const failure = error instanceof acp.RequestError ? describeFailure(error) : undefined
+      const failure = error instanceof acp.RequestError ? describeAgentFailure(error) : undefined
       if (failure?.kind === 'auth') throw failure
       throw new AgentError(
         'setup',
@@ -105,4 +105,67 @@ export function startAgent({ command, env, files }: Launch, settings: AgentSetti
   // Whoever started it may have been stopped, and wait no more.
   ready.catch(() => {})
   return { connection, ready, folder, listeners, end }
+}
+
+/** One call's hold on an agent program. */
+export interface Lease {
+  agent: AcpAgent
+  /** Gives the program no new call, and ends it with the last one that it has. */
+  retire(): void
+  release(): Promise<void>
+}
+
+interface Pool {
+  /** Calls with the same key share a program. A call with no key has one to itself. */
+  lease(key: string | undefined, start: () => AcpAgent): Lease
+  close(): Promise<void>
+}
+
+interface Entry {
+  agent: AcpAgent
+  /** Absent once retired. */
+  key?: string
+  holders: number
+  served: number
+  idle?: NodeJS.Timeout
+}
+
+// An agent that cannot close a session keeps each one in memory.
+const CALLS_FOR_EACH_PROGRAM = 200
+// So that a host that never calls `close` still exits.
+const IDLE_MS = 30_000
+
+export function openPool(): Pool {
+  const entries = new Set<Entry>()
+
+  async function end(entry: Entry): Promise<void> {
+    entry.key = undefined
+    clearTimeout(entry.idle)
+    await entry.agent.end()
+    entries.delete(entry)
+  }
+
+  function lease(key: string | undefined, start: () => AcpAgent): Lease {
+    const shared = [...entries].find(
+      (entry) => key !== undefined && entry.key === key && !entry.agent.connection.signal.aborted,
+    )
+    const entry: Entry = shared ?? { agent: start(), key, holders: 0, served: 0 }
+    entries.add(entry)
+    clearTimeout(entry.idle)
+    entry.holders++
+    if (++entry.served === CALLS_FOR_EACH_PROGRAM) entry.key = undefined
+    return {
+      agent: entry.agent,
+      retire() {
+        entry.key = undefined
+      },
+      async release() {
+        if (--entry.holders > 0) return
+        if (entry.key === undefined || entry.agent.connection.signal.aborted) await end(entry)
+        else entry.idle = setTimeout(() => void end(entry), IDLE_MS)
+      },
+    }
+  }
+
+  return { lease, close: async () => void (await Promise.all([...entries].map(end))) }
 }

@@ -6,7 +6,7 @@ import { httpError } from '../shared/http-errors.js'
 const AUTH_REQUIRED = -32000
 
 /** An agent's error, with a kind. Some give the provider's HTTP status as the code, and others only its words. */
-export function describeFailure({ code, message, data }: RequestError): AgentError {
+export function describeAgentFailure({ code, message, data }: RequestError): AgentError {
   if (code === AUTH_REQUIRED) {
     return new AgentError(
       'auth',

@@ -8,18 +8,17 @@ import { borrowTools, checkTools, type Toolbox } from '../../tools/toolbox.js'
 import { DIALECTS } from '../dialects.js'
 import { withModelNames } from '../models.js'
 import { askingAgainIfEmpty } from '../shared/answers.js'
-import { agentBriefing } from '../shared/briefing.js'
+import { agentBriefing } from '../shared/lending.js'
 import type { CliOptions } from '../shared/program.js'
 import { startingOver } from '../shared/starting-over.js'
 import { schemaInstruction } from '../shared/strict-schema.js'
-import { startAgent } from './agent.js'
+import { type Lease, openPool, startAgent } from './agent.js'
 import { GEMINI_COMMAND, isGemini } from './command.js'
-import { describeFailure } from './failure.js'
+import { describeAgentFailure } from './failure.js'
 import { geminiAgent } from './gemini.js'
 import { type Loan, openLender } from './lending.js'
-import { type Lease, openPool } from './pool.js'
 import { unknownAgent } from './profile.js'
-import { openSession, type Session } from './session.js'
+import { type AcpSession, openSession } from './session.js'
 import { runTurn } from './turn.js'
 
 /** Which ACP agent to start, and how. */
@@ -48,7 +47,7 @@ export function acpBackend({
   const profile = isGemini(command) ? geminiAgent(command, env) : unknownAgent(command)
   const pool = openPool()
   const lender = openLender()
-  const sessions = new Map<string, Session>()
+  const sessions = new Map<string, AcpSession>()
   let lastSession = 0
 
   function leaseFor(request: AgentRequest, tools: Toolbox): Lease {
@@ -64,7 +63,7 @@ export function acpBackend({
     return pool.lease(key, () => startAgent(launch, settings))
   }
 
-  async function open(lease: Lease, loan: Loan, request: AgentRequest, context: BackendContext): Promise<Session> {
+  async function open(lease: Lease, loan: Loan, request: AgentRequest, context: BackendContext): Promise<AcpSession> {
     const opened = new AbortController()
     // A program that is starting, which has a limit of its own, is no silent model.
     const alive = setInterval(() => context.report({ type: 'waiting' }), SIGN_OF_LIFE_MS)
@@ -116,7 +115,7 @@ export function acpBackend({
     } catch (error) {
       // No error names the session: an agent may forget a turn that failed, and its prompt with it.
       if (context.signal.aborted || error instanceof AgentError) throw error
-      if (error instanceof RequestError) throw describeFailure(error)
+      if (error instanceof RequestError) throw describeAgentFailure(error)
       if (!lease.agent.connection.signal.aborted) throw error
       throw new AgentError('server-error', `The ACP agent ${(await lease.agent.end()).summary}`)
     }
@@ -156,7 +155,7 @@ function briefing(request: AgentRequest, tools: Toolbox): string {
     .join('\n\n')
 }
 
-async function closeSession(session: Session | undefined): Promise<void> {
+async function closeSession(session: AcpSession | undefined): Promise<void> {
   if (!session) return
   const { ready, connection } = session.lease.agent
   if (!(await ready).agentCapabilities?.sessionCapabilities?.close) return

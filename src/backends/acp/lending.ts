@@ -29,7 +29,7 @@ export interface Loan {
   end(): void
 }
 
-export interface Lender {
+interface Lender {
   lend(): Promise<Loan>
   close(): Promise<void>
 }

@@ -46,7 +46,7 @@ export function isLent({ title, name, kind }: ToolCallUpdate, { onlySearchesWeb 
 }
 
 /** A tool call in Cordon's words, where it has them. */
-export function describeCall(call: ToolCallUpdate, profile: Profile): { tool: string; detail: string } {
+export function describeToolCall(call: ToolCallUpdate, profile: Profile): { tool: string; detail: string } {
   const tool = toolsOf(call, profile)[0] ?? call.name ?? call.kind ?? 'other'
   return { tool, detail: pathsOf(call).join(', ') || (call.title ?? '') }
 }
@@ -73,7 +73,7 @@ export function ownTools(tools: Toolbox, { report }: BackendContext, profile: Pr
       const tool = best(toolsOf(call, profile))
       const paths = pathsOf(call)
       if (tool === undefined) {
-        report({ type: 'denied', ...describeCall(call, profile) })
+        report({ type: 'denied', ...describeToolCall(call, profile) })
         return false
       }
       if (tool === 'Bash' || tool === 'WebFetch' || tool === 'WebSearch') {

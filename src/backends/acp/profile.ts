@@ -4,7 +4,7 @@ import type { MediaLimits } from '../../tools/tool.js'
 import type { Toolbox } from '../../tools/toolbox.js'
 
 /** How to start an agent's program. Calls whose launches are equal can share a process. */
-export interface Launch {
+export interface AgentLaunch {
   command: string
   env?: Record<string, string>
   /** Files to put in an empty folder, in which the program then starts and has its sessions. It never sees the project. */
@@ -17,7 +17,7 @@ export interface Profile {
   name?: string
   /** Its own environment variables, such as its key. */
   variables: string[]
-  launch(tools: Toolbox): Launch
+  launch(tools: Toolbox): AgentLaunch
   /** Why the policy would not hold, if it would not. */
   enforcementGap(): string | undefined
   /** The failure behind an update that says that the agent is about to retry by itself. It may do so once for an empty answer, unless it `wasAskedAgain` for one. */

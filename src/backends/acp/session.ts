@@ -2,12 +2,12 @@ import { realpath } from 'node:fs/promises'
 import type { ClientContext, NewSessionResponse, SessionConfigOption } from '@agentclientprotocol/sdk/unstable'
 import type { AgentRequest, BackendContext } from '../../contract/backend.js'
 import type { Usage } from '../../contract/usage.js'
+import type { Lease } from './agent.js'
 import type { Loan } from './lending.js'
-import type { Lease } from './pool.js'
 import type { Profile } from './profile.js'
 
 /** One conversation with an agent. */
-export interface Session {
+export interface AcpSession {
   id: string
   lease: Lease
   loan: Loan
@@ -27,7 +27,7 @@ export async function openSession(
   profile: Profile,
   request: AgentRequest,
   { report }: BackendContext,
-): Promise<Session> {
+): Promise<AcpSession> {
   const { agentCapabilities } = await lease.agent.ready
   const { agent } = lease.agent.connection
   const opened: NewSessionResponse & ModelList = await agent.request('session/new', {

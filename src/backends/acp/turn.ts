@@ -1,18 +1,23 @@
 import { setImmediate } from 'node:timers/promises'
-import type { PromptResponse, SessionUpdate, ToolCallUpdate } from '@agentclientprotocol/sdk/unstable'
+import type {
+  PromptResponse,
+  Usage as Reported,
+  SessionUpdate,
+  ToolCallUpdate,
+} from '@agentclientprotocol/sdk/unstable'
 import { SIZES } from '../../common/sizes.js'
 import { count } from '../../common/text.js'
+import { addUsage } from '../../common/usage.js'
 import type { AgentReply, AgentRequest, BackendContext } from '../../contract/backend.js'
 import { AgentError } from '../../contract/errors.js'
 import type { Usage } from '../../contract/usage.js'
 import type { Toolbox } from '../../tools/toolbox.js'
-import { canCarryOn } from '../shared/passing-faults.js'
+import { canCarryOn } from '../shared/conversations.js'
 import type { Listener } from './agent.js'
 import { describeStop } from './failure.js'
-import { chooseOption, describeCall, isLent, ownTools } from './own-tools.js'
+import { chooseOption, describeToolCall, isLent, ownTools } from './own-tools.js'
 import type { Profile } from './profile.js'
-import type { Session } from './session.js'
-import { growth, readTokens } from './usage.js'
+import type { AcpSession } from './session.js'
 
 /** How long an agent has to obey a cancellation before its program is given up. */
 const CANCEL_GRACE_MS = 5000
@@ -22,7 +27,7 @@ const SIGN_OF_LIFE_MS = 50
 
 /** Sends one message, and follows the agent's work until it ends its turn. */
 export async function runTurn(
-  session: Session,
+  session: AcpSession,
   message: string,
   profile: Profile,
   tools: Toolbox,
@@ -64,7 +69,7 @@ export async function runTurn(
     calls.set(id, call)
     if (call.status === 'in_progress' && !running.has(id) && !isLent(call, profile)) {
       running.add(id)
-      report({ type: 'tool-start', id, ...describeCall(call, profile) })
+      report({ type: 'tool-start', id, ...describeToolCall(call, profile) })
     } else if (call.status === 'completed' || call.status === 'failed') {
       calls.delete(id)
       if (running.delete(id)) report({ type: 'tool-end', id })
@@ -171,7 +176,7 @@ export async function runTurn(
 }
 
 /** Gives up the program of an agent that goes on with a turn after it was cancelled. */
-async function awaitEnd({ lease }: Session, prompted: Promise<unknown>): Promise<void> {
+async function awaitEnd({ lease }: AcpSession, prompted: Promise<unknown>): Promise<void> {
   let timer: NodeJS.Timeout | undefined
   const ended = prompted.then(
     () => true,
@@ -182,4 +187,30 @@ async function awaitEnd({ lease }: Session, prompted: Promise<unknown>): Promise
   })
   if (!(await Promise.race([ended, late]))) lease.retire()
   clearTimeout(timer)
+}
+
+/** An agent's token counts in Cordon's terms. Zero of everything is an agent's way to say that it does not know. */
+function readTokens(reported: Reported | null | undefined): Usage {
+  if (!reported?.totalTokens) return {}
+  const { totalTokens, inputTokens, outputTokens, thoughtTokens, cachedReadTokens, cachedWriteTokens } = reported
+  const cached = (cachedReadTokens ?? 0) + (cachedWriteTokens ?? 0)
+  // Agents differ on whether input takes in the cached tokens. The total shows which.
+  const inputHoldsCached = inputTokens + outputTokens + cached > totalTokens
+  return addUsage(
+    {},
+    {
+      inputTokens: inputTokens - (inputHoldsCached ? cached : 0),
+      outputTokens: outputTokens + (thoughtTokens ?? 0),
+      cacheReadTokens: cachedReadTokens ?? undefined,
+      cacheWriteTokens: cachedWriteTokens ?? undefined,
+    },
+  )
+}
+
+/** What a session's totals have grown by. Totals that shrank were never totals, but one turn's figures. */
+function growth(before: Usage, after: Usage): Usage {
+  const grown = Object.entries(after).map(
+    ([field, amount]) => [field, amount - (before[field as keyof Usage] ?? 0)] as const,
+  )
+  return grown.some(([, amount]) => amount < 0) ? after : Object.fromEntries(grown)
 }

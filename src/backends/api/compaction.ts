@@ -8,7 +8,7 @@ import { attachmentOf, wordsOf } from './attachments.js'
 type Message = LanguageModelV3Message
 
 /** Asks the model, with no tools. It gives `undefined` for a refusal that a shorter request may not meet. */
-export type Summarize = (prompt: Message[]) => Promise<string | undefined>
+type Summarize = (prompt: Message[]) => Promise<string | undefined>
 
 /** In characters, as all sizes here are. */
 const LEAST_ROOM = 8000
@@ -43,7 +43,7 @@ export function hasWork(messages: Message[]): boolean {
 }
 
 /** All that is not the task, one entry for each thing that was said or done. */
-export function recordOf(messages: Message[], task = taskOf(messages)): string[] {
+export function transcriptOf(messages: Message[], task = taskOf(messages)): string[] {
   return messages.flatMap(({ role, content }) =>
     (typeof content === 'string' ? [] : content).flatMap((part) => {
       if (part.type === 'tool-call') return `[call] ${part.toolName} ${JSON.stringify(part.input)}`
@@ -79,7 +79,7 @@ function lastTurn(messages: Message[], room: number, keepsFiles: boolean): Messa
   const [asked, answered] = messages.slice(-2)
   if (asked?.role !== 'assistant' || answered?.role !== 'tool') return []
   const searched = asked.content.some((part) => part.type === 'tool-result' || Object(part).providerExecuted)
-  if (searched || sizeOf(recordOf([asked])) > room) return []
+  if (searched || sizeOf(transcriptOf([asked])) > room) return []
   const results = answered.content.filter((part) => part.type === 'tool-result')
   const texts = results.map((result) => {
     const attachment = attachmentOf(result)
@@ -104,11 +104,11 @@ function lastTurn(messages: Message[], room: number, keepsFiles: boolean): Messa
 /** Shrinks `messages` in place. Each of the `refusals` that came in a row, after the first, leaves less. */
 export async function compact(messages: Message[], refusals: number, summarize: Summarize): Promise<void> {
   const task = taskOf(messages)
-  const usual = Math.min(Math.max(sizeOf(recordOf(messages)) / 5, LEAST_ROOM), MOST_ROOM)
+  const usual = Math.min(Math.max(sizeOf(transcriptOf(messages)) / 5, LEAST_ROOM), MOST_ROOM)
   const room = Math.ceil(usual / 3 ** Math.max(0, refusals - 1))
   const kept = lastTurn(messages, room, refusals < 2)
   const older = messages.slice(0, messages.length - kept.length)
-  const record = recordOf(older, task)
+  const record = transcriptOf(older, task)
   const words = task.map(({ text }) => text)
   const notes = textsOfUser(older).filter(isSummary)
   const text =

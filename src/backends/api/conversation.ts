@@ -1,5 +1,13 @@
 import { createHash } from 'node:crypto'
-import type { LanguageModelV3CallOptions, LanguageModelV3Message } from '@ai-sdk/provider'
+import { setImmediate } from 'node:timers/promises'
+import type {
+  JSONSchema7,
+  LanguageModelV3CallOptions,
+  LanguageModelV3FunctionTool,
+  LanguageModelV3Message,
+  LanguageModelV3ToolCallPart,
+  LanguageModelV3ToolResultPart,
+} from '@ai-sdk/provider'
 import { count } from '../../common/text.js'
 import type { AgentReply, AgentRequest, BackendContext } from '../../contract/backend.js'
 import { AgentError } from '../../contract/errors.js'
@@ -9,23 +17,21 @@ import type { BorrowOptions } from '../../tools/tool.js'
 import { borrowTools, type Toolbox } from '../../tools/toolbox.js'
 import type { ApiSettings } from '../config.js'
 import { isClosedModel } from '../dialects.js'
-import { agentBriefing } from '../shared/briefing.js'
 import { refusesSchema } from '../shared/http-errors.js'
+import { agentBriefing } from '../shared/lending.js'
 import { Bill, findPricer, haltUnpriced } from '../shared/prices.js'
 import { schemaInstruction, strictSchema } from '../shared/strict-schema.js'
-import { dropOldAttachments, withdrawRefused, withPicturesApart } from './attachments.js'
+import { dropOldAttachments, limitTurn, outputOf, withdrawRefused, withPicturesApart } from './attachments.js'
 import { compact, hasWork } from './compaction.js'
-import { ContextGauge, isTooLong } from './context-gauge.js'
-import { checkAllRead, type Reading } from './dropped-context.js'
+import { ContextGauge, type ContextReading, checkAllRead, isTooLong } from './context-gauge.js'
 import type { Endpoint } from './endpoint.js'
 import { describeFailure, UNNAMED_MODEL } from './failure.js'
 import type { ProviderClient } from './providers.js'
-import { functionTools, runCalls } from './tools.js'
-import { isSearch, streamTurn, type Turn } from './turn.js'
-import { refusesSearch, SEARCH_COST, searchTools } from './web-search.js'
+import { refusesSearch, SEARCH_COST, searchTools } from './providers.js'
+import { type ApiTurn, isSearch, streamTurn } from './turn.js'
 
 /** What all of one back end's conversations share. */
-export interface Service {
+interface Service {
   endpoint: Endpoint
   client: ProviderClient
   settings: ApiSettings
@@ -70,10 +76,10 @@ export async function converse(
   const { report } = context
   const bill = new Bill()
   const gauge = new ContextGauge(modelId, settings.contextTokens)
-  let reading: Reading | undefined
+  let reading: ContextReading | undefined
 
   /** Makes one request, which the run's caps may stop and which goes on the bill. */
-  async function send(options: LanguageModelV3CallOptions): Promise<Turn & { used: Usage }> {
+  async function send(options: LanguageModelV3CallOptions): Promise<ApiTurn & { used: Usage }> {
     if (!pricer || bill.lacksCost) haltUnpriced(modelId, request, context)
     report({ type: 'turn' })
     context.signal.throwIfAborted()
@@ -119,7 +125,7 @@ export async function converse(
     reading = undefined
   }
 
-  async function takeTurn(refusals = 0): Promise<Turn> {
+  async function takeTurn(refusals = 0): Promise<ApiTurn> {
     const { system, restore: _, ...options } = prepared
     const isCompatible = endpoint.provider === 'compatible'
     dropOldAttachments(messages)
@@ -236,4 +242,39 @@ function withCacheMarks(
 function turnsSinceAsked(messages: LanguageModelV3Message[]): number {
   return messages.slice(messages.findLastIndex(({ role }) => role === 'user')).filter(({ role }) => role === 'tool')
     .length
+}
+
+// Cordon's tools, in the AI SDK's words.
+
+/** Bounds what one turn can add to the host's memory. */
+const MAX_CALLS_IN_TURN = 128
+
+function functionTools({ offered }: Toolbox): LanguageModelV3FunctionTool[] {
+  return offered.map(({ name, description, inputSchema }) => ({
+    type: 'function',
+    name,
+    description,
+    inputSchema: inputSchema as JSONSchema7,
+  }))
+}
+
+/** Runs one turn's calls in order. */
+async function runCalls(
+  tools: Toolbox,
+  calls: LanguageModelV3ToolCallPart[],
+  signal: AbortSignal,
+): Promise<LanguageModelV3ToolResultPart[]> {
+  const results: LanguageModelV3ToolResultPart[] = []
+  for (const { toolCallId, toolName, input } of calls) {
+    // File tools are synchronous, and the host must breathe between them.
+    await setImmediate(undefined, { signal })
+    const result =
+      results.length < MAX_CALLS_IN_TURN
+        ? await tools.call(toolName, input)
+        : { text: `Only ${MAX_CALLS_IN_TURN} tool calls run in one turn.`, isError: true }
+    results.push({ type: 'tool-result', toolCallId, toolName, output: outputOf(result) })
+    limitTurn(results)
+  }
+  signal.throwIfAborted()
+  return results
 }

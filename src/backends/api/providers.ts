@@ -1,7 +1,11 @@
-import type { LanguageModelV3, SharedV3ProviderOptions } from '@ai-sdk/provider'
+import type { LanguageModelV3, LanguageModelV3ProviderTool, SharedV3ProviderOptions } from '@ai-sdk/provider'
+import type { AgentRequest, BackendContext } from '../../contract/backend.js'
+import type { AgentError } from '../../contract/errors.js'
 import { MAX_FILE_BYTES } from '../../tools/disk.js'
-import { MIB } from '../../tools/media/limits.js'
+import { MIB } from '../../tools/media/formats.js'
 import type { MediaLimits } from '../../tools/tool.js'
+import type { Toolbox } from '../../tools/toolbox.js'
+import { maySearch } from '../shared/lending.js'
 import type { Endpoint } from './endpoint.js'
 
 /** What one request asks of a provider beyond its messages. */
@@ -65,4 +69,36 @@ export async function loadProvider(endpoint: Endpoint, fetch: typeof globalThis.
     // A picture may be 5 MiB in base64.
     mediaLimits: { pictureBytes: 3.75 * MIB, documentBytes: MAX_FILE_BYTES },
   }
+}
+
+// The provider's own web search. It runs inside a response, so nothing can be asked before a use.
+
+/** What Anthropic and OpenAI both list for one search, in US dollars, beside the tokens of its results. */
+export const SEARCH_COST = 0.01
+
+export function searchTools(
+  { searchTool }: ProviderClient,
+  toolbox: Toolbox,
+  request: AgentRequest,
+  report: BackendContext['report'],
+): LanguageModelV3ProviderTool[] {
+  if (searchTool)
+    return maySearch(toolbox, request, report, 'api')
+      ? [{ type: 'provider', id: searchTool, name: 'web_search', args: {} }]
+      : []
+  if (request.tools.includes('WebSearch'))
+    report({ type: 'notice', message: 'Agents have no WebSearch on a compatible server, which offers none.' })
+  return []
+}
+
+/** An account, a model or a gateway may lack it. */
+export function refusesSearch({ kind, message }: AgentError): boolean {
+  return ['failed', 'auth'].includes(kind) && /^HTTP 4.*web[_ ]?search/i.test(message)
+}
+
+/** What was searched for or opened. Anthropic says so in the call's input, and OpenAI in the result's action. */
+export function subjectOf(inputOrAction: unknown): string | undefined {
+  const { queries, query, url } = Object(inputOrAction)
+  const subject = Array.isArray(queries) && queries.length > 0 ? queries.join('; ') : (query ?? url)
+  return typeof subject === 'string' ? subject : undefined
 }

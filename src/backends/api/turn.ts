@@ -6,22 +6,23 @@ import type {
   LanguageModelV3TextPart,
   LanguageModelV3ToolCallPart,
   LanguageModelV3ToolResultPart,
+  LanguageModelV3Usage,
   SharedV3Warning,
 } from '@ai-sdk/provider'
 import { SIZES } from '../../common/sizes.js'
 import { count } from '../../common/text.js'
+import { addUsage } from '../../common/usage.js'
 import type { BackendContext } from '../../contract/backend.js'
 import { AgentError } from '../../contract/errors.js'
 import type { Usage } from '../../contract/usage.js'
 import { stopFailure } from '../shared/answers.js'
 import { parseAnswer } from '../shared/schema/restore.js'
-import { finalUsage, openingUsage } from './usage.js'
-import { subjectOf } from './web-search.js'
+import { subjectOf } from './providers.js'
 
 type Words = LanguageModelV3TextPart | LanguageModelV3ReasoningPart
 
 /** One reply of the model's, in the form in which it goes back into the conversation. */
-export interface Turn {
+export interface ApiTurn {
   content: (Words | LanguageModelV3ToolCallPart | LanguageModelV3ToolResultPart)[]
   /** What it said in answer, without its remarks on the way. */
   text: string
@@ -30,7 +31,7 @@ export interface Turn {
   modelId?: string
 }
 
-export interface TurnListeners {
+interface TurnListeners {
   report: BackendContext['report']
   /** This turn's usage so far. Each call supersedes the last. */
   onUsage(usage: Usage): void
@@ -45,13 +46,13 @@ export async function streamTurn(
   model: LanguageModelV3,
   options: LanguageModelV3CallOptions,
   { report, onUsage, onSearch }: TurnListeners,
-): Promise<Turn> {
+): Promise<ApiTurn> {
   const { stream, response } = await model.doStream({ ...options, includeRawChunks: true })
   if (response?.headers?.['content-type']?.startsWith('text/html')) {
     await stream.cancel()
     throw new AgentError('setup', "The server answered with a web page. Check the base URL, and any proxy's login.")
   }
-  const content: Turn['content'] = []
+  const content: ApiTurn['content'] = []
   const open = new Map<string, Words>()
   let modelId: string | undefined
   let finish: LanguageModelV3FinishReason | undefined
@@ -154,12 +155,12 @@ function reasonOf({ unified, raw }: LanguageModelV3FinishReason, status: string 
 }
 
 /** Whether a part is a search that the provider ran, or what it found. */
-export function isSearch(part: Turn['content'][number]): boolean {
+export function isSearch(part: ApiTurn['content'][number]): boolean {
   return part.type === 'tool-result' || (part.type === 'tool-call' && part.providerExecuted === true)
 }
 
 /** Anthropic splits one passage into blocks that follow each other. Any other two texts are separate messages. */
-function answerIn(content: Turn['content']): string {
+function answerIn(content: ApiTurn['content']): string {
   const passages: string[] = []
   for (const [at, part] of content.entries()) {
     // What comes before a search is a remark on the way, as before any other tool.
@@ -174,4 +175,32 @@ function answerIn(content: Turn['content']): string {
 
 function wordsOf(warning: SharedV3Warning): string {
   return warning.type === 'other' ? warning.message : (warning.details ?? `${warning.feature} is not supported`)
+}
+
+function finalUsage({ inputTokens, outputTokens }: LanguageModelV3Usage): Usage {
+  return addUsage(
+    {},
+    {
+      inputTokens: inputTokens.noCache,
+      outputTokens: outputTokens.total,
+      cacheReadTokens: inputTokens.cacheRead,
+      cacheWriteTokens: inputTokens.cacheWrite,
+    },
+  )
+}
+
+/** Anthropic bills a request's input as its stream opens, and says so there. The library tells only at the end. */
+function openingUsage(event: unknown): Usage | undefined {
+  const { type, message } = Object(event) as { type?: string; message?: { usage?: Record<string, number> } }
+  const usage = type === 'message_start' ? message?.usage : undefined
+  if (!usage) return undefined
+  return addUsage(
+    {},
+    {
+      inputTokens: usage.input_tokens,
+      outputTokens: usage.output_tokens,
+      cacheReadTokens: usage.cache_read_input_tokens,
+      cacheWriteTokens: usage.cache_creation_input_tokens,
+    },
+  )
 }

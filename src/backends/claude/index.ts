@@ -6,7 +6,7 @@ import { conversingBackend } from '../shared/conversations.js'
 import { type AgentCli, type CliOptions, programFinder } from '../shared/program.js'
 import { startingOver } from '../shared/starting-over.js'
 import { operatorSetup } from './operator.js'
-import { Session } from './session.js'
+import { ClaudeSession } from './session.js'
 
 // Older versions expand `@file` in a prompt whatever they are told.
 const CLAUDE: AgentCli = { name: 'claude', oldest: '2.1.248', npmPackage: '@anthropic-ai/claude-code' }
@@ -21,7 +21,13 @@ export function claudeBackend(options: CliOptions = {}): Backend {
     const { root = request.cwd } = request
     const program = await findClaude(root)
     const operator = operatorSetup(root, options)
-    return new Session(program, request, operator, await borrowTools(request, context, operator.tools), options.prices)
+    return new ClaudeSession(
+      program,
+      request,
+      operator,
+      await borrowTools(request, context, operator.tools),
+      options.prices,
+    )
   })
   const traits: BackendTraits = {
     name: 'claude',

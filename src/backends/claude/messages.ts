@@ -2,7 +2,7 @@ import type { Json } from '../../contract/json.js'
 
 // The parts of Claude Code's stream-json protocol that Cordon reads. The Agent SDK's types describe the whole.
 
-export type ToolInput = Record<string, Json | undefined>
+type ToolInput = Record<string, Json | undefined>
 
 interface ApiUsage {
   input_tokens?: number | null

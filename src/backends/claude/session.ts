@@ -1,23 +1,23 @@
 import { randomUUID } from 'node:crypto'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { isObject } from '../../common/json.js'
 import type { AgentReply, AgentRequest, BackendContext } from '../../contract/backend.js'
+import type { Json } from '../../contract/json.js'
 import { withPrivateFolder } from '../../process/scratch.js'
 import { type AgentProcess, startProcess } from '../../process/start.js'
 import { answerMcp, SERVER_NAME } from '../../tools/mcp-server.js'
+import type { ToolResult } from '../../tools/tool.js'
 import { borrowTools, detailOf, type Toolbox } from '../../tools/toolbox.js'
-import { agentBriefing } from '../shared/briefing.js'
-import type { Conversation } from '../shared/conversations.js'
-import { type JsonChannel, jsonChannel } from '../shared/json-channel.js'
+import type { ProgramConversation } from '../shared/conversations.js'
+import { agentBriefing } from '../shared/lending.js'
 import type { CliOptions } from '../shared/program.js'
+import { type JsonChannel, jsonChannel } from '../shared/program.js'
 import { type ProviderSchema, schemaInstruction } from '../shared/strict-schema.js'
-import { answerSchema } from './answer-schema.js'
-import { HeldDocuments } from './documents.js'
 import { launchArguments, launchEnvironment, launchSettings, OWN_TOOL } from './launch.js'
 import type { ControlRequest, Message, Result } from './messages.js'
-import type { OperatorSetup } from './operator.js'
-import { LENT_PREFIX } from './operator.js'
-import { Turn } from './turn.js'
+import { LENT_PREFIX, type OperatorSetup } from './operator.js'
+import { answerSchema, ClaudeTurn } from './turn.js'
 import { StreamedUsage, usageBetween } from './usage.js'
 
 const HOOK_REPLIES: Record<string, object> = {
@@ -39,7 +39,7 @@ function reminder(prompt: string, message: string): object {
 }
 
 /** One `claude` process, and Cordon's side of its protocol. */
-export class Session implements Conversation {
+export class ClaudeSession implements ProgramConversation {
   readonly process: AgentProcess
   isReady = false
   hasProgress = false
@@ -49,7 +49,7 @@ export class Session implements Conversation {
   /** Set when the answer comes through `ANSWER_TOOL`. */
   private readonly answer: ProviderSchema | undefined
   private lastTotals: Result | undefined
-  private turn: Turn | undefined
+  private turn: ClaudeTurn | undefined
   /** What the agent has yet to answer. */
   private message = ''
 
@@ -101,7 +101,7 @@ export class Session implements Conversation {
     // Without `client_composed`, `/usage` would run as a command and `@file` would read the disk.
     this.channel.send({ type: 'user', client_composed: true, message: { role: 'user', content } })
     const streamed = new StreamedUsage(this.request, context, this.prices)
-    const turn = new Turn(context, this.tools, streamed, () => this.control('interrupt'))
+    const turn = new ClaudeTurn(context, this.tools, streamed, () => this.control('interrupt'))
     this.turn = turn
     for (;;) {
       const message = await this.channel.next()
@@ -113,7 +113,7 @@ export class Session implements Conversation {
     }
   }
 
-  private conclude(turn: Turn, result: Result): AgentReply {
+  private conclude(turn: ClaudeTurn, result: Result): AgentReply {
     const usage = usageBetween(this.lastTotals, result)
     if (usage) this.lastTotals = result
     this.hasProgress ||= turn.wasAnswered
@@ -151,5 +151,33 @@ export class Session implements Conversation {
 
   private control(subtype: string, fields: object = {}): void {
     this.channel.send({ type: 'control_request', request_id: randomUUID(), request: { subtype, ...fields } })
+  }
+}
+
+// Claude Code saves a PDF in an MCP result to a file that no tool can read. But a hook may replace a result with any
+// blocks, so the result has the PDF's text, and Cordon's hook then puts the document in its place.
+
+class HeldDocuments {
+  /** By the id of the tool's use. */
+  private readonly blocks = new Map<string, object[]>()
+
+  /** What to answer an MCP request with, in place of `result`. */
+  hold(request: Json, { document, ...result }: ToolResult): ToolResult {
+    if (!document) return result
+    const id = isObject(request) && Object(request.params)._meta?.['claudecode/toolUseId']
+    const source = { type: 'base64', media_type: 'application/pdf', data: document.base64 }
+    if (id)
+      this.blocks.set(id, [
+        { type: 'text', text: result.text },
+        { type: 'document', source },
+      ])
+    return { ...result, text: `${result.text}\n${document.text}` }
+  }
+
+  /** The reply of the hook that follows a use. */
+  release(id = ''): object {
+    const updatedMCPToolOutput = this.blocks.get(id)
+    this.blocks.delete(id)
+    return updatedMCPToolOutput ? { hookSpecificOutput: { hookEventName: 'PostToolUse', updatedMCPToolOutput } } : {}
   }
 }

@@ -1,9 +1,11 @@
+import { isObject } from '../../common/json.js'
 import type { AgentReply, BackendContext } from '../../contract/backend.js'
 import { AgentError } from '../../contract/errors.js'
+import type { Json, JsonSchema } from '../../contract/json.js'
 import type { Usage } from '../../contract/usage.js'
 import type { Toolbox } from '../../tools/toolbox.js'
 import { emptyAnswer, stopFailure } from '../shared/answers.js'
-import { ANSWER_TOOL } from './answer-schema.js'
+import { objectRooted, type ProviderSchema } from '../shared/strict-schema.js'
 import { isForLoad, resultFailure, retryFailure } from './failure.js'
 import type { ApiRetry, AssistantMessage, LimitInfo, Message, Result, StreamEvent } from './messages.js'
 import { LENT_PREFIX } from './operator.js'
@@ -21,7 +23,7 @@ interface Response {
 }
 
 /** One message to the agent, and all that it does until it answers. */
-export class Turn {
+export class ClaudeTurn {
   /** Whether Claude Code is at work that shows nothing. */
   isQuiet = false
   private response: Response | undefined
@@ -144,4 +146,44 @@ function wholeText(response: Response | undefined): string | undefined {
   if (!response?.continues) return response?.text ?? ''
   const before = response.continues.stopReason ? wholeText(response.continues) : undefined
   return before === undefined ? undefined : before + response.text
+}
+
+/** The tool through which Claude Code takes a structured answer. */
+export const ANSWER_TOOL = 'StructuredOutput'
+
+const PLAIN = new Set([
+  ...['type', 'enum', 'const', 'required', 'format', 'title', 'description', 'default', 'examples', '$comment'],
+  ...['minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum', 'multipleOf', 'minLength', 'maxLength'],
+  ...['minItems', 'maxItems', 'uniqueItems', 'minProperties', 'maxProperties'],
+])
+
+function compiles(pattern: Json): boolean {
+  try {
+    return Boolean(new RegExp(String(pattern), 'u'))
+  } catch {
+    return false
+  }
+}
+
+/** Whether a schema means the same in draft-07, by which Claude Code checks it, and in 2020-12, by which the API does. */
+function isPortable(schema: Json): boolean {
+  if (!isObject(schema)) return typeof schema === 'boolean'
+  return Object.entries(schema).every(([keyword, value]) => {
+    if (['items', 'additionalProperties', 'propertyNames', 'not'].includes(keyword)) return isPortable(value)
+    if (['properties', '$defs', 'definitions', 'anyOf', 'oneOf', 'allOf'].includes(keyword)) {
+      return Object.values(value ?? {}).every(isPortable)
+    }
+    if (keyword === '$ref') return /^#(\/|$)/.test(String(value))
+    return keyword === 'pattern' ? compiles(value) : PLAIN.has(keyword)
+  })
+}
+
+/**
+ * The schema for Claude Code's answer tool, or `undefined` when it must be asked for in words.
+ * Claude Code drops a schema that it cannot compile without saying so, and the API limits a tool's top-level keys.
+ */
+export function answerSchema(schema: JsonSchema): ProviderSchema | undefined {
+  const rooted = objectRooted(schema)
+  const keys = Object.keys(rooted.schema.properties ?? {})
+  return isPortable(rooted.schema) && keys.every((key) => /^[\w.-]{1,64}$/.test(key)) ? rooted : undefined
 }

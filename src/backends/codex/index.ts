@@ -11,7 +11,7 @@ import { requirePrices } from '../shared/prices.js'
 import { type AgentCli, type CliOptions, programFinder } from '../shared/program.js'
 import { startingOver } from '../shared/starting-over.js'
 import { startServer } from './launch.js'
-import { lending, Session } from './session.js'
+import { CodexSession, codexLending } from './session.js'
 
 const CODEX: AgentCli = { name: 'codex', oldest: '0.177.0', npmPackage: '@openai/codex' }
 
@@ -20,7 +20,7 @@ export function codexBackend(options: CliOptions = {}): Backend {
   const findCodex = programFinder(CODEX, options)
   const backend = conversingBackend(async (request) => {
     const { root = request.cwd } = request
-    return new Session(startServer(await findCodex(root), root, options), request, options)
+    return new CodexSession(startServer(await findCodex(root), root, options), request, options)
   })
   const traits: BackendTraits = {
     name: 'codex',
@@ -33,7 +33,7 @@ export function codexBackend(options: CliOptions = {}): Backend {
       // These name the default model and its provider, and add to every prompt.
       const home = env.CODEX_HOME || join(env.HOME || homeFolder(), '.codex')
       const own = ['config.toml', 'AGENTS.md', 'AGENTS.override.md'].map((name) => smallText(join(home, name)))
-      return { service: ['codex', env.OPENAI_BASE_URL, own], model, effort, tools: () => lending(options) }
+      return { service: ['codex', env.OPENAI_BASE_URL, own], model, effort, tools: () => codexLending(options) }
     },
     async preflight(run) {
       await Promise.all([findCodex(run.cwd), checkTools(run, options)])

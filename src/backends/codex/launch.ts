@@ -28,7 +28,7 @@ const SETTINGS = [
 /** Its log is the only place where Codex tells the provider's Retry-After. */
 const LOGGING = { RUST_LOG: 'off,codex_core::responses_retry=warn', LOG_FORMAT: 'json' }
 
-export interface Server {
+export interface AppServer {
   process: AgentProcess
   env: NodeJS.ProcessEnv
   /** For its commands' temporary files. It goes when the process does. */
@@ -38,7 +38,7 @@ export interface Server {
 }
 
 /** Starts Codex in an empty folder, so that it finds none of the project's configuration. */
-export function startServer(program: string, cwd: string, options: CliOptions): Server {
+export function startServer(program: string, cwd: string, options: CliOptions): AppServer {
   const { env: operator = process.env, passEnv = [] } = options
   const home = operator.CODEX_HOME ? resolve(operator.CODEX_HOME) : undefined
   const env = { ...agentEnvironment(cwd, [...VARIABLES, ...passEnv], operator), ...LOGGING, CODEX_HOME: home }

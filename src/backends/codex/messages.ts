@@ -10,7 +10,7 @@ export interface TokenTotals {
   outputTokens: number
 }
 
-export interface LimitWindow {
+interface LimitWindow {
   usedPercent: number
   /** In seconds since 1970. */
   resetsAt: number | null
@@ -49,7 +49,7 @@ export interface RawItem {
   output?: unknown
 }
 
-export interface ToolCall {
+export interface CodexToolCall {
   callId: string
   tool: string
   arguments: Json
@@ -57,7 +57,7 @@ export interface ToolCall {
 
 /** One with an `id` is a request. */
 export type ServerMessage = { id?: number | string } & (
-  | { method: 'item/tool/call'; params: ToolCall }
+  | { method: 'item/tool/call'; params: CodexToolCall }
   | { method: 'item/started' | 'item/completed'; params: { item: Item } }
   | { method: 'thread/tokenUsage/updated'; params: { tokenUsage: { total: TokenTotals } } }
   | { method: 'rawResponseItem/completed'; params: { item: RawItem } }

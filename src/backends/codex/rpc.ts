@@ -1,7 +1,7 @@
 import { printableLine } from '../../common/text.js'
 import { AgentError } from '../../contract/errors.js'
 import type { AgentProcess } from '../../process/start.js'
-import { type JsonChannel, jsonChannel } from '../shared/json-channel.js'
+import { type JsonChannel, jsonChannel } from '../shared/program.js'
 import type { ServerMessage } from './messages.js'
 
 interface Response {

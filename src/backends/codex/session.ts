@@ -1,22 +1,25 @@
+import { rmdir } from 'node:fs/promises'
+import { join } from 'node:path'
 import { messageOf } from '../../common/text.js'
 import type { AgentReply, AgentRequest, BackendContext } from '../../contract/backend.js'
 import { AgentError } from '../../contract/errors.js'
+import { addedFolders } from '../../policy/dirs.js'
+import { realPath } from '../../policy/folders.js'
+import { folderBehind } from '../../process/origins.js'
 import type { AgentProcess } from '../../process/start.js'
-import type { BorrowOptions } from '../../tools/tool.js'
+import { type BorrowOptions, MAX_OUTPUT } from '../../tools/tool.js'
 import { borrowTools, type Toolbox } from '../../tools/toolbox.js'
-import { agentBriefing } from '../shared/briefing.js'
-import type { Conversation } from '../shared/conversations.js'
+import type { ProgramConversation } from '../shared/conversations.js'
 import { refusesSchema } from '../shared/http-errors.js'
+import { agentBriefing, maySearch } from '../shared/lending.js'
 import { findPricer, haltUnpriced } from '../shared/prices.js'
 import type { CliOptions } from '../shared/program.js'
 import { type ProviderSchema, schemaInstruction, strictSchema } from '../shared/strict-schema.js'
-import { maySearch } from '../shared/web-search.js'
-import type { Server } from './launch.js'
-import type { TokenTotals, ToolCall, TurnEnding } from './messages.js'
+import type { AppServer } from './launch.js'
+import type { CodexToolCall, TokenTotals, TurnEnding } from './messages.js'
 import { Rpc } from './rpc.js'
-import { codexShell } from './shell.js'
 import { startThread, type Thread } from './thread.js'
-import { Turn } from './turn.js'
+import { CodexTurn } from './turn.js'
 
 /** OpenAI takes 500 pictures and 50 MB of base64 in a request. */
 const MEDIA_LIMITS = { total: { files: 500, bytes: 36_000_000 } }
@@ -25,17 +28,17 @@ const ABOUT_TOOLS =
   "You have no execution environment: apply_patch and exec_command do not work. Reach the project through those of Read, Glob, Grep, Edit, Write and Bash that you have, with paths relative to the project's folder."
 
 /** One `codex app-server` process with one thread. */
-export class Session implements Conversation {
+export class CodexSession implements ProgramConversation {
   readonly process: AgentProcess
   isReady = false
   private readonly rpc: Rpc
   private answer: ProviderSchema | undefined
-  private turn: Turn | undefined
+  private turn: CodexTurn | undefined
   private thread: Thread | undefined
   private totals: TokenTotals | undefined
 
   constructor(
-    private readonly server: Server,
+    private readonly server: AppServer,
     private readonly request: AgentRequest,
     private readonly options: CliOptions,
   ) {
@@ -67,7 +70,7 @@ export class Session implements Conversation {
   private async ask(text: string, context: BackendContext): Promise<AgentReply> {
     const { rpc, request, answer } = this
     const openShell = codexShell(request, context, rpc, this.server, () => this.thread?.keyNames ?? [])
-    const tools = await borrowTools(request, context, { ...lending(this.options), openShell })
+    const tools = await borrowTools(request, context, { ...codexLending(this.options), openShell })
     const inWords = request.schema && !answer ? [schemaInstruction(request.schema)] : []
     const instructions = [ABOUT_TOOLS, agentBriefing(request, tools), ...inWords].join('\n\n')
     const offered = tools.offered.map(({ name, description, inputSchema }) => ({
@@ -88,7 +91,7 @@ export class Session implements Conversation {
     const settings = { before: this.totals, maxTurns: definition?.maxTurns, isCapped: allowance !== undefined }
     const onUnoffered = (tool: string, input: unknown): string =>
       tools.refuseUnoffered(tool.replace(/^cordon__/, 'mcp__'), input)
-    const turn = new Turn(context, { ...settings, pricer, interrupt, onUnoffered })
+    const turn = new CodexTurn(context, { ...settings, pricer, interrupt, onUnoffered })
     this.turn = turn
     const ended = new Promise<TurnEnding>((resolve) => {
       rpc.listener = (message) => {
@@ -113,16 +116,65 @@ export class Session implements Conversation {
   }
 }
 
-async function answerCall(tools: Toolbox, { tool, arguments: input }: ToolCall): Promise<object> {
+async function answerCall(tools: Toolbox, { tool, arguments: input }: CodexToolCall): Promise<object> {
   const { text, isError, picture } = await tools.call(tool, input)
   const shown = picture ? [{ type: 'inputImage', imageUrl: `data:${picture.mediaType};base64,${picture.base64}` }] : []
   return { success: !isError, contentItems: [{ type: 'inputText', text }, ...shown] }
 }
 
 /** Codex refuses a tool whose name starts with `mcp__`. */
-export const lending = ({ env }: CliOptions): BorrowOptions => ({
+export const codexLending = ({ env }: CliOptions): BorrowOptions => ({
   env,
   showsPictures: true,
   mediaLimits: MEDIA_LIMITS,
   mcpPrefix: 'cordon__',
 })
+
+// An open shell on `codex` runs in Codex's own sandbox, which keeps its writes in the project and its network to the policy.
+
+/** The status of a command that ran out of time. */
+const TIMED_OUT = 124
+
+/** Codex's sandbox makes these folders, to mount them read-only, and leaves them when a command is cut short. */
+async function removeMountPoints(cwd: string): Promise<void> {
+  // Only an empty folder can go this way.
+  await Promise.allSettled(['.git', '.codex', '.agents', '.aws'].map((name) => rmdir(join(cwd, name))))
+}
+
+/** `keyNames` gives the variables that hold the model's key, which a command has no use for. */
+function codexShell(
+  { cwd, root = cwd, policy }: AgentRequest,
+  { onCallEnd }: BackendContext,
+  rpc: Rpc,
+  { scratch, process }: AppServer,
+  keyNames: () => string[],
+): BorrowOptions['openShell'] {
+  const folders = [root, ...addedFolders(policy, realPath(root), realPath(folderBehind(root)))]
+  return async (line, timeoutMs) => {
+    let isCutShort = true
+    onCallEnd(async () => {
+      if (isCutShort) await process.exited.then(() => Promise.all([cwd, ...folders].map(removeMountPoints)))
+    })
+    const hidden = [...keyNames(), 'RUST_LOG', 'LOG_FORMAT']
+    const { exitCode, stdout, stderr } = await rpc.call<{ exitCode: number; stdout: string; stderr: string }>(
+      'command/exec',
+      {
+        command: ['bash', '-c', line],
+        cwd,
+        timeoutMs,
+        outputBytesCap: MAX_OUTPUT / 2,
+        env: { ...Object.fromEntries(hidden.map((name) => [name, null])), TMPDIR: scratch },
+        sandboxPolicy: {
+          type: 'workspaceWrite',
+          writableRoots: [...folders, scratch],
+          networkAccess: policy.network,
+          // Other agents' worktrees and settings are in the shared temporary folder.
+          excludeSlashTmp: true,
+          excludeTmpdirEnvVar: true,
+        },
+      },
+    )
+    isCutShort = exitCode === TIMED_OUT
+    return { output: stdout + stderr, exitCode }
+  }
+}

@@ -13,7 +13,7 @@ const QUIET_ITEMS = ['reasoning', 'contextCompaction']
 /** How long a tool's result waits for the usage of the response that asked for it. A broken stream brings none. */
 const USAGE_WAIT_MS = 10_000
 
-export interface TurnSettings {
+interface TurnSettings {
   /** Codex counts from the start of the conversation. */
   before: TokenTotals | undefined
   maxTurns?: number
@@ -25,7 +25,7 @@ export interface TurnSettings {
 }
 
 /** One message to the agent, and all that it does until it answers. */
-export class Turn {
+export class CodexTurn {
   totals: TokenTotals | undefined
   /** Whether Codex is at work that shows nothing. */
   isQuiet = false

@@ -3,10 +3,9 @@ import type { AgentReply, AgentRequest, Backend, BackendContext } from '../../co
 import { AgentError, CordonError } from '../../contract/errors.js'
 import { agentEnvironment } from '../../process/environment.js'
 import { readOutput } from '../../process/output.js'
-import { startProcess } from '../../process/start.js'
+import { type Exit, startProcess } from '../../process/start.js'
 import { type ModelMaps, withModelNames } from '../models.js'
 import { readJsonReply } from './reply.js'
-import { neverRan } from './start-fault.js'
 
 /** Which program the `command` back end runs, and how it answers. */
 export interface CommandOptions extends ModelMaps {
@@ -51,4 +50,24 @@ export function commandBackend({ command, json = false, env, ...maps }: CommandO
   const measures = json ? undefined : { tokens: false, cost: false }
   const traits = { name: 'command', localProcess: true, measures }
   return withModelNames(Object.assign(backend, { traits }), undefined, maps)
+}
+
+/** The statuses with which a shell says that it cannot run a program, or cannot find it. cmd.exe has 9009. */
+const SHELL_STATUSES = [126, 127, 9009]
+/** The words of the shell that Cordon started. In a pipeline they are the only sign, since the last status counts. */
+const SHELL_WORDS = /^\/bin\/sh: .*(not found|Permission denied|No such file|[Ss]yntax error|cannot execute)/m
+/** An interpreter's words for a script or library that is not there. */
+const INTERPRETER_WORDS =
+  /Cannot find (module|package)|can't open file|ModuleNotFoundError|No module named|sh: 0: (cannot|Can't) open|\(LoadError\)|Can't open perl script|is not recognized as an internal/
+
+/**
+ * Whether the operator's program never ran, which would hold for every other agent too. Once it has answered, only the
+ * shell's own words count: a status of 127 may then be that of something that the program ran for one prompt.
+ */
+function neverRan({ started, code, stderr }: Exit, output: string, hasAnswered: boolean): boolean {
+  if (!started) return true
+  if (output.trim() !== '' || code === null) return false
+  const hasShellStatus = SHELL_STATUSES.includes(code)
+  if (hasAnswered) return hasShellStatus && SHELL_WORDS.test(stderr)
+  return hasShellStatus || SHELL_WORDS.test(stderr) || (code !== 0 && INTERPRETER_WORDS.test(stderr))
 }

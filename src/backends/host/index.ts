@@ -11,8 +11,8 @@ import type { LentTools } from '../shared/lending.js'
 import {
   type Authorization,
   HOST_MESSAGES,
-  type HostMessage,
   hostMessageSchema,
+  type MessageFromHost,
   type MessageToHost,
   MOST_LINE_BYTES,
   questionId,
@@ -132,7 +132,7 @@ export class HostLink {
     return open
   }
 
-  private take(message: HostMessage, open: OpenTry): void {
+  private take(message: MessageFromHost, open: OpenTry): void {
     const { tryId } = message
     const { context, lent } = open
     switch (message.type) {
@@ -191,7 +191,7 @@ export class HostLink {
 }
 
 /** The message, or what is wrong with it. */
-function read(value: unknown): HostMessage | string {
+function read(value: unknown): MessageFromHost | string {
   try {
     const { data, error } = hostMessageSchema.safeParse(value)
     if (error) return describeIssues(error)

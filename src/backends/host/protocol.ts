@@ -31,8 +31,8 @@ export const HOST_MESSAGES = [
 export const hostMessageSchema = z.discriminatedUnion('type', HOST_MESSAGES)
 
 /** What a host sends. */
-export type HostMessage = z.infer<typeof hostMessageSchema>
-export type QuestionId = z.infer<typeof questionId>
+export type MessageFromHost = z.infer<typeof hostMessageSchema>
+type QuestionId = z.infer<typeof questionId>
 
 export const REJECTIONS = ['malformed', 'too-long', 'unknown', 'repeated', 'late'] as const
 export type Rejection = (typeof REJECTIONS)[number]

@@ -2,9 +2,10 @@
 // reach the script as a success, and the script cannot tell. So only the reasons listed here end an answer.
 
 import { printableLine } from '../../common/text.js'
-import type { AgentReply, Backend } from '../../contract/backend.js'
+import { addUsage } from '../../common/usage.js'
+import type { AgentReply, AgentRequest, Backend, BackendContext } from '../../contract/backend.js'
 import { AgentError } from '../../contract/errors.js'
-import { followUp } from './follow-up.js'
+import type { Usage } from '../../contract/usage.js'
 
 const FINISHED = /^(end_turn|stop|stop_sequence|eos|eos_token|tool_use|tool_calls|function_call)$/i
 const CUT = /^(max_tokens|max_output_tokens|length|model_length|model_context_window_exceeded)$/i
@@ -49,4 +50,27 @@ export function askingAgainIfEmpty(backend: Backend): Backend {
   }
   asking.traits = backend.traits
   return asking
+}
+
+/** Calls a back end again within one try. All the usage that it tells of then takes in what was used `before`. */
+export async function followUp(
+  backend: Backend,
+  request: AgentRequest,
+  context: BackendContext,
+  before: Usage,
+): Promise<AgentReply> {
+  let usage = before
+  const report: BackendContext['report'] = (activity) => {
+    if (activity.type === 'usage') usage = addUsage(before, activity.usage)
+    context.report(activity.type === 'usage' ? { type: 'usage', usage } : activity)
+  }
+  report({ type: 'usage', usage: {} })
+  try {
+    const reply = await backend(request, { ...context, report })
+    return { ...reply, usage: reply.usage ? addUsage(before, reply.usage) : usage }
+  } catch (error) {
+    if (error instanceof AgentError)
+      Object.assign(error, { usage: error.usage ? addUsage(before, error.usage) : usage })
+    throw error
+  }
 }

@@ -1,11 +1,10 @@
 import { randomUUID } from 'node:crypto'
 import type { AgentReply, AgentRequest, Backend, BackendContext } from '../../contract/backend.js'
-import { AgentError, CordonError } from '../../contract/errors.js'
+import { AgentError, type AgentErrorKind, CordonError } from '../../contract/errors.js'
 import type { AgentProcess } from '../../process/start.js'
-import { canCarryOn } from './passing-faults.js'
 
 /** An agent's process, which holds one conversation for as long as its call lasts. */
-export interface Conversation {
+export interface ProgramConversation {
   readonly process: AgentProcess
   /** Whether the program has finished starting, and turned to the model. */
   readonly isReady: boolean
@@ -26,7 +25,7 @@ function asSetupFault(error: unknown): never {
 }
 
 /** A program that is starting or thinking is no silent model, and must not use up `stallMs`. Returns how to stop saying so. */
-function excuseSilence(conversation: () => Conversation | undefined, { report }: BackendContext): () => void {
+function excuseSilence(conversation: () => ProgramConversation | undefined, { report }: BackendContext): () => void {
   const until = performance.now() + LONGEST_START_MS
   const timer = setInterval(() => {
     if (conversation()?.isQuiet) report({ type: 'heartbeat' })
@@ -37,11 +36,11 @@ function excuseSilence(conversation: () => Conversation | undefined, { report }:
 
 /** A back end that gives each call a process, and goes on in it for a schema retry or after the provider's fault. */
 export function conversingBackend(
-  open: (request: AgentRequest, context: BackendContext) => Promise<Conversation>,
+  open: (request: AgentRequest, context: BackendContext) => Promise<ProgramConversation>,
 ): Backend {
-  const alive = new Map<string, Conversation>()
+  const alive = new Map<string, ProgramConversation>()
 
-  async function begin(id: string, request: AgentRequest, context: BackendContext): Promise<Conversation> {
+  async function begin(id: string, request: AgentRequest, context: BackendContext): Promise<ProgramConversation> {
     const conversation = await open(request, context).catch(asSetupFault)
     alive.set(id, conversation)
     void conversation.process.exited.then(() => alive.delete(id))
@@ -71,4 +70,12 @@ export function conversingBackend(
       signal.removeEventListener('abort', end)
     }
   }
+}
+
+const PASSING: readonly AgentErrorKind[] = ['rate-limit', 'overloaded', 'unreachable', 'server-error']
+
+/** Whether the run may try again after this error, so that the turns already paid for are still of use. */
+export function canCarryOn(error: unknown): error is AgentError {
+  if (!(error instanceof AgentError)) return false
+  return PASSING.includes(error.kind) || (error.kind === 'quota' && error.retryAfterMs !== undefined)
 }

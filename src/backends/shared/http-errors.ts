@@ -3,7 +3,7 @@ import { AgentError, type AgentErrorKind } from '../../contract/errors.js'
 import type { Usage } from '../../contract/usage.js'
 
 /** What is known of a provider's refusal. Without a status, as in a stream or behind a CLI, the text decides. */
-export interface HttpFailure {
+interface HttpFailure {
   status?: number
   /** By lower-case name. */
   headers?: Readonly<Record<string, string | undefined>>

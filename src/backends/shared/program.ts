@@ -1,9 +1,9 @@
 import { dirname } from 'node:path'
 import { printableLine } from '../../common/text.js'
-import { CordonError } from '../../contract/errors.js'
+import { AgentError, CordonError } from '../../contract/errors.js'
 import { agentEnvironment, findAgentProgram } from '../../process/environment.js'
-import { readOutput } from '../../process/output.js'
-import { startProcess } from '../../process/start.js'
+import { jsonLines, readOutput } from '../../process/output.js'
+import { type AgentProcess, startProcess } from '../../process/start.js'
 import type { Price } from '../config.js'
 import type { ModelMaps } from '../models.js'
 
@@ -73,5 +73,26 @@ export function programFinder(cli: AgentCli, options: CliOptions): (cwd: string)
       throw error
     })
     return program
+  }
+}
+
+/** Lines of JSON to and from a program. */
+export interface JsonChannel<Incoming> {
+  send(message: object): void
+  /** Rejects when the program has ended. One that ends before its first message is badly set up; a later end may pass. */
+  next(): Promise<Incoming>
+}
+
+export function jsonChannel<Incoming>(name: string, process: AgentProcess): JsonChannel<Incoming> {
+  const messages = jsonLines(process.stdout)
+  let hasSpoken = false
+  return {
+    send: (message) => void process.stdin.write(`${JSON.stringify(message)}\n`),
+    async next() {
+      const { done, value } = await messages.next()
+      if (done) throw new AgentError(hasSpoken ? 'server-error' : 'setup', `${name} ${(await process.end()).summary}`)
+      hasSpoken = true
+      return value as Incoming
+    },
   }
 }

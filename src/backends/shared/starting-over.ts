@@ -4,8 +4,8 @@ import type { AgentReply, AgentRequest, Backend, BackendContext } from '../../co
 import { AgentError } from '../../contract/errors.js'
 import type { Usage } from '../../contract/usage.js'
 import { followTrail } from '../../tools/trail.js'
+import { followUp } from './answers.js'
 import { extractsOf } from './extracts.js'
-import { followUp } from './follow-up.js'
 import { ABOUT_MEDIA, TOO_LONG } from './http-errors.js'
 
 const MOST_RESTARTS = 5

@@ -1,7 +1,7 @@
 import { ApplicationFailure, Context } from '@temporalio/activity'
 import type { AgentErrorKind } from '../../contract/errors.js'
 import { ProgressLog } from './progress.js'
-import { failureOf, type Served, serve, type Workplace } from './serve.js'
+import { failedOutcome, type Served, serveTry, type Workplace } from './serve.js'
 import { pack, progress, remoteRequest, unpack } from './wire.js'
 
 export const HEARTBEAT_MS = 1000
@@ -30,8 +30,8 @@ export async function cordonAgent(packed: unknown, own: ActivityOptions): Promis
   try {
     say('started')
     const served: Served = await unpack(packed, remoteRequest, 'The request')
-      .then((request) => serve(request, own, log, activity.cancellationSignal))
-      .catch((error: unknown) => ({ outcome: failureOf(error) }))
+      .then((request) => serveTry(request, own, log, activity.cancellationSignal))
+      .catch((error: unknown) => ({ outcome: failedOutcome(error) }))
     if (activity.cancellationSignal.aborted) {
       say('stopped')
       beat()
@@ -65,6 +65,6 @@ async function deliver(
     return result
   } catch (error) {
     say('too large to return')
-    return pack({ outcome: failureOf(error), progress: log.heartbeat() }, 'The failure')
+    return pack({ outcome: failedOutcome(error), progress: log.heartbeat() }, 'The failure')
   }
 }

@@ -3,7 +3,7 @@ import { clip } from '../../common/text.js'
 import { addUsage } from '../../common/usage.js'
 import type { AgentActivity } from '../../contract/backend.js'
 import type { Usage } from '../../contract/usage.js'
-import type { Progress, Step } from './wire.js'
+import type { Progress, ProgressStep } from './wire.js'
 
 const STEPS_IN_A_HEARTBEAT = 100
 const STEPS_IN_A_RESULT = 5000
@@ -14,7 +14,7 @@ const PATHS_IN_A_STEP = 20
 
 /** On the worker: gathers an agent's activity. */
 export class ProgressLog {
-  private readonly steps: Step[] = []
+  private readonly steps: ProgressStep[] = []
   private stepCount = 0
   private beats = 0
   private outputs = 0
@@ -124,7 +124,7 @@ export class ProgressRelay {
     return true
   }
 
-  private pass(step: Step): void {
+  private pass(step: ProgressStep): void {
     if (step.type === 'tool-start') this.openTools.add(step.id)
     if (step.type === 'tool-end') this.openTools.delete(step.id)
     this.report(step)

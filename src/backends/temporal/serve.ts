@@ -1,29 +1,31 @@
 import { createHash } from 'node:crypto'
 import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { isDeepStrictEqual } from 'node:util'
 import { SIZES } from '../../common/sizes.js'
 import { clip, messageOf } from '../../common/text.js'
-import type { AgentRequest, Backend, BackendContext } from '../../contract/backend.js'
+import type { AgentReply, AgentRequest, Backend, BackendContext } from '../../contract/backend.js'
 import { AgentError } from '../../contract/errors.js'
 import type { Policy } from '../../contract/policy.js'
 import { named } from '../../git/paths.js'
 import { deniedByRule, startRules } from '../../policy/agent-rules.js'
-import { projectGuard } from '../../policy/call-rules.js'
+import { projectGuard, startFolder } from '../../policy/call-rules.js'
 import { checkDirs } from '../../policy/dir-guard.js'
 import { stateDirs } from '../../policy/folders.js'
 import { policyGrants, policyGrantsSome } from '../../policy/grants.js'
 import { sharedMcp } from '../../policy/mcp-grants.js'
 import { canonicalPolicy, GRANT_LISTS } from '../../policy/policy.js'
 import { parseRule } from '../../policy/rules.js'
-import { startFolder } from '../../policy/start-folder.js'
 import { reachedCap } from '../../run/caps.js'
+import { CARRY_ON } from '../../run/conversation.js'
 import { readRestrictions, requireEnforceable, unheld } from '../../run/restrictions.js'
 import { Turns } from '../../run/turns.js'
 import type { McpPool } from '../../tools/mcp/pool.js'
 import { ToolState } from '../../tools/state.js'
 import { openWorktree, type Worktree } from '../../worktree/worktree.js'
+import { followUp } from '../shared/answers.js'
+import { canCarryOn } from '../shared/conversations.js'
 import { folderFor, policyFor } from './admit.js'
-import { carryingOn } from './carry-on.js'
 import type { ProgressLog } from './progress.js'
 import type { RemoteRequest, RemoteResult } from './wire.js'
 
@@ -40,7 +42,7 @@ export interface Workplace {
 export type Served = Omit<RemoteResult, 'progress'>
 
 /** Does one try on the worker's back end, in a worktree if it asks for one. Nothing of the agent outlives it. */
-export async function serve(
+export async function serveTry(
   remote: RemoteRequest,
   own: Workplace,
   log: ProgressLog,
@@ -60,13 +62,13 @@ export async function serve(
         `A worktree agent's branches do not come back from a worker (${named(branches)}). Only its patch does.`,
       )
     for (const message of warnings) log.add({ type: 'notice', message })
-    return { outcome: fault && 'text' in outcome ? failureOf(new Error(fault)) : outcome, patch }
+    return { outcome: fault && 'text' in outcome ? failedOutcome(new Error(fault)) : outcome, patch }
   } finally {
     await worktree?.remove().catch(warn(log))
   }
 }
 
-export function failureOf(error: unknown): RemoteResult['outcome'] {
+export function failedOutcome(error: unknown): RemoteResult['outcome'] {
   const { kind = 'failed', retryAfterMs } = error instanceof AgentError ? error : ({} as Partial<AgentError>)
   return { kind, message: clip(messageOf(error), SIZES.line), retryAfterMs }
 }
@@ -182,7 +184,7 @@ async function ask(
     return { text, model }
   } catch (error) {
     if (error instanceof AgentError && error.usage) log.add({ type: 'usage', usage: error.usage })
-    return failureOf(halted.signal.reason ?? error)
+    return failedOutcome(halted.signal.reason ?? error)
   } finally {
     await Promise.all(cleanUps.map((cleanUp) => Promise.resolve().then(cleanUp).catch(warn(log))))
   }
@@ -190,4 +192,35 @@ async function ask(
 
 function warn(log: ProgressLog): (error: unknown) => void {
   return (error) => log.add({ type: 'notice', message: `A worker could not clean up: ${messageOf(error)}` })
+}
+
+const LEAST_WAIT_MS = 500
+const LONGEST_WAIT_MS = 60_000
+const SIGN_OF_LIFE_MS = 250
+
+/**
+ * Does one try on a worker. A conversation cannot leave the worker, so the run could only start it over: after a passing
+ * fault it goes on here, as long as a turn has been served since the last.
+ */
+async function carryingOn(
+  backend: Backend,
+  request: AgentRequest,
+  context: BackendContext,
+  turnsServed: () => number,
+): Promise<AgentReply> {
+  let ask = async (): Promise<AgentReply> => backend(request, context)
+  // A follow-up begins with a turn that is counted though the one before it was not served.
+  for (let unearned = 0; ; unearned = turnsServed() + 1) {
+    try {
+      return await ask()
+    } catch (error) {
+      if (!canCarryOn(error) || turnsServed() <= unearned) throw error
+      const { conversation, retryAfterMs = 0, usage = {} } = error
+      if (conversation === undefined || error.kind === 'quota' || retryAfterMs > LONGEST_WAIT_MS) throw error
+      const alive = setInterval(() => context.report({ type: 'waiting' }), SIGN_OF_LIFE_MS)
+      const waitMs = Math.max(LEAST_WAIT_MS, retryAfterMs)
+      await sleep(waitMs, undefined, { signal: context.signal }).finally(() => clearInterval(alive))
+      ask = () => followUp(backend, { ...request, followUp: { conversation, message: CARRY_ON } }, context, usage)
+    }
+  }
 }

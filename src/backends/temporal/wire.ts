@@ -112,7 +112,7 @@ export const remoteResult = z.object({
 export type RemoteRequest = z.infer<typeof remoteRequest>
 export type RemoteResult = z.infer<typeof remoteResult>
 export type Progress = z.infer<typeof progress>
-export type Step = z.infer<typeof step>
+export type ProgressStep = z.infer<typeof step>
 
 /** A message as compressed JSON. One that Temporal would refuse fails the agent, and `what` names it. */
 export async function pack(message: RemoteRequest | RemoteResult, what: string): Promise<Uint8Array> {

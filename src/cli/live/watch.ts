@@ -1,4 +1,4 @@
-import type { SizeGuideline } from '../../authoring/size-guideline.js'
+import type { SizeGuideline } from '../../authoring/guide.js'
 import type { StoredRun } from '../../journal/runs.js'
 import { withStopSignal } from '../../operator/exit.js'
 import { followRun, sendControl } from '../../operator/live/client.js'

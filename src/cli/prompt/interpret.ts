@@ -1,4 +1,4 @@
-import { asksForWorkflow, withoutUltracode } from '../../authoring/ultracode.js'
+import { asksForWorkflow, withoutUltracode } from '../../authoring/guide.js'
 import type { Line } from './line-input.js'
 
 export const PROMPT_HELP = `  ultracode <task>      have a workflow written for the task, then approve it

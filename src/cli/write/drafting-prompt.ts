@@ -1,5 +1,4 @@
-import { loadAuthoringGuide } from '../../authoring/guide.js'
-import { sizeGuidelineText } from '../../authoring/size-guideline.js'
+import { loadAuthoringGuide, sizeGuidelineText } from '../../authoring/guide.js'
 import { checkWorkflow } from '../../check/check.js'
 import { clip } from '../../common/text.js'
 import type { RunSetup } from '../../operator/run-setup.js'

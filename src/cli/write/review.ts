@@ -1,4 +1,4 @@
-import { GUIDELINE_AGENTS, type SizeGuideline } from '../../authoring/size-guideline.js'
+import { GUIDELINE_AGENTS, type SizeGuideline } from '../../authoring/guide.js'
 import { count } from '../../common/text.js'
 import { CordonError } from '../../contract/errors.js'
 import type { Diagnostic, ScriptSource } from '../../contract/script.js'

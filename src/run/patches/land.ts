@@ -3,7 +3,7 @@ import { resolve } from 'node:path'
 import { messageOf } from '../../common/text.js'
 import { projectRoot, realPath } from '../../policy/folders.js'
 import { type ApplyResult, type ApplyStatus, applyPatches } from '../../worktree/apply.js'
-import type { Refusal } from '../../worktree/unpack.js'
+import type { PatchRefusal } from '../../worktree/unpack.js'
 import { noteApplied } from './applied.js'
 import { undoOtherApplies } from './cut-short.js'
 import { lockLedger, openLedger } from './ledger-file.js'
@@ -34,8 +34,8 @@ export async function landStored(
   const root = projectRoot(cwd)
   const wanted = patches.filter(({ failure }) => !failure || flags.includeFailed || flags.agent)
   const { markers, dryRun } = flags
-  let judge: Refusal | undefined
-  const refusal: Refusal = (path) => {
+  let judge: PatchRefusal | undefined
+  const refusal: PatchRefusal = (path) => {
     judge ??= refusalFor(started, cwd)
     return judge(path)
   }

@@ -6,10 +6,10 @@ import { projectRoot, realPath } from '../../policy/folders.js'
 import { pathGuard } from '../../policy/path-guard.js'
 import { parseAllowedPath } from '../../policy/path-patterns.js'
 import { parseRule } from '../../policy/rules.js'
-import type { Refusal } from '../../worktree/unpack.js'
+import type { PatchRefusal } from '../../worktree/unpack.js'
 
 /** For the checkout that holds the folder `into`, which must exist. */
-export function refusalFor({ cwd, policy, lock }: RunStarted, into: string): Refusal {
+export function refusalFor({ cwd, policy, lock }: RunStarted, into: string): PatchRefusal {
   // The policy's patterns start in the run's folder, and a patch's paths at the root. Where that folder is gone, `into` stands for it.
   const folder = existsSync(cwd) ? realPath(cwd) : into
   const top = projectRoot(folder)

@@ -29,7 +29,7 @@ const BREATH_MS = 20
 const OF_THE_CLONE = /^(objects|logs|lfs|worktrees|FETCH_HEAD|ORIG_HEAD|COMMIT_EDITMSG|branches|gc\..*)$/
 const ASKED_OF_GIT = /^(refs|reftable|packed-refs|index|sharedindex\..*)$/
 
-export interface ReadableState {
+interface ReadableState {
   /** Equal for equal content, in any checkout. */
   digest: string
   /** Changes with every write, even one that is undone. */

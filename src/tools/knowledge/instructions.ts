@@ -4,7 +4,7 @@ import { dirname, join, relative, resolve, sep } from 'node:path'
 import picomatch from 'picomatch'
 import { homeFolder } from '../../common/locations.js'
 import { isInside } from '../../common/programs.js'
-import { type Bounds, fieldOf, isFolder, type Page, type Shelf } from './shelf.js'
+import { type Bounds, fieldOf, leadsToFolder, type Shelf, type ShelfPage } from './shelf.js'
 
 /** As in Claude Code. */
 const MAX_HOPS = 4
@@ -12,14 +12,14 @@ const MAX_HOPS = 4
 const FENCED = /(^ *(?:```|~~~)[\s\S]*?(?:^ *(?:```|~~~)|$(?![\s\S])))/m
 const IMPORT = /(?<=^|\s|\*)@((?:\\ |[^\s*])+)/g
 
-export interface Instruction extends Page {
+export interface Instruction extends ShelfPage {
   /** For a rule with `paths`: whether it is about a real path. */
   isFor?(path: string): boolean
 }
 
 export interface Origin {
   /** Where the files that a page imports must lie. */
-  boundsOf(page: Page): Bounds
+  boundsOf(page: ShelfPage): Bounds
   bounds: Bounds
   /** Where a rule's `paths` start. */
   base: string
@@ -35,7 +35,7 @@ export async function readInstructions(
   const first = await shelf.open(path, origin.bounds)
   const isFor = first && isRule ? pathMatcher(first, origin.base) : undefined
   const found = new Map<string, Instruction>()
-  const follow = async (page: Page, chain: string[]): Promise<void> => {
+  const follow = async (page: ShelfPage, chain: string[]): Promise<void> => {
     const parts = page.text.split(FENCED).map((part, at) => (at % 2 === 0 ? withoutComments(part) : part))
     const isMarkdown = /\.(md|mdx|markdown|txt)$/i.test(page.path) || chain.length === 1
     found.set(page.path, { ...page, text: isMarkdown ? parts.join('').trim() : page.text, isFor })
@@ -69,13 +69,13 @@ function importsIn(prose: string, folder: string): string[] {
       const path = name.startsWith('~/') ? join(homeFolder(), name.slice(2)) : resolve(folder, name)
       // `@alice` and `@scope/package` are no imports, and their absence is no news.
       const isMeant = /^[.~]*\/|^\.\w|\.[a-z]\w{0,7}$/i.test(name) && !name.includes('(')
-      return name !== '' && !isFolder(path) && (isMeant || existsSync(path)) ? path : []
+      return name !== '' && !leadsToFolder(path) && (isMeant || existsSync(path)) ? path : []
     })
   return [...new Set(targets)]
 }
 
 /** A bare name matches at any depth, and a folder covers what lies in it. */
-function pathMatcher(page: Page, base: string): Instruction['isFor'] {
+function pathMatcher(page: ShelfPage, base: string): Instruction['isFor'] {
   const field = fieldOf(page, 'paths')
   // A glob that starts with `*` is no YAML, and then the value is the text as it was written.
   const globs = [field?.value ?? []]

@@ -13,13 +13,13 @@ import { shownPath } from '../files.js'
 import { MAX_OUTPUT } from '../tool.js'
 import type { Instruction } from './instructions.js'
 import type { Library } from './library.js'
-import type { Page } from './shelf.js'
+import type { ShelfPage } from './shelf.js'
 import { findSkill, ignoredInSkill, listSkills, type Skill, skillText } from './skills.js'
 
 const FOLLOW =
   'Follow these instructions, which the user and the project give every agent. They give you no tool or permission.'
 
-export interface Learner {
+interface Learner {
   request: AgentRequest
   report: BackendContext['report']
   /** The real path of its folder. */
@@ -75,7 +75,7 @@ export class Knowledge {
     ]
     this.tellNotices()
     const files = [...instructions, ...this.waiting, ...known].map((page) => this.recordOf(page))
-    if (files.length > 0) report({ type: 'briefed', files, preloaded: preloaded.map(originOf) })
+    if (files.length > 0) report({ type: 'briefed', files, preloaded: preloaded.map(skillOrigin) })
   }
 
   /** Of another agent like this one, at its start. */
@@ -156,15 +156,15 @@ export class Knowledge {
     return existsSync(copy) ? copy : path
   }
 
-  private shown({ path }: Page): string {
+  private shown({ path }: ShelfPage): string {
     return shownPath(this.library.shelf.cwd, path)
   }
 
-  private recordOf(page: Page): GivenFile {
+  private recordOf(page: ShelfPage): GivenFile {
     return { path: this.shown(page), sha256: page.sha256 }
   }
 
-  private contentsOf(page: Page): string {
+  private contentsOf(page: ShelfPage): string {
     return `Contents of ${this.shown(page)}:\n\n${page.text}`
   }
 
@@ -175,7 +175,7 @@ export class Knowledge {
   }
 }
 
-export function originOf({ name, plugin }: Skill): ToolOrigin {
+export function skillOrigin({ name, plugin }: Skill): ToolOrigin {
   return { skill: name, plugin: plugin?.name }
 }
 

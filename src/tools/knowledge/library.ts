@@ -14,13 +14,13 @@ import { installedPlugins, type Plugin, projectPlugins, skillFolders } from '../
 import type { Rule } from '../../policy/rules.js'
 import { isDependency, isDependencyIfIgnored } from '../../worktree/dependencies.js'
 import { type Instruction, type Origin, readInstructions } from './instructions.js'
-import { isFolder, Shelf } from './shelf.js'
+import { leadsToFolder, Shelf } from './shelf.js'
 import { commandsIn, type Skill, skillsIn } from './skills.js'
 
 /** Of the instructions that every agent starts with. */
 const MAX_CHARACTERS = 400_000
 
-export interface Holdings {
+interface Holdings {
   instructions: Instruction[]
   skills: Skill[]
 }
@@ -155,7 +155,7 @@ export class Library {
       ...(operator ? await installedPlugins(cwd, operator.personal).catch(unread) : []),
     ]
     const skills: Skill[] = []
-    for (const found of plugins.filter(({ isOff, folder }) => !isOff && isFolder(folder))) {
+    for (const found of plugins.filter(({ isOff, folder }) => !isOff && leadsToFolder(folder))) {
       const plugin = { ...found, folder: realPath(found.folder) }
       for (const folder of await skillFolders(plugin).catch(unread))
         skills.push(...(await skillsIn(shelf, folder, plugin.folder, plugin)))

@@ -17,7 +17,7 @@ const MAX_FILES = 2000
 const MAX_NOTICES = 20
 const MAX_NESTING = 8
 
-export interface Page {
+export interface ShelfPage {
   /** Its real path. */
   path: string
   sha256: string
@@ -33,7 +33,7 @@ export class Shelf {
   /** For the operator. It only grows. */
   readonly notices: string[] = []
   private readonly guards = new Map<Bounds, PathGuard>()
-  private readonly pages = new Map<string, Promise<Page>>()
+  private readonly pages = new Map<string, Promise<ShelfPage>>()
   private readonly denial: PathGuard['denial']
 
   constructor(
@@ -68,7 +68,7 @@ export class Shelf {
   }
 
   /** A file is read once, so all of a run's agents get the same text, whatever one of them writes. */
-  async open(path: string, bounds: Bounds, from?: string): Promise<Page | undefined> {
+  async open(path: string, bounds: Bounds, from?: string): Promise<ShelfPage | undefined> {
     const real = this.admit(path, bounds, from)
     if (real === undefined) return undefined
     if (!this.pages.has(real) && this.pages.size >= MAX_FILES)
@@ -91,12 +91,12 @@ export class Shelf {
     return namesIn(real).flatMap((name) => {
       const path = join(folder, name)
       if (name.startsWith('.') || name === 'node_modules') return []
-      return isFolder(path) ? this.markdownIn(path, bounds, seen, depth + 1) : /\.md$/i.test(name) ? path : []
+      return leadsToFolder(path) ? this.markdownIn(path, bounds, seen, depth + 1) : /\.md$/i.test(name) ? path : []
     })
   }
 }
 
-export function isFolder(path: string): boolean {
+export function leadsToFolder(path: string): boolean {
   try {
     return statSync(path).isDirectory()
   } catch {
@@ -104,7 +104,7 @@ export function isFolder(path: string): boolean {
   }
 }
 
-async function readPage(path: string): Promise<Page> {
+async function readPage(path: string): Promise<ShelfPage> {
   const bytes = readBytes(path, MAX_FILE_BYTES)
   const page = { path, sha256: createHash('sha256').update(bytes).digest('hex') }
   const text = linesOf(bytes).join('\n').replaceAll('\r', '\n').trim()
@@ -116,6 +116,6 @@ async function readPage(path: string): Promise<Page> {
 }
 
 /** A field of the front matter, by its name in lower case with no hyphens. */
-export function fieldOf({ fields }: Page, name: string): Field | undefined {
+export function fieldOf({ fields }: ShelfPage, name: string): Field | undefined {
   return fields.find(({ key }) => key.toLowerCase().replace(/[^a-z]/g, '') === name)
 }

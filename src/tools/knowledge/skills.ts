@@ -3,7 +3,7 @@ import { basename, dirname, join, relative, sep } from 'node:path'
 import { clip, count } from '../../common/text.js'
 import { findNamed, namesIn } from '../../policy/instruction-files.js'
 import type { Plugin } from '../../policy/plugins.js'
-import { type Bounds, fieldOf, isFolder, type Page, type Shelf } from './shelf.js'
+import { type Bounds, fieldOf, leadsToFolder, type Shelf, type ShelfPage } from './shelf.js'
 
 /** One use of a tool must hold it. */
 const MAX_SKILL = 100_000
@@ -14,7 +14,7 @@ const MAX_LISTING = 30_000
 const IGNORED = ['allowedtools', 'disallowedtools', 'hooks', 'context', 'agent', 'model', 'effort']
 const COMMAND = /(^|\s)!`[^`\n]+`|^```!/m
 
-export interface Skill extends Page {
+export interface Skill extends ShelfPage {
   /** Its folder's name, after `plugin:` if it has one. */
   name: string
   /** What else it answers to: the name in its front matter, and a plugin's skill without the plugin. */
@@ -25,14 +25,14 @@ export interface Skill extends Page {
   plugin?: Plugin
 }
 
-const wordOf = (page: Page, name: string): string => {
+const wordOf = (page: ShelfPage, name: string): string => {
   const { value = '', text = '' } = fieldOf(page, name) ?? {}
   return (typeof value === 'string' ? value : text).replace(/\s+/g, ' ').trim()
 }
 
 /** The skills in a folder of skills' folders, or the one that is the folder itself. */
 export async function skillsIn(shelf: Shelf, folder: string, bounds: Bounds, plugin?: Plugin): Promise<Skill[]> {
-  const real = isFolder(folder) ? shelf.admit(folder, bounds) : undefined
+  const real = leadsToFolder(folder) ? shelf.admit(folder, bounds) : undefined
   if (real === undefined) return []
   const inner = namesIn(real).map((name) => join(folder, name))
   const skills: Skill[] = []
@@ -47,14 +47,14 @@ export async function skillsIn(shelf: Shelf, folder: string, bounds: Bounds, plu
 
 export async function commandsIn(shelf: Shelf, folder: string, bounds: Bounds, plugin?: Plugin): Promise<Skill[]> {
   const skills: Skill[] = []
-  for (const file of isFolder(folder) ? shelf.markdownIn(folder, bounds) : []) {
+  for (const file of leadsToFolder(folder) ? shelf.markdownIn(folder, bounds) : []) {
     const page = await shelf.open(file, bounds)
     if (page) skills.push(...describe(shelf, page, relative(folder, file).slice(0, -3).split(sep).join(':'), plugin))
   }
   return skills
 }
 
-function describe(shelf: Shelf, page: Page, own: string, plugin?: Plugin, folder?: string): Skill[] {
+function describe(shelf: Shelf, page: ShelfPage, own: string, plugin?: Plugin, folder?: string): Skill[] {
   // Its author wants only a person to start it.
   if (/^(true|yes|on|1)$/i.test(wordOf(page, 'disablemodelinvocation'))) return []
   if (page.text.length > MAX_SKILL)

@@ -29,7 +29,7 @@ const PLAIN = new Map([
 const objects = (value: Json | undefined): Node[] => [value ?? []].flat().filter(isObject)
 const fields = (value: Json | undefined): [string, Json][] => (isObject(value) ? Object.entries(value) : [])
 
-export interface ToolSchema {
+interface ToolSchema {
   schema: JsonSchema
   /** The model's input, under the server's own names. */
   restore(input: Record<string, unknown>): Record<string, unknown>

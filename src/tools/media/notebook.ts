@@ -18,7 +18,7 @@ const notebook = z.object({
   ),
 })
 
-export interface Rendering {
+interface Rendering {
   lines: string[]
   /** In base64, by the place of the line that stands for each. */
   pictures: Map<number, string>

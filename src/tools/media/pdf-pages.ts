@@ -3,7 +3,7 @@ import { extractImages, extractText, getDocumentProxy } from 'unpdf'
 import { clip, count, messageOf } from '../../common/text.js'
 import { MAX_PDF_BYTES, readBytes } from '../disk.js'
 import { MAX_OUTPUT } from '../tool.js'
-import { MIB } from './limits.js'
+import { MIB } from './formats.js'
 import { supplyNewerBuiltIns } from './newer-built-ins.js'
 import { smallPng } from './small-png.js'
 

@@ -2,8 +2,7 @@
 import { count } from '../../common/text.js'
 import { inThread } from '../threads.js'
 import type { Job, ToolResult } from '../tool.js'
-import { Damaged } from './kinds.js'
-import { passesTotal } from './limits.js'
+import { Damaged, passesTotal } from './formats.js'
 import type { PdfReading } from './pdf-pages.js'
 import { showPicture } from './pictures.js'
 

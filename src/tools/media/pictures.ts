@@ -1,8 +1,7 @@
 import { imageMeta } from 'image-meta'
 import { count } from '../../common/text.js'
 import type { Job, ToolResult } from '../tool.js'
-import { Damaged, type PictureKind } from './kinds.js'
-import { MAX_SIDE, passesTotal } from './limits.js'
+import { Damaged, MAX_SIDE, type PictureKind, passesTotal } from './formats.js'
 
 /** Whether the file has its format's ending, which a download that broke off lacks. */
 const IS_WHOLE: Record<PictureKind, (bytes: Buffer) => boolean> = {

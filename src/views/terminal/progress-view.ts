@@ -1,4 +1,4 @@
-import type { SizeGuideline } from '../../authoring/size-guideline.js'
+import type { SizeGuideline } from '../../authoring/guide.js'
 import { messageOf, printableLine } from '../../common/text.js'
 import { readScript } from '../../journal/read.js'
 import { saveWorkflow } from '../../workspace/save.js'

@@ -1,4 +1,4 @@
-import { GUIDELINE_AGENTS, type SizeGuideline } from '../../authoring/size-guideline.js'
+import { GUIDELINE_AGENTS, type SizeGuideline } from '../../authoring/guide.js'
 import { count } from '../../common/text.js'
 import { totalTokens } from '../../common/usage.js'
 import type { RunState } from '../../run/run-state.js'

@@ -1,4 +1,4 @@
-import type { SizeGuideline } from '../../authoring/size-guideline.js'
+import type { SizeGuideline } from '../../authoring/guide.js'
 import { clip, formatMoment, printable, printableLine } from '../../common/text.js'
 import type { AgentQueued, RunEvent, RunStarted } from '../../contract/events.js'
 import { columnsOf, tell } from '../../operator/output.js'

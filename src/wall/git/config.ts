@@ -7,7 +7,7 @@ import type { Repository } from '../../git/repository.js'
 import { realPath } from '../../policy/folders.js'
 import type { Layout } from '../layout.js'
 
-export type Setting = [key: string, value: string | undefined]
+type Setting = [key: string, value: string | undefined]
 
 const SECTIONS = new Set(
   `add advice alias am apply author blame branch checkout clean color column commit committer core diff extensions

@@ -7,9 +7,9 @@ import { type GitPath, LINK, readablePath, splitFields } from '../../git/paths.j
 import { fold } from '../../policy/path-patterns.js'
 import type { Refusal } from '../../policy/rules.js'
 import type { WallRules } from '../rules.js'
-import { blobId, OUTSIDE } from '../work-files.js'
+import { blobId, OUTSIDE_ITS_FOLDER } from '../work-files.js'
 import { type IndexEntries, stagesOf } from './index-file.js'
-import { linesOf, lookUp } from './objects.js'
+import { linesAsBytes, lookUp } from './objects.js'
 import { treeEntries } from './view.js'
 
 /** What a path becomes. The mode of a deleted one is all zeros. */
@@ -62,7 +62,7 @@ export class Judge {
     const guarded: [Version, Refusal][] = []
     for (const version of versions) {
       const isWithin = within.some((top) => holds(top, version.path))
-      const refusal = (await this.refusal(version)) ?? (isWithin ? undefined : OUTSIDE)
+      const refusal = (await this.refusal(version)) ?? (isWithin ? undefined : OUTSIDE_ITS_FOLDER)
       if (refusal) guarded.push([version, refusal])
     }
     if (guarded.length === 0) return []
@@ -99,7 +99,7 @@ export class Judge {
     const env = { GIT_LITERAL_PATHSPECS: '1' }
     const { output } = await this.git(['rev-list', '--stdin', ...more, '--', ...paths], {
       env,
-      input: linesOf(revisions),
+      input: linesAsBytes(revisions),
     })
     if (output.length === 0) return []
     const diff = await this.git([...DIFF, '-c', '--root', '--stdin', '--', ...paths], { env, input: output })

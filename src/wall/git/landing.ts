@@ -60,7 +60,7 @@ const LEADS_ON =
 const logLines = (text = ''): string[] => text.split('\n').filter((line) => LOG_LINE.test(line))
 const idsOf = (line: string): string[] => line.split(' ', 2)
 
-export interface Verdict {
+export interface GitVerdict {
   /** Why none of it may land. */
   refused: [path: string, Refusal][]
   /** Whether the work files still make sense then: they do after a commit, and not after a checkout or a stash. */
@@ -108,7 +108,7 @@ export class GitLanding {
   }
 
   /** Imports the objects, which nothing refers to yet, and judges the rest. `writable` are the agent's folders. */
-  async judge(rules: WallRules, writable: string[]): Promise<Verdict> {
+  async judge(rules: WallRules, writable: string[]): Promise<GitVerdict> {
     const { repository, changes } = this
     const { git, zero } = await plainGit(repository, join(this.spare, 'git'))
     Object.assign(this, { git, zero })
@@ -183,7 +183,7 @@ export class GitLanding {
     return isRefName(parent) && (this.changes.after(parent) !== undefined || this.isBelowRef(parent))
   }
 
-  private async judgeRefs(judge: Judge, writable: string[]): Promise<Verdict> {
+  private async judgeRefs(judge: Judge, writable: string[]): Promise<GitVerdict> {
     const { refs, state, after } = this.changes
     const before = refReader(this.repository)
     const moves = [...new Set([...refs.keys(), 'HEAD'])].map((name) => ({

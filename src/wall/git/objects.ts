@@ -13,13 +13,15 @@ import type { Staging } from '../staging.js'
 /** From this size or number on, they are kept as a pack. */
 const MAX_LOOSE = { bytes: 8 << 20, count: 1000 }
 
-export const linesOf = (lines: Iterable<string>): Buffer =>
+export const linesAsBytes = (lines: Iterable<string>): Buffer =>
   Buffer.from([...lines].map((line) => `${line}\n`).join(''), 'latin1')
 
 /** The full id and the type of each object that exists. */
 export async function lookUp(git: Git, names: string[]): Promise<Map<string, { id: string; type: string }>> {
   if (names.length === 0) return new Map()
-  const { output } = await git(['cat-file', '--batch-check=%(objectname) %(objecttype)'], { input: linesOf(names) })
+  const { output } = await git(['cat-file', '--batch-check=%(objectname) %(objecttype)'], {
+    input: linesAsBytes(names),
+  })
   const answers = output.toString('latin1').split('\n')
   return new Map(
     names.flatMap((name, at) => {
@@ -58,7 +60,7 @@ export async function importObjects(
   const base = join(quarantine, 'new')
   const { output } = await git(['pack-objects', '-q', '--window=0', '--threads=1', base], {
     ...inQuarantine,
-    input: linesOf(ids),
+    input: linesAsBytes(ids),
   })
   const name = output.toString().trim()
   const pack = `${base}-${name}.pack`

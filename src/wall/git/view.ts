@@ -34,7 +34,7 @@ export const realGit = ({ root, gitDir }: Repository): Promise<Git> =>
     GIT_OPTIONAL_LOCKS: '0',
   }).then(bounded)
 
-export interface TreeEntry {
+interface TreeEntry {
   path: string
   mode: string
   id: string

@@ -3,8 +3,7 @@ import { parseJson, positionOf } from '../../common/json-file.js'
 import { CordonError } from '../../contract/errors.js'
 import { readSettingsText } from '../../policy/inherited.js'
 import { firstIssue, type Layer, modelLimitsSchema, settingsSchema, sharedSchema } from './schema.js'
-import { isSwitchedOff, unsupportedKeys } from './unsupported.js'
-import { variableLayers, weakestLayer } from './variables.js'
+import { isSwitchedOff, unsupportedKeys, variableLayers, weakestLayer } from './variables.js'
 
 /** The parts of Claude Code's settings that Cordon reads. Its own keys go under `cordon`, since both have a `model`. */
 const claudeFileSchema = sharedSchema

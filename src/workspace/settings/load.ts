@@ -7,13 +7,13 @@ import type { Ceiling } from '../../policy/grants.js'
 import { managedFiles, projectFiles } from '../../policy/inherited.js'
 import { GRANT_LISTS } from '../../policy/policy.js'
 import { parseRule } from '../../policy/rules.js'
-import { rememberedTrust } from '../trust.js'
+import { rememberedTrust } from '../approvals.js'
 import { claudeFileLayers, ownFileLayer } from './files.js'
 import { canNarrow, DEFAULTS, isCeiling, narrower } from './narrowing.js'
 import { flatten, type Layer, SETTING_KEYS, type Settings, unflatten } from './schema.js'
 import { variableLayers, weakestLayer } from './variables.js'
 
-export interface LoadedSettings {
+interface LoadedSettings {
   /** Only what something has set. */
   values: Settings
   /** Where each of those came from, by keys such as `backend` and `limits.agents`. */

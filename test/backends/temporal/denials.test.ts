@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { expect, test, vi } from 'vitest'
 import { toRemote } from '../../../src/backends/temporal/coordinator.js'
 import { ProgressLog } from '../../../src/backends/temporal/progress.js'
-import { serve } from '../../../src/backends/temporal/serve.js'
+import { serveTry } from '../../../src/backends/temporal/serve.js'
 import { scripted, toolWorld } from '../../lent-tools/support.js'
 import { tempDir } from '../../support/cli.js'
 import { makeRepository } from '../../support/repository.js'
@@ -25,7 +25,7 @@ function fleet() {
     )
   const served = async (remote, deny?: string[]) => {
     const own = { backend: scripted, cwd: checkout, policy: { ...POLICY, deny } }
-    return JSON.stringify(await serve(remote, own as never, new ProgressLog(1, {}), new AbortController().signal))
+    return JSON.stringify(await serveTry(remote, own as never, new ProgressLog(1, {}), new AbortController().signal))
   }
   return { cwd, request, served }
 }

@@ -2,7 +2,7 @@ import { cpSync } from 'node:fs'
 import { expect, test, vi } from 'vitest'
 import { toRemote } from '../../../src/backends/temporal/coordinator.js'
 import { ProgressLog } from '../../../src/backends/temporal/progress.js'
-import { serve } from '../../../src/backends/temporal/serve.js'
+import { serveTry } from '../../../src/backends/temporal/serve.js'
 import { scripted, toolWorld } from '../../lent-tools/support.js'
 import { tempDir, writeFiles } from '../../support/cli.js'
 import { commit, git, makeRepository } from '../../support/repository.js'
@@ -17,7 +17,7 @@ function fleet(own) {
   cpSync(cwd, checkout, { recursive: true })
   const backend = async (request, { toolState, report }) => {
     const log = Object.assign(new ProgressLog(1, {}), { add: report })
-    const { outcome, patch } = await serve(
+    const { outcome, patch } = await serveTry(
       toRemote(request, toolState),
       { ...own, cwd: checkout },
       log,

@@ -1,9 +1,19 @@
 import { unescape as percentDecode } from 'node:querystring'
+import { isDeepStrictEqual } from 'node:util'
 import { isObject } from '../../../common/json.js'
 import type { Json, JsonSchema } from '../../../contract/json.js'
-import { mergeSchemas } from './merge.js'
-import { type Field, jsonType, NotStrict, OTHERS_KEY, type ScalarType, type Shape } from './shape.js'
-import { unionOf } from './union.js'
+import {
+  jsonType,
+  listedValues,
+  NotStrict,
+  OTHERS_KEY,
+  optionsOf,
+  type ScalarType,
+  type Shape,
+  type ShapeField,
+  wireKeys,
+  wireType,
+} from './shape.js'
 
 // These can call for keys or items that `properties` and `items` do not name, so a closed form might admit no valid answer.
 const OPAQUE = [
@@ -105,7 +115,13 @@ export function readShape(root: JsonSchema): Shape {
     const extra = schema.additionalProperties
     const fields = [...new Set([...properties.keys(), ...required])]
       .filter((name) => properties.get(name) !== false || required.has(name))
-      .map((name): Field => ({ name, required: required.has(name), shape: read(properties.get(name) ?? extra, depth) }))
+      .map(
+        (name): ShapeField => ({
+          name,
+          required: required.has(name),
+          shape: read(properties.get(name) ?? extra, depth),
+        }),
+      )
     // An object that names its keys and merely fails to forbid others is closed: its author wants those keys.
     const others = isObject(extra) || extra === true ? read(extra, depth) : undefined
     if (properties.size === 0 && extra !== false) {
@@ -157,4 +173,73 @@ function pick(schema: JsonSchema, keywords: readonly string[]): JsonSchema {
 
 function listOf(value: Json | undefined): Json[] {
   return Array.isArray(value) ? value : []
+}
+
+const ANNOTATIONS = ['description', 'title', 'default', 'examples', '$comment']
+
+/** One schema that asks for all that two do, or `undefined` when they cannot be written as one. */
+function mergeSchemas(left: JsonSchema, right: JsonSchema): JsonSchema | undefined {
+  if (governsOthersKeys(left, right) || governsOthersKeys(right, left)) return undefined
+  const merged = new Map(Object.entries(left))
+  for (const [keyword, value] of Object.entries(right)) {
+    const own = merged.get(keyword)
+    const both = own === undefined ? value : mergeKeyword(keyword, own, value)
+    if (both === undefined) return undefined
+    merged.set(keyword, both)
+  }
+  return Object.fromEntries(merged)
+}
+
+/** `additionalProperties` applies to keys that only the other schema names, which a merge would free from it. */
+function governsOthersKeys(schema: JsonSchema, other: JsonSchema): boolean {
+  if ((schema.additionalProperties ?? true) === true) return false
+  return Object.keys(other.properties ?? {}).some((name) => !Object.hasOwn(Object(schema.properties), name))
+}
+
+function mergeKeyword(keyword: string, left: Json, right: Json): Json | undefined {
+  if (keyword === 'properties' && isObject(left) && isObject(right)) {
+    const shared = Object.entries(right).map(([name, schema]): [string, Json] => [
+      name,
+      Object.hasOwn(left, name) ? { allOf: [left[name] as Json, schema] } : schema,
+    ])
+    return { ...left, ...Object.fromEntries(shared) }
+  }
+  if (keyword === 'required') return [...new Set([left, right].flat())]
+  if (keyword === 'type') {
+    const allowed = new Set([right].flat())
+    const common = [left].flat().filter((type) => allowed.has(type))
+    return common.length > 0 ? common : undefined
+  }
+  return ANNOTATIONS.includes(keyword) || isDeepStrictEqual(left, right) ? left : undefined
+}
+
+// Each option is compared with every other, and a value with every option.
+const MAX_OPTIONS = 64
+
+/** One shape for a choice among several, or `undefined` when an answer would not show which was chosen. */
+function unionOf(choices: readonly Shape[], notes: string[]): Shape | undefined {
+  const options = choices.flatMap(optionsOf)
+  const [first] = options
+  if (!first || options.length > MAX_OPTIONS) return undefined
+  if (options.length === 1) return { ...first, notes: [...notes, ...first.notes] }
+  const distinct = options.every((option, at) => options.slice(0, at).every((other) => toldApart(option, other)))
+  const inner = choices.flatMap((choice) => (choice.kind === 'union' ? choice.notes : []))
+  return distinct ? { kind: 'union', options, notes: [...notes, ...inner] } : undefined
+}
+
+function toldApart(left: Shape, right: Shape): boolean {
+  if (wireType(left) !== wireType(right)) return true
+  // Scalars come back as they are, whichever option they belong to.
+  if (left.kind === 'scalar' && right.kind === 'scalar') return true
+  if (left.kind !== 'object' || right.kind !== 'object') return false
+  const keys = new Set(wireKeys(left))
+  const otherKeys = wireKeys(right)
+  if (keys.size !== otherKeys.length || otherKeys.some((key) => !keys.has(key))) return true
+  const tags = new Map(left.fields.map((field) => [field.name, listedValues(field)]))
+  return right.fields.some((field) => {
+    const [ours, theirs] = [tags.get(field.name), listedValues(field)]
+    if (!ours || !theirs) return false
+    const taken = new Set(ours)
+    return !theirs.some((value) => taken.has(value))
+  })
 }

@@ -5,7 +5,7 @@ export type Shape = { notes: string[] } & (
   | { kind: 'scalar'; type: ScalarType; values?: Json[]; keywords: JsonSchema }
   | { kind: 'array'; items: Shape; keywords: JsonSchema }
   /** `others` describes the keys that `fields` does not name. They travel as a list of entries. */
-  | { kind: 'object'; fields: Field[]; others?: Shape }
+  | { kind: 'object'; fields: ShapeField[]; others?: Shape }
   /** An object with no named keys. It travels as a list of entries. */
   | { kind: 'map'; values: Shape }
   /** No option is itself a union, and a value's outermost level tells which one it is. */
@@ -16,7 +16,7 @@ export type Shape = { notes: string[] } & (
 
 export type ScalarType = 'string' | 'number' | 'integer' | 'boolean' | 'null'
 
-export interface Field {
+export interface ShapeField {
   name: string
   shape: Shape
   required: boolean
@@ -51,6 +51,6 @@ export function wireKeys(shape: Shape & { kind: 'object' }): string[] {
 }
 
 /** The few values that a field can have on the wire, when they are listed. */
-export function listedValues({ shape, required }: Field): Json[] | undefined {
+export function listedValues({ shape, required }: ShapeField): Json[] | undefined {
   return required && shape.kind === 'scalar' ? shape.values : undefined
 }

@@ -1,5 +1,5 @@
 import type { Json, JsonSchema } from '../../../contract/json.js'
-import { allowsNull, type Field, NotStrict, OTHERS_KEY, optionsOf, type Shape } from './shape.js'
+import { allowsNull, NotStrict, OTHERS_KEY, optionsOf, type Shape, type ShapeField } from './shape.js'
 
 // OpenAI's documented limits for strict mode.
 const MAX_NESTING = 10
@@ -58,7 +58,7 @@ export function writeSchema(root: Shape, maxUnions: number): JsonSchema {
     }
   }
 
-  function writeObject(fields: Field[], depth: number): JsonSchema {
+  function writeObject(fields: ShapeField[], depth: number): JsonSchema {
     if (depth >= MAX_NESTING) throw new NotStrict()
     const names = fields.map(({ name }) => name)
     spend('properties', names.length)
@@ -78,11 +78,11 @@ export function writeSchema(root: Shape, maxUnions: number): JsonSchema {
   return write(root, 0)
 }
 
-function required(name: string, shape: Shape): Field {
+function required(name: string, shape: Shape): ShapeField {
   return { name, shape, required: true }
 }
 
-function orNull({ shape, required }: Field): Shape {
+function orNull({ shape, required }: ShapeField): Shape {
   if (required || allowsNull(shape)) return shape
   const options = shape.kind === 'union' ? optionsOf(shape) : [{ ...shape, notes: [] }]
   return { kind: 'union', options: [...options, NULL], notes: [...shape.notes, 'Optional: null leaves it out.'] }
