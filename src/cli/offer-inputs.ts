@@ -11,7 +11,7 @@ import { formatUsage } from '../views/text/figures.js'
 export async function offerInputs({ runId }: Outcome): Promise<void> {
   const runsDir = stateDirs().runs
   if (listRuns(runsDir).length < 2) return
-  const { paidTwice } = await import('../journal/paid-twice.js')
+  const { paidTwice } = await import('../journal/saved-results.js')
   const calls = await paidTwice(runsDir, runId)
   if (calls.length === 0) return
   const cost = formatUsage(calls.reduce<Usage>((sum, { usage }) => addUsage(sum, usage), {}))

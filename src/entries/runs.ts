@@ -6,7 +6,7 @@ import type { Json } from '../contract/json.js'
 import type { FailureCause, Outcome } from '../contract/outcome.js'
 import type { Policy } from '../contract/policy.js'
 import { existingRunDir } from '../journal/folder.js'
-import { readAttempts, readEvents } from '../journal/read.js'
+import { foldRun, readEvents } from '../journal/read.js'
 import { listRuns as findRuns } from '../journal/runs.js'
 import { stateDirs } from '../policy/folders.js'
 import { landStored } from '../run/patches/land.js'
@@ -121,9 +121,8 @@ export async function readRun(
 ): Promise<StoredAttempt> {
   const runDir = existingRunDir(runsDir, runId)
   const chosen = await chooseAttempt(runDir, checked(attemptOptions, options).attempt)
-  let state = new RunState()
-  for await (const read of readAttempts(runDir, () => new RunState()))
-    if (read.started?.attempt === chosen.attempt) state = read
+  const state = new RunState()
+  await foldRun(runDir, ({ attempt }) => (attempt === chosen.attempt ? state : undefined))
   return attemptRecord(runId, state, standingOf(state, chosen))
 }
 

@@ -2,9 +2,7 @@
 import type { AgentDefinition } from '../contract/policy.js'
 import type { ScriptSource, WorkflowTarget } from '../contract/script.js'
 import { existingRunDir } from '../journal/folder.js'
-import { nothingRecorded } from '../journal/history.js'
-import { readScript } from '../journal/read.js'
-import { latestState } from '../run/run-summary.js'
+import { latestOpening, readStoredScript } from '../journal/read.js'
 import { loadAgentTypes as loadDefinitions } from '../workspace/agent-types.js'
 import { findChild } from '../workspace/children.js'
 import { listWorkflows as listSaved, type SavedWorkflow } from '../workspace/workflows.js'
@@ -28,9 +26,7 @@ export function findWorkflow(target: WorkflowTarget, cwd: string): Promise<Scrip
 /** The script of a stored run's latest attempt, to resume it with. Rejects with a `CordonError` for an unknown or damaged run. */
 export async function findStoredScript(runId: string, runsDir: string): Promise<ScriptSource> {
   const runDir = existingRunDir(runsDir, runId)
-  const { started } = await latestState(runDir)
-  if (!started) throw nothingRecorded(runDir)
-  return { source: await readScript(runDir, started.script.sha256), filename: started.script.filename }
+  return readStoredScript(runDir, (await latestOpening(runDir)).script)
 }
 
 /**

@@ -1,4 +1,4 @@
-// An attempt's calls and their results, as a fold over its events.
+// An attempt's calls, each paired with its result.
 
 import { clip } from '../common/text.js'
 import { addUsage } from '../common/usage.js'
@@ -7,6 +7,8 @@ import type { AgentInputs } from '../contract/inputs.js'
 import type { Json } from '../contract/json.js'
 import type { Usage } from '../contract/usage.js'
 import { canWrite as writes } from '../policy/tool-names.js'
+
+export type EventOf<Type extends RunEvent['type']> = Extract<RunEvent, { type: Type }>
 
 /** One call of an attempt. `prompt` is only how it begins. */
 export interface RecordedCall
@@ -26,7 +28,7 @@ export interface RecordedCall
   inputs?: AgentInputs
   /** The operator has asked for this result to be replaced. */
   setAside?: boolean
-  /** For a reused result, the call that paid for it. `readHistory` sets this. */
+  /** For a reused result, the call that paid for it. `readAllAttempts` sets this. */
   origin?: RecordedCall
 }
 
@@ -54,49 +56,28 @@ export function plainJson(text = ''): Json | undefined {
   }
 }
 
+/** One attempt, as far as its events go. */
 export class PastAttempt {
   /** In start order. */
   readonly calls: RecordedCall[] = []
   completed = false
   /** Whether its calls had a `cwd` that their keys lack. */
   ignoredCwd = false
-  /** What the script returned. */
-  result: Json = null
   private results = 0
   private readonly withSchema = new Set<number>()
   /** By `agentId`: accepted answers that have not reached the script. */
-  private readonly undelivered = new Map<number, Extract<RunEvent, { type: 'try-ended' }>>()
+  private readonly undelivered = new Map<number, EventOf<'try-ended'>>()
 
-  constructor(readonly started: RunStarted) {}
+  /** In an `outline`, every result is `null` and no inputs are kept. */
+  constructor(
+    readonly started: RunStarted,
+    private readonly outline = false,
+  ) {}
 
   apply(event: RunEvent): void {
     if (event.type === 'warning' && event.message === IGNORED_CWD) this.ignoredCwd = true
-    if (event.type === 'run-ended') {
-      this.completed = event.status === 'completed'
-      this.result = event.result
-    }
-    if (event.type === 'agent-queued') {
-      const { agentId, key, callId, seen, label, isolation } = event
-      const canWrite = writes(event.tools, { limitedTools: event.limitedTools, policy: this.started.policy })
-      const { attempt } = this.started
-      // A slice would keep the whole prompt alive, so a long one is copied.
-      const prompt =
-        event.prompt.length > PROMPT_START ? structuredClone(clip(event.prompt, PROMPT_START)) : event.prompt
-      if (event.schema) this.withSchema.add(agentId)
-      this.calls[agentId] = {
-        attempt,
-        agentId,
-        key,
-        callId,
-        seen,
-        label,
-        prompt,
-        canWrite,
-        isolation,
-        began: false,
-        usage: {},
-      }
-    }
+    else if (event.type === 'run-ended') this.completed = event.status === 'completed'
+    else if (event.type === 'agent-queued') this.queue(event)
     const call = 'agentId' in event ? this.calls[event.agentId] : undefined
     if (!call) return
     if (event.type === 'try-started') {
@@ -106,12 +87,13 @@ export class PastAttempt {
       call.callId = event.tryId.replace(/-\d+$/, '')
     } else if (event.type === 'try-ended') {
       call.usage = addUsage(call.usage, event.usage)
-      call.inputs = event.inputs
+      if (!this.outline) call.inputs = event.inputs
       if (event.status === 'ok') this.undelivered.set(event.agentId, event)
     } else if (event.type === 'agent-finished') {
       call.finished = { order: this.results++, ...event }
       call.usage = event.usage
-      call.inputs ??= event.inputs
+      if (this.outline) Object.assign(call.finished, { value: null, inputs: undefined })
+      else call.inputs ??= event.inputs
       this.undelivered.delete(event.agentId)
     }
   }
@@ -126,5 +108,41 @@ export class PastAttempt {
       call.recovered = true
     }
     this.undelivered.clear()
+  }
+
+  /** Each copy of a result also gives way to the first, so that memory does not grow with every resume. */
+  linkOrigins(earlier: readonly PastAttempt[]): void {
+    for (const call of this.calls) {
+      // A damaged journal may lack a call.
+      const finished = call?.finished
+      const reused = finished?.reused?.runId === undefined ? finished?.reused : undefined
+      const from =
+        reused && earlier.findLast(({ started }) => started.attempt === reused.attempt)?.calls[reused.agentId]
+      if (!finished || !from?.finished) continue
+      call.origin = originOf(from)
+      finished.value = from.finished.value
+    }
+  }
+
+  private queue(event: AgentQueued): void {
+    const { agentId, key, callId, seen, label, isolation } = event
+    const { attempt, policy } = this.started
+    const canWrite = writes(event.tools, { limitedTools: event.limitedTools, policy })
+    // A slice would keep the whole prompt alive, so a long one is copied.
+    const prompt = event.prompt.length > PROMPT_START ? structuredClone(clip(event.prompt, PROMPT_START)) : event.prompt
+    if (event.schema) this.withSchema.add(agentId)
+    this.calls[agentId] = {
+      attempt,
+      agentId,
+      key,
+      callId,
+      seen,
+      label,
+      prompt,
+      isolation,
+      canWrite,
+      began: false,
+      usage: {},
+    }
   }
 }

@@ -1,10 +1,10 @@
 // All the attempts of a run: which of them stands, and which hold results that a resume can use.
 
 import { CordonError } from '../contract/errors.js'
-import type { RunStarted } from '../contract/events.js'
+import type { RunEvent, RunStarted } from '../contract/events.js'
 import type { Json } from '../contract/json.js'
-import { hasSucceeded, isFresh, originOf, PastAttempt, type RecordedCall } from './calls.js'
-import { readAttempts } from './read.js'
+import { hasSucceeded, isFresh, originOf, type PastAttempt, type RecordedCall } from './calls.js'
+import { nothingRecorded, readAllAttempts } from './read.js'
 
 export interface History {
   /** In order, rehearsals too. */
@@ -31,15 +31,11 @@ export interface Resumed {
 
 /** `rehearsing` says whether made-up answers may be reused; by default, if the latest attempt's were. Throws as `readAttempts` does. */
 export async function readHistory(runDir: string, rehearsing?: boolean): Promise<History> {
-  const attempts: PastAttempt[] = []
   let lastResult: Json = null
-  for await (const attempt of readAttempts(runDir, (started) => new PastAttempt(started))) {
-    attempt.recoverAnswers()
-    lastResult = attempt.result ?? lastResult
-    attempt.result = null
-    linkOrigins(attempt, attempts)
-    attempts.push(attempt)
+  const noteResult = (event: RunEvent): void => {
+    if (event.type === 'run-ended') lastResult = event.result ?? lastResult
   }
+  const attempts = await readAllAttempts(runDir, { beside: () => ({ apply: noteResult }) })
   const latest = attempts.at(-1)
   if (!latest) throw nothingRecorded(runDir)
   const real = attempts.filter(({ started }) => !started.rehearsal)
@@ -63,8 +59,11 @@ export async function readHistory(runDir: string, rehearsing?: boolean): Promise
   }
 }
 
-export function nothingRecorded(runDir: string): CordonError {
-  return new CordonError('journal-damaged', `The run in ${runDir} ended before it recorded anything. Start it again.`)
+/** The attempts without their results, for whoever only chooses among them. There is at least one. */
+export async function readOutline(runDir: string): Promise<PastAttempt[]> {
+  const attempts = await readAllAttempts(runDir, { outline: true })
+  if (attempts.length === 0) throw nothingRecorded(runDir)
+  return attempts
 }
 
 /**
@@ -98,18 +97,6 @@ export function sourcesFor({ sources }: History, { script, args }: Resumed): Pas
   const differs = ({ started }: PastAttempt): number =>
     Number(started.script.sha256 !== script.report.sha256 || JSON.stringify(started.args) !== JSON.stringify(args))
   return sources.toSorted((left, right) => differs(left) - differs(right))
-}
-
-/** Each copy of a result also gives way to the first, so that memory does not grow with every resume. */
-export function linkOrigins({ calls }: PastAttempt, earlier: readonly PastAttempt[]): void {
-  for (const call of calls) {
-    const finished = call?.finished
-    const reused = finished?.reused?.runId === undefined ? finished?.reused : undefined
-    const from = reused && earlier.findLast(({ started }) => started.attempt === reused.attempt)?.calls[reused.agentId]
-    if (!finished || !from?.finished) continue
-    call.origin = originOf(from)
-    finished.value = from.finished.value
-  }
 }
 
 /** The latest first, less each one that a later attempt went on with: that one knows how its unfinished calls ended. */

@@ -1,17 +1,21 @@
 // A resume repeats much of what the journal has: prompts, results, args. Its lines leave that out and say `asBefore`,
 // and the reader puts it back, so that nothing outside this folder ever sees a reference.
 import type { RunEvent } from '../contract/events.js'
-import type { History } from './history.js'
+import type { Json } from '../contract/json.js'
+import type { PastAttempt } from './calls.js'
 
 /** The highest that is read. An attempt that needs nothing of format 2 is written in format 1. */
 export const JOURNAL_FORMAT = 2
 
-type Line = Partial<Record<string, unknown>>
+/** A line as JSON, before it is held to the format. */
+export type RawLine = Partial<Record<string, unknown>>
 
 const isSame = (one: unknown, other: unknown): boolean => JSON.stringify(one) === JSON.stringify(other)
 
 /** What to write for each event of an attempt. */
-export function lineMaker(history: History | undefined): (event: RunEvent) => object {
+export function lineMaker(
+  history: { attempts: PastAttempt[]; lastResult: Json } | undefined,
+): (event: RunEvent) => object {
   const attempts = history?.attempts ?? []
   const keys = new Set(attempts.flatMap(({ calls }) => calls.map(({ key }) => key)))
   const byNumber = new Map(attempts.map((attempt) => [attempt.started.attempt, attempt]))
@@ -19,7 +23,7 @@ export function lineMaker(history: History | undefined): (event: RunEvent) => ob
     switch (event.type) {
       case 'run-started': {
         if (!history) return event.reuse === undefined ? event : { ...event, format: JOURNAL_FORMAT }
-        const repeats = event.args !== undefined && isSame(event.args, history.latest.started.args)
+        const repeats = event.args !== undefined && isSame(event.args, attempts.at(-1)?.started.args)
         return { ...event, format: JOURNAL_FORMAT, ...(repeats && { args: undefined, asBefore: true }) }
       }
       case 'agent-queued':
@@ -41,13 +45,13 @@ export function lineMaker(history: History | undefined): (event: RunEvent) => ob
 
 /** Takes a journal's lines in turn. It holds one copy of all that a later line can refer to. */
 export class References {
-  private readonly calls = new Map<unknown, Line>()
-  private readonly results = new Map<string, Line>()
-  private opening: Line = {}
-  private ending: Line | undefined
+  private readonly calls = new Map<unknown, RawLine>()
+  private readonly results = new Map<string, RawLine>()
+  private opening: RawLine = {}
+  private ending: RawLine | undefined
 
   /** Makes a line whole, in place. False if it refers to nothing. */
-  resolve(line: Line): boolean {
+  resolve(line: RawLine): boolean {
     if (line.asBefore === true) {
       const earlier = this.earlier(line)
       if (!earlier) return false
@@ -61,7 +65,7 @@ export class References {
     return true
   }
 
-  private earlier({ type, key, reused }: Line): Line | undefined {
+  private earlier({ type, key, reused }: RawLine): RawLine | undefined {
     if (type === 'run-started') return this.opening.args === undefined ? undefined : { args: this.opening.args }
     if (type === 'agent-queued') return this.calls.get(key)
     if (type === 'agent-finished') return this.results.get(`${Object(reused).attempt} ${Object(reused).agentId}`)

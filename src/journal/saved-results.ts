@@ -1,17 +1,18 @@
 // The results that a project's runs have saved, for `--reuse inputs`. A run's journal is read only when a small index
 // beside it says that it has a result worth checking. The index is only ever a reason to look: what is used comes from
 // the journal, and has a seal that fits.
+
 import { readFileSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import * as z from 'zod/mini'
 import { inputsDigest, sealOf } from '../common/digest.js'
 import type { AgentFinished } from '../contract/events.js'
 import type { AgentInputs } from '../contract/inputs.js'
-import { hasSucceeded, originOf, type PastAttempt, type SavedCall } from './calls.js'
+import { hasSucceeded, originOf, type PastAttempt, type RecordedCall, type SavedCall } from './calls.js'
 import { journalFile, PRIVATE_FILE } from './folder.js'
 import { isSameProject, type Project } from './project.js'
+import { firstOpening, readAllAttempts } from './read.js'
 import { listRuns } from './runs.js'
-import { firstOpening, salvageAttempts } from './salvage.js'
 
 export interface SavedResult {
   /** The call that paid for it. */
@@ -165,7 +166,7 @@ export class SavedResults {
       if (isWhole) this.options.notice(damageNotice(run.runId))
       isWhole = false
     }
-    const attempts = await salvageAttempts(run.runDir, onDamage)
+    const attempts = await readAllAttempts(run.runDir, { onDamage })
     const all = resultsIn(attempts, onDamage)
     run.index = indexOf(all)
     // A damaged run gets no index, so that whoever needs it is told again.
@@ -200,4 +201,30 @@ function keepIndex({ runDir, size, at, index = new Int32Array() }: EarlierRun, a
   } catch {
     // A cache that is restored read-only still serves.
   }
+}
+
+/** A person is waiting, and what the last few runs lack the others seldom have. */
+const RUNS_COMPARED = 3
+
+/** The calls that a run's latest attempt paid for, though an earlier run's agent had seen the very same. */
+export async function paidTwice(runsDir: string, runId: string): Promise<RecordedCall[]> {
+  const runDir = join(runsDir, runId)
+  const project = firstOpening(runDir)
+  const store = project && new SavedResults({ runsDir, project, except: runId, writes: true, notice() {} })
+  if (!store?.runs.length) return []
+  const latest = (await readAllAttempts(runDir, { onDamage() {} })).slice(-1)
+  if (latest[0]?.started.reuse === 'inputs') return []
+  const paid = [...resultsIn(latest, () => {}).values()].flat().filter(({ call }) => call.began)
+  const earlier = store.runs.slice(0, paid.length > 0 ? RUNS_COMPARED : 0)
+  for (const run of earlier) if (!run.index) await store.load(run)
+  const taken = new Set<number>()
+  const hadIt = ({ inputs, digest }: (typeof paid)[number]): boolean =>
+    earlier.some((run) =>
+      store.offers(
+        run,
+        shortHash(inputs.call),
+        (id, saw) => saw === shortHash(digest) && taken.size < taken.add(id).size,
+      ),
+    )
+  return paid.filter(hadIt).map(({ call }) => call)
 }

@@ -2,10 +2,8 @@
 import type { WorkflowToolInput } from '../authoring/tool.js'
 import { CordonError } from '../contract/errors.js'
 import type { RunStarted } from '../contract/events.js'
-import type { ScriptSource } from '../contract/script.js'
 import { existingRunDir } from '../journal/folder.js'
-import { nothingRecorded } from '../journal/history.js'
-import { readScript } from '../journal/read.js'
+import { nothingRecorded, readStoredScript } from '../journal/read.js'
 import type { RunFlags } from '../operator/run-flags.js'
 import { loadRunOptions, type RunSetup, setUpRun } from '../operator/run-setup.js'
 import { realPath, stateDirs } from '../policy/folders.js'
@@ -36,10 +34,7 @@ export async function prepareCall(input: WorkflowToolInput, flags: RunFlags): Pr
   const stored = resume === undefined ? undefined : await projectRun(resume)
   // Without the earlier attempt, whose back end, policy and limits would outrank the server's.
   const setup = await setUpRun(flags, { ask: false, resumed: stored?.started.policy })
-  const { script, notices } = (await scriptOf(input)) ?? {
-    script: await storedScript(stored as ProjectRun),
-    notices: [],
-  }
+  const { script, notices } = (await scriptOf(input)) ?? (await storedScript(stored as ProjectRun))
   const storedChildren = (input.script ?? input.name) === undefined
   const options = await loadRunOptions({ ...setup, earlier: stored?.started, storedChildren }, script.filename)
   // The engine, too, takes from the stored run whatever is left unsaid.
@@ -76,6 +71,6 @@ export async function projectRun(runId: string): Promise<ProjectRun> {
   throw new CordonError('unknown-run', `Run ${runId} is not of this project. Use \`cordon resume ${runId}\` for it.`)
 }
 
-async function storedScript({ runDir, started: { script } }: ProjectRun): Promise<ScriptSource> {
-  return { source: await readScript(runDir, script.sha256), filename: script.filename }
+async function storedScript({ runDir, started }: ProjectRun): Promise<FoundScript> {
+  return { script: await readStoredScript(runDir, started.script), notices: [] }
 }

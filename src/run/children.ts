@@ -10,7 +10,7 @@ import { messageOf } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
 import type { RunStarted } from '../contract/events.js'
 import type { Diagnostic, ScriptSource, WorkflowTarget } from '../contract/script.js'
-import { readScript } from '../journal/read.js'
+import { readStoredScript } from '../journal/read.js'
 import type { RunOptions } from './options.js'
 
 const MISSING = ['workflow-not-found', 'file-not-found', 'unknown-workflow']
@@ -47,8 +47,7 @@ export async function findChild(
   try {
     if (options.findWorkflow) found = await unlessAborted(options.signal, async () => options.findWorkflow?.(target))
     if (options.signal?.aborted) throw new CordonError('stopped', 'Stopped before anything ran.')
-    if (!found && stored && kept)
-      found = { source: await readScript(stored.runDir, kept.sha256), filename: kept.filename }
+    if (!found && stored && kept) found = await readStoredScript(stored.runDir, kept)
     if (!found && !options.findWorkflow && 'scriptPath' in target) found = await readInside(cwd, target.scriptPath)
   } catch (cause) {
     if (cause instanceof CordonError) throw cause

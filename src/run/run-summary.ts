@@ -1,4 +1,5 @@
 // One line about a stored run. Each is kept beside its journal, so that a listing does not read every answer ever given.
+
 import { readFileSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import * as z from 'zod/mini'
@@ -7,9 +8,8 @@ import { messageOf } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
 import type { RunStatus } from '../contract/outcome.js'
 import { journalFile, PRIVATE_FILE } from '../journal/folder.js'
-import { nothingRecorded } from '../journal/history.js'
 import { liveOwner } from '../journal/lock.js'
-import { readLatest, recordedFolder } from '../journal/read.js'
+import { foldRun, nothingRecorded, recordedFolder } from '../journal/read.js'
 import type { StoredRun } from '../journal/runs.js'
 import { RunState } from './run-state.js'
 
@@ -83,7 +83,7 @@ export function keepSummary(runDir: string, state: RunState, stamp?: string): vo
 
 /** The latest attempt, as far as the journal has it. */
 export async function latestState(runDir: string): Promise<RunState> {
-  return (await readLatest(runDir, () => new RunState())) ?? new RunState()
+  return (await foldRun(runDir, () => new RunState())) ?? new RunState()
 }
 
 /** The folder that a run last worked on, if it can be told. It writes nothing, and never rejects. */

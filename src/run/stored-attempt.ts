@@ -4,7 +4,8 @@ import { count } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
 import type { RunStarted } from '../contract/events.js'
 import type { Outcome } from '../contract/outcome.js'
-import { readHistory } from '../journal/history.js'
+import type { PastAttempt } from '../journal/calls.js'
+import { readOutline, standingAttempt } from '../journal/history.js'
 import { liveOwner } from '../journal/lock.js'
 import type { AgentState, RunState } from './run-state.js'
 import type { StoredStatus } from './run-summary.js'
@@ -35,9 +36,9 @@ type AttemptRecord = Omit<Outcome, 'status'> &
 export async function chooseAttempt(runDir: string, wanted: number | undefined): Promise<ChosenAttempt> {
   // The owner comes first: one that leaves while the journal is read has written its ending.
   const live = liveOwner(runDir) !== undefined
-  const { latest, lastTime } = await readHistory(runDir)
-  const attempts = latest.started.attempt
-  const attempt = wanted ?? (live ? attempts : lastTime.started.attempt)
+  const outline = await readOutline(runDir)
+  const attempts = (outline.at(-1) as PastAttempt).started.attempt
+  const attempt = wanted ?? (live ? attempts : standingAttempt(outline).started.attempt)
   return { attempt, attempts, isLive: live && attempt === attempts }
 }
 

@@ -1,19 +1,19 @@
 // Replays each attempt of a run on its recorded results, and holds the journal to what the script then does.
+import { createHash } from 'node:crypto'
 import { existsSync } from 'node:fs'
+import { sealOf } from '../common/digest.js'
 import { clip } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
-import type { RunEvent } from '../contract/events.js'
-import { AttemptRecord, callDigest, digest } from '../journal/attempt-record.js'
-import type { SavedCall } from '../journal/calls.js'
-import { nothingRecorded } from '../journal/history.js'
-import { readAttempts, readScript } from '../journal/read.js'
+import type { AgentFinished, AgentQueued, RunEvent, RunStarted } from '../contract/events.js'
+import { readStructured } from '../host-bindings/structured-answer.js'
+import type { EventOf, PastAttempt, SavedCall } from '../journal/calls.js'
+import { nothingRecorded, readAttempts, readScript } from '../journal/read.js'
 import { Replay } from '../journal/replay.js'
 import type { Matcher } from '../journal/reuse.js'
 import { absentBackend, dryRun } from './dry-run.js'
 import { prepare } from './plan.js'
 import type { Ending } from './script-reports.js'
 import { resolveSettings } from './settings.js'
-import { noteRecovered, unfoundedResult } from './verify-results.js'
 
 /** What the replay of one attempt found. */
 export interface AttemptCheck {
@@ -30,6 +30,23 @@ export interface AttemptCheck {
   drawsOn?: string[]
 }
 
+/** What a check needs of an attempt, beyond its calls and their results. */
+class Evidence {
+  /** By `agentId`. */
+  readonly callDigests: string[] = []
+  /** By `agentId`: the text of its last try, if that was accepted. */
+  readonly answers: (string | undefined)[] = []
+  ended: EventOf<'run-ended'> | undefined
+
+  constructor(private readonly started: RunStarted) {}
+
+  apply(event: RunEvent): void {
+    if (event.type === 'agent-queued') this.callDigests.push(callDigest(event, this.started))
+    else if (event.type === 'try-ended') this.answers[event.agentId] = event.status === 'ok' ? event.text : undefined
+    else if (event.type === 'run-ended') this.ended = event
+  }
+}
+
 /** Faults that a script meets again on the same results, on any machine. */
 const SCRIPTS_OWN = new Set(['script-error', 'never-settles', 'agent-limit'])
 
@@ -37,10 +54,17 @@ const SCRIPTS_OWN = new Set(['script-error', 'never-settles', 'agent-limit'])
 export async function verifyRun(runDir: string, signal?: AbortSignal): Promise<AttemptCheck[]> {
   const checks: AttemptCheck[] = []
   const results = new Map<string, string>()
-  for await (const record of readAttempts(runDir, (started) => new AttemptRecord(started))) {
+  let evidence!: Evidence
+  const beside = (started: RunStarted): Evidence => {
+    evidence = new Evidence(started)
+    return evidence
+  }
+  for await (const record of readAttempts(runDir, { beside })) {
     const { attempt, script, rehearsal } = record.started
-    const endingChecked = record.completed || SCRIPTS_OWN.has(record.ended?.error?.code ?? '')
-    const mismatch = (await unfoundedResult(record, results)) ?? (await replay(runDir, record, endingChecked, signal))
+    const endingChecked = record.completed || SCRIPTS_OWN.has(evidence.ended?.error?.code ?? '')
+    const mismatch =
+      (await unfoundedResult(record, evidence, results)) ??
+      (await replay(runDir, record, evidence, endingChecked, signal))
     noteRecovered(record, results)
     const drawsOn = [...new Set(record.calls.flatMap(({ finished }) => finished?.reused?.runId ?? []))]
     checks.push({
@@ -59,11 +83,12 @@ export async function verifyRun(runDir: string, signal?: AbortSignal): Promise<A
 
 async function replay(
   runDir: string,
-  record: AttemptRecord,
+  record: PastAttempt,
+  { callDigests, ended }: Evidence,
   toTheEnd: boolean,
   signal?: AbortSignal,
 ): Promise<string | undefined> {
-  const { started, calls, callDigests, ended } = record
+  const { started, calls } = record
   // An audit may be on another machine. The script cannot see its project, so any folder will do.
   const cwd = existsSync(started.cwd) ? started.cwd : process.cwd()
   const options = { backend: absentBackend(started.rehearsal), cwd, signal, findWorkflow: () => undefined }
@@ -103,6 +128,16 @@ async function replay(
   return `The ending differs. In the journal the script ${told(ended)} In the replay it ${told(ending)}`
 }
 
+const digest = (value: unknown): string => createHash('sha256').update(JSON.stringify(value)).digest('base64')
+
+/** Of all that the script decides about a call, and of when it made it. */
+function callDigest(call: AgentQueued, { children, ownPhases }: RunStarted): string {
+  const { key, seen, prompt, schema, label, model, effort, agentType, isolation, tools } = call
+  // Where children shared one phase, a replay puts their calls in others.
+  const phase = ownPhases || Object.keys(children).length === 0 ? call.phase : undefined
+  return digest([key, seen, prompt, schema, label, phase, model, effort, agentType, isolation, tools])
+}
+
 /** A message is not compared: another Node.js may word the same fault in another way. */
 function endingDigest({ status, result, error }: Ending): string {
   return digest([status, result, error?.code, error?.line])
@@ -112,4 +147,52 @@ function told(ending: Ending | undefined): string {
   if (!ending) return 'waits for an agent.'
   if (!ending.error) return `returns ${clip(JSON.stringify(ending.result), 200)}.`
   return `ends with ${ending.error.code} (${clip(ending.error.message, 200)}).`
+}
+
+/**
+ * A replay trusts the recorded results, so each is held to where the journal says that it came from. Gives the first
+ * that is neither its agent's answer nor an earlier attempt's. `earlier` gains this attempt's.
+ */
+async function unfoundedResult(
+  { started, calls }: PastAttempt,
+  { answers }: Evidence,
+  earlier: Map<string, string>,
+): Promise<string | undefined> {
+  let fault: string | undefined
+  for (const { agentId, key, finished, inputs } of calls) {
+    if (!finished) continue
+    const { value, reused } = finished
+    const result = resultDigest(key, finished)
+    const source = reused && earlier.get(`${reused.attempt} ${reused.agentId}`)
+    // Under `inputs`, a call keeps its result through a change of policy, and so of key.
+    const fits = started.reuse === 'inputs' ? source?.endsWith(result.slice(key.length)) : source === result
+    if (reused?.runId !== undefined) {
+      if (!inputs || sealOf(inputs, value) !== inputs.seal)
+        fault ??= `The saved result of call #${agentId} is not the one that run ${reused.runId} sealed.`
+    } else if (reused && !fits)
+      fault ??= `The saved result of call #${agentId} is not the one that attempt ${reused.attempt} recorded.`
+    if (!reused && !(await follows(finished, answers[agentId])))
+      fault ??= `The result of call #${agentId} is not the answer that its agent gave.`
+    earlier.set(`${started.attempt} ${agentId}`, result)
+  }
+  return fault
+}
+
+/** Adds the answers that a kill kept from the script, which a later attempt may use. */
+function noteRecovered(record: PastAttempt, earlier: Map<string, string>): void {
+  record.recoverAnswers()
+  for (const { attempt, agentId, key, finished, recovered } of record.calls)
+    if (recovered && finished) earlier.set(`${attempt} ${agentId}`, resultDigest(key, finished))
+}
+
+const resultDigest = (key: string, { value, failure }: AgentFinished): string =>
+  `${key} ${digest([value, failure?.cause])}`
+
+async function follows({ value, failure }: AgentFinished, answer: string | undefined): Promise<boolean> {
+  if (failure) return value === null
+  if (answer === undefined) return false
+  if (answer === value) return true
+  const json = JSON.stringify(value)
+  const read = await readStructured(answer, async (candidate) => (candidate === json ? {} : { problem: 'differs' }))
+  return read !== undefined && 'value' in read
 }

@@ -2,9 +2,10 @@
 import { dirname } from 'node:path'
 import { printableLine } from '../common/text.js'
 import type { ToolEffects } from '../contract/backend.js'
-import type { AgentFinished, RunEvent, RunStarted } from '../contract/events.js'
+import type { AgentFinished, RunStarted } from '../contract/events.js'
+import type { EventOf } from '../journal/calls.js'
 import { existingRunDir } from '../journal/folder.js'
-import { type Fold, readAttempts } from '../journal/read.js'
+import { both, type Fold, foldRun } from '../journal/read.js'
 import { isMcpName, mcpName } from '../policy/mcp-grants.js'
 
 /** Without `ran`, its end was not recorded: it was cut short, or its back end does not say. */
@@ -60,7 +61,7 @@ const ONLY_READS = ['Read', 'Glob', 'Grep', 'Skill']
 /** These back ends report each use of a tool. Of any other, silence says nothing. */
 const REPORTING = ['api', 'claude', 'codex', 'acp', 'temporal', 'rehearsal']
 
-type Use = Extract<RunEvent, { type: 'tool-used' }>
+type Use = EventOf<'tool-used'>
 
 const isMcp = ({ tool, via }: Pick<Use, 'tool' | 'via'>): boolean => isMcpName(tool) || via?.mcpServer !== undefined
 
@@ -151,7 +152,7 @@ export class RunAudit {
 
   /** Takes from other runs' journals what the agents did whose results this run reuses. */
   async addBorrowed(runsDir: string): Promise<void> {
-    const read = async (runId: string): Promise<RunAudit> => foldRun(existingRunDir(runsDir, runId))
+    const read = async (runId: string): Promise<RunAudit> => readOwnAudit(existingRunDir(runsDir, runId))
     const audits = new Map<string, RunAudit | undefined>()
     for (const { reused, activity, denied } of this.borrowed.values()) {
       const { runId = '', attempt, agentId } = reused
@@ -221,22 +222,13 @@ type Beside = (started: RunStarted) => Fold | undefined
 
 /** `beside` makes another fold for each attempt, which is given its events in the same reading. */
 export async function readAudit(runDir: string, beside?: Beside): Promise<RunAudit> {
-  const audit = await foldRun(runDir, beside)
+  const audit = await readOwnAudit(runDir, beside)
   await audit.addBorrowed(dirname(runDir))
   return audit
 }
 
-async function foldRun(runDir: string, beside?: Beside): Promise<RunAudit> {
+async function readOwnAudit(runDir: string, beside?: Beside): Promise<RunAudit> {
   const audit = new RunAudit()
-  const begin = (started: RunStarted): Fold => {
-    const [own, other] = [audit.begin(started), beside?.(started)]
-    return {
-      apply(event) {
-        own.apply(event)
-        other?.apply(event)
-      },
-    }
-  }
-  for await (const _attempt of readAttempts(runDir, begin));
+  await foldRun(runDir, (started) => both(audit.begin(started), beside?.(started)))
   return audit
 }

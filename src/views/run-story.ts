@@ -3,9 +3,8 @@ import { addUsage } from '../common/usage.js'
 import type { ToolOrigin } from '../contract/backend.js'
 import type { AgentFinished, AgentQueued, RunEvent } from '../contract/events.js'
 import type { Usage } from '../contract/usage.js'
+import type { EventOf } from '../journal/calls.js'
 import { type AgentState, type AgentStatus, RunState } from '../run/run-state.js'
-
-type EventOf<Type extends RunEvent['type']> = Extract<RunEvent, { type: Type }>
 
 export interface ToolCall {
   tool: string

@@ -3,7 +3,7 @@ import { addUsage, totalTokens } from '../common/usage.js'
 import type { ToolOrigin } from '../contract/backend.js'
 import type { AgentQueued, RunEvent, RunStarted } from '../contract/events.js'
 import type { Usage } from '../contract/usage.js'
-import { type Fold, readAttempts } from '../journal/read.js'
+import { type Fold, foldRun } from '../journal/read.js'
 
 export const GROUPINGS = ['workflow', 'phase', 'model', 'agentType', 'skill', 'plugin', 'mcpServer'] as const
 
@@ -43,14 +43,6 @@ interface Call extends Pick<AgentQueued, 'phase' | 'model' | 'agentType'> {
   warm: boolean
 }
 
-interface Attempt {
-  run: RunStarted
-  calls: Call[]
-  prefixes: Set<string>
-  /** The model that answered for each one that was asked for. A failed try does not say. */
-  models: Map<string | undefined, string>
-}
-
 /** Adds up the tries that ended since some time. Rehearsals and saved results spend nothing, and are left out. */
 export class UsageLedger {
   private readonly runs = new Set<string>()
@@ -63,28 +55,31 @@ export class UsageLedger {
 
   /** The fold for one attempt. */
   begin(run: RunStarted): Fold {
-    const attempt: Attempt = { run, calls: [], prefixes: new Set(), models: new Map() }
-    return { apply: (event) => run.rehearsal || this.follow(attempt, event) }
-  }
-
-  private follow(attempt: Attempt, event: RunEvent): void {
-    if (event.type === 'agent-queued') attempt.calls[event.agentId] = callOf(event)
-    const call = 'agentId' in event && attempt.calls[event.agentId]
-    if (!call) return
-    if (event.type === 'try-started') {
-      Object.assign(call, { tools: [], warm: attempt.prefixes.has(call.prefix) })
-      attempt.prefixes.add(call.prefix)
-    } else if (event.type === 'tool-used') call.tools.push(event.via ?? {})
-    else if (event.type === 'agent-briefed') call.preloaded = event.preloaded
-    else if (event.type === 'try-ended' && event.at >= this.since) {
-      if (event.model) attempt.models.set(call.model, event.model)
-      this.addTry(attempt.run, { ...call, model: attempt.models.get(call.model) ?? call.model }, event.usage)
-      this.noteHabits(call, event.usage)
+    const calls: Call[] = []
+    const prefixes = new Set<string>()
+    /** The model that answered for each one that was asked for. A failed try does not say. */
+    const models = new Map<string | undefined, string>()
+    const apply = (event: RunEvent): void => {
+      if (run.rehearsal) return
+      if (event.type === 'agent-queued') calls[event.agentId] = callOf(event)
+      const call = 'agentId' in event && calls[event.agentId]
+      if (!call) return
+      if (event.type === 'try-started') {
+        Object.assign(call, { tools: [], warm: prefixes.has(call.prefix) })
+        prefixes.add(call.prefix)
+      } else if (event.type === 'tool-used') call.tools.push(event.via ?? {})
+      else if (event.type === 'agent-briefed') call.preloaded = event.preloaded
+      else if (event.type === 'try-ended' && event.at >= this.since) {
+        if (event.model) models.set(call.model, event.model)
+        this.addTry(run, { ...call, model: models.get(call.model) ?? call.model }, event.usage)
+        this.noteHabits(call, event.usage)
+      }
     }
+    return { apply }
   }
 
   async addRun(runDir: string): Promise<void> {
-    for await (const _attempt of readAttempts(runDir, (started) => this.begin(started)));
+    await foldRun(runDir, (started) => this.begin(started))
   }
 
   report(): UsageReport {

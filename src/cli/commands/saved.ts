@@ -74,12 +74,10 @@ async function scriptOf(fileOrRun: string): Promise<ScriptSource> {
   if (existsSync(fileOrRun) || /[./\\]/.test(fileOrRun)) {
     return (await import('../../common/text-file.js')).readScriptFile(fileOrRun)
   }
-  const [{ targetRun }, { readHistory }, { readScript }] = await Promise.all([
+  const [{ targetRun }, { latestOpening, readStoredScript }] = await Promise.all([
     import('../../operator/target-run.js'),
-    import('../../journal/history.js'),
     import('../../journal/read.js'),
   ])
   const { runDir } = await targetRun(fileOrRun)
-  const { sha256, filename } = (await readHistory(runDir)).latest.started.script
-  return { source: await readScript(runDir, sha256), filename }
+  return readStoredScript(runDir, (await latestOpening(runDir)).script)
 }

@@ -2,9 +2,8 @@ import { existsSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { hasFile, readScriptFile } from '../../common/text-file.js'
 import type { ScriptSource } from '../../contract/script.js'
-import { readHistory } from '../../journal/history.js'
 import { busy, liveOwner } from '../../journal/lock.js'
-import { readScript } from '../../journal/read.js'
+import { latestOpening, readStoredScript } from '../../journal/read.js'
 import type { ArgsFlags, DriveFlags, RunFlags } from '../../operator/run-flags.js'
 import { setUpRun } from '../../operator/run-setup.js'
 import { targetRun } from '../../operator/target-run.js'
@@ -24,10 +23,10 @@ export async function resumeRun(name: string, flags: ResumeFlags): Promise<void>
   const { runId, runDir } = await targetRun(name)
   const owner = liveOwner(runDir)
   if (owner) throw busy(owner)
-  const earlier = (await readHistory(runDir)).latest.started
+  const earlier = await latestOpening(runDir)
   const script =
     flags.script === undefined
-      ? { source: await readScript(runDir, earlier.script.sha256), filename: earlier.script.filename }
+      ? await readStoredScript(runDir, earlier.script)
       : await readScriptFile(resolve(flags.script))
   const args = await readArgs(flags)
   const cwd = flags.here || !existsSync(earlier.cwd) ? process.cwd() : earlier.cwd

@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { CordonError } from '../../contract/errors.js'
 import type { RunEvent } from '../../contract/events.js'
 import { liveOwner } from '../../journal/lock.js'
-import { readLatest } from '../../journal/read.js'
+import { foldRun } from '../../journal/read.js'
 import { findAddress, releaseAddress } from './address.js'
 import type { Control, Request } from './protocol.js'
 import { eventShortener } from './shorten-events.js'
@@ -63,7 +63,7 @@ async function* eventsFrom(socket: Socket): AsyncGenerator<RunEvent> {
 }
 
 async function latestAttempt(runDir: string): Promise<RunEvent[]> {
-  const latest = await readLatest(runDir, () => {
+  const latest = await foldRun(runDir, () => {
     const events: RunEvent[] = []
     const shorten = eventShortener()
     const apply = (event: RunEvent): void => {

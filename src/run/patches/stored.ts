@@ -5,7 +5,7 @@ import { CordonError } from '../../contract/errors.js'
 import type { RunStarted } from '../../contract/events.js'
 import type { FailureCause } from '../../contract/outcome.js'
 import { hasSucceeded, originOf, type PastAttempt, type RecordedCall } from '../../journal/calls.js'
-import { readHistory, standingAttempt } from '../../journal/history.js'
+import { readOutline, standingAttempt } from '../../journal/history.js'
 import type { PatchToApply } from '../../worktree/unpack.js'
 
 export interface StoredPatch extends PatchToApply {
@@ -34,7 +34,7 @@ const inWorktree = ({ isolation }: RecordedCall): boolean => isolation !== undef
 
 /** The patches of the attempt that stands, unless another is chosen. */
 export async function storedPatches(runDir: string, choice: PatchChoice = {}): Promise<StoredPatches> {
-  const { attempts } = await readHistory(runDir)
+  const attempts = await readOutline(runDir)
   const chosen =
     choice.attempt === undefined
       ? standingAttempt(attempts, inWorktree)
@@ -60,7 +60,7 @@ export async function storedPatches(runDir: string, choice: PatchChoice = {}): P
 
 /** The patches of successful agents in every attempt, less those that gave way to a rerun of the very same call. */
 export async function patchesWorthKeeping(runDir: string): Promise<StoredPatch[]> {
-  const { attempts } = await readHistory(runDir)
+  const attempts = await readOutline(runDir)
   const standing = standingAttempt(attempts, inWorktree).calls.filter(hasSucceeded)
   const rerunIn = new Map(standing.map((call) => [call.key, originOf(call).attempt]))
   const earlier = attempts

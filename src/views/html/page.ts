@@ -22,7 +22,7 @@ const UNREPORTED = '–'
 
 type Standing = Omit<Outcome, 'status'> & { status: Outcome['status'] | 'running' }
 
-interface Attempt {
+interface PageAttempt {
   number: number
   story: RunStory
   timeline: Markup
@@ -32,7 +32,7 @@ interface Attempt {
 /** One page that tells a stored run, every attempt of it. It has no script and loads nothing. Unless the run is `live`, an attempt with no end was killed. */
 export async function renderHtmlReport(runDir: string, { live = false } = {}): Promise<string> {
   const { attempts, audit } = await readRun(runDir, live)
-  const latest = attempts.at(-1) as Attempt
+  const latest = attempts.at(-1) as PageAttempt
   const { story, outcome } = latest
   const { started } = story.state
   const name = started?.meta.name ?? 'Run'
@@ -62,7 +62,7 @@ ${logSection(story)}${facts(latest)}
 `.source
 }
 
-async function readRun(runDir: string, live: boolean): Promise<{ attempts: Attempt[]; audit: RunAudit }> {
+async function readRun(runDir: string, live: boolean): Promise<{ attempts: PageAttempt[]; audit: RunAudit }> {
   const stories: RunStory[] = []
   const audit = await readAudit(runDir, () => {
     const [story, shorten] = [new RunStory(), eventShortener(FOR_AN_ATTEMPT)]
@@ -77,7 +77,7 @@ async function readRun(runDir: string, live: boolean): Promise<{ attempts: Attem
   })
   if (stories.length === 0) stories.push(new RunStory())
   const auditOf = auditSections(audit)
-  const attempts = stories.map((story): Attempt => {
+  const attempts = stories.map((story): PageAttempt => {
     const { attempt = 1, runId = '' } = story.state.started ?? {}
     if (!live || story !== stories.at(-1)) story.end()
     const outcome = story.state.outcome(runId)
@@ -116,7 +116,7 @@ function listed(title: string, items: Content[]): Content {
   return items.length > 0 && html`<h2>${title}</h2><ul class="card">${items.map((item) => html`<li>${item}</li>`)}</ul>`
 }
 
-function failures({ number, story, outcome }: Attempt): Content {
+function failures({ number, story, outcome }: PageAttempt): Content {
   const subject = (failure: Failure): Content => {
     if (failure.kind === 'thunk') return `Thunk ${failure.index} of a parallel`
     if (failure.kind === 'item') return `Item ${failure.index} of a pipeline, at stage ${failure.stage}`
@@ -149,7 +149,7 @@ function costByPhase(story: RunStory): Markup {
   return table(['Phase', 'Cost', 'Agents', 'Input', 'Output', 'Cache read', 'Cache write'], rows)
 }
 
-function attemptsSection(attempts: Attempt[]): Markup {
+function attemptsSection(attempts: PageAttempt[]): Markup {
   const spent = attempts.reduce<Usage>((sum, { outcome }) => addUsage(sum, outcome.usage), {})
   const rows: Content[][] = attempts.map(({ number, outcome: { status, agents, usage, durationMs } }) => [
     html`${number}: <span class="word ${status}">${status}</span>`,
@@ -177,7 +177,7 @@ function logSection({ log }: RunStory): Content {
   return lines.length > 0 && html`<h2>Log</h2>${block(lines.join('\n'))}`
 }
 
-function facts({ story: { state } }: Attempt): Content {
+function facts({ story: { state } }: PageAttempt): Content {
   if (!state.started) return undefined
   const { runId, at, script, cwd, head, backend, policy, lock, containment, reuse, args } = state.started
   const rows = Object.entries({
