@@ -135,11 +135,12 @@ const FOLLOWED: Record<string, { before?: string; prints: (string | RegExp)[] }>
   'docs/cli.md': {
     prints: ['"status":"completed"', 'finds it as: audit', 'finds it as: second-opinion', /disableWorkflows +true/],
   },
-  'docs/conformance.md': { prints: [/^all +\d\d +\d +0$/m] },
-  'docs/embedding.md': { prints: ['{"type":"run-started"', '{"type":"run-ended","status":"completed"'] },
   'docs/guide.md': { prints: ['todos.js: ok', '"notRead":[]', /\{"planned":[1-3]\}/] },
   'docs/resume.md': { before: 'cordon run audit.js', prints: [/completed +audit/, /(\d+) agents \(\1 reused\)/] },
-  'docs/review.md': { prints: ['audit.js: ok', 'ok, as locked in', /(?:Completed in.*){3}/s] },
+  'docs/review.md': { prints: ['Completed in'] },
+  'docs/start-conformance.md': { prints: [/^all +\d\d +\d +0$/m] },
+  'docs/start-embedding.md': { prints: ['{"type":"run-started"', '{"type":"run-ended","status":"completed"'] },
+  'docs/start-reviewing.md': { prints: ['audit.js: ok', 'ok, as locked in', /(?:Completed in.*){2}/s] },
   'docs/terminal.md': { prints: [/(?:Completed in.*){2}/s] },
   'docs/worktrees.md': { prints: [/By phase: .* Migrate \d/, 'The run has no patches'] },
 }

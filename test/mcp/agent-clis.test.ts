@@ -1,4 +1,4 @@
-// The real agent CLIs as clients, each set up by its line in docs/embedding.md, in a fresh home.
+// The real agent CLIs as clients, each set up by its line in docs/start-embedding.md, in a fresh home.
 import { exec } from 'node:child_process'
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
@@ -8,7 +8,7 @@ import { CLI, cliWorld, writeFiles } from '../support/cli.js'
 import { startFakeModel } from '../support/fake-model/index.js'
 import { claudeEnvironment, codexEnvironment, geminiEnvironment } from '../support/tools.js'
 
-const PAGE = readFileSync(new URL('../../docs/embedding.md', import.meta.url), 'utf8')
+const PAGE = readFileSync(new URL('../../docs/start-embedding.md', import.meta.url), 'utf8')
 const TOOL = 'mcp__cordon__run_workflow'
 const INPUT = {
   script: "return { words: (await agent('Summarise ' + args.file)).split(' ').length }",

@@ -41,8 +41,8 @@ describe.each([20, 22, 24])('the tarball on Node.js %i', (major) => {
 })
 
 function testWhatNeedsOneInstall(installed) {
-  test('the host in docs/embedding.md has under 40 lines, and runs what its model asks once the user agrees', async () => {
-    const host = /```js\n(.*?)```/s.exec(readFileSync(packagePath('docs/embedding.md'), 'utf8'))[1]
+  test('the host in docs/start-embedding.md has under 40 lines, and runs what its model asks once the user agrees', async () => {
+    const host = /```js\n(.*?)```/s.exec(readFileSync(packagePath('docs/start-embedding.md'), 'utf8'))[1]
     expect(host.trimEnd().split('\n').length).toBeLessThan(40)
     writeFiles(installed(), { 'documented.mjs': host })
     const input = {
