@@ -43,7 +43,8 @@ export async function runCommand(
 function usageFault(commandersText: string): string {
   const text = commandersText
     .replace(/^error: /, '')
-    .replace(/^missing required argument .*/, '$&. --help shows what to give.')
+    .replace(/^(missing required argument|required option) .*/, '$&. --help shows what to give.')
+    .replace(/^unknown command .*(?=\n$)/, '$&. `cordon --help` lists them.')
   return `cordon: ${printable(text)}`
 }
 

@@ -88,7 +88,11 @@ export function renderText(report: Report): string {
   return [
     ...(fault === undefined
       ? cases.filter(isSurprise).flatMap(renderSurprise)
-      : [`No case was run. ${printableLine(fault, WIDEST)}`, '']),
+      : [
+          `No case was run. ${printableLine(fault, WIDEST)}`,
+          "The adapter protocol is in Cordon's docs/conformance.md.",
+          '',
+        ]),
     `${name}, suite ${report.suite}, ${count(cases.length, 'case')} in ${(report.durationMs / 1000).toFixed(1)} s`,
     renderRow('', { passed: 'passed', failed: 'failed', skipped: 'skipped' }),
     ...Object.entries(report.areas).map(([area, counts]) => renderRow(area, counts)),

@@ -149,5 +149,5 @@ test('a terminal gets a text result as text, with its escapes spelt out', async 
   const world = cliWorld({ 'w.js': workflowNamed('w', "return 'one\\ntwo\\u001b[2J'") })
   const terminal = openTerminal(world, ['run', 'w.js', '--backend', 'rehearsal'])
   expect(await terminal.exitStatus()).toBe(0)
-  expect(terminal.screen()).toContain('\none\ntwo\\u001b[2J\n')
+  expect(terminal.screen()).toContain('\n  | one\n  | two\\u001b[2J\n')
 })

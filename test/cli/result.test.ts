@@ -96,3 +96,11 @@ test('run, wait and show format a result in a terminal, and a pipe and --json ge
   expect((await world.run(run)).stdout).toBe('{"files":["a.js"]}\n')
   expect((await world.run(['show', 'last'])).stdout).toContain('Result:\n  | {\n  |   "files": [')
 })
+
+test("the check's report keeps a long prompt behind its bar", async () => {
+  const terminal = openTerminal(cliWorld({ 'w.js': `await agent('${'word '.repeat(15)}Needs: nothing')` }), [
+    'check',
+    'w.js',
+  ])
+  expect(await terminal.waitFor('The least', terminal.history)).toMatch(/^ {4}\| (word )?Needs: nothing'$/m)
+})

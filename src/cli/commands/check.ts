@@ -3,7 +3,7 @@ import type { FileReport } from '../../check/sarif.js'
 import { count, printableLine } from '../../common/text.js'
 import { CordonError } from '../../contract/errors.js'
 import { EXIT } from '../../operator/exit.js'
-import { print, printJson } from '../../operator/output.js'
+import { columnsOf, print, printJson } from '../../operator/output.js'
 
 interface CheckFlags {
   json?: boolean
@@ -45,6 +45,8 @@ export function addCheckCommand(program: Command): void {
 async function printForPeople(reports: FileReport[]): Promise<void> {
   const { renderReport } = await import('../../views/text/check-report.js')
   const { renderDiagnostics } = await import('../../views/text/diagnostics.js')
+  const columns = columnsOf(process.stdout)
+  const view = columns && (await import('../../views/text/result.js'))
   for (const [index, report] of reports.entries()) {
     const { file, ok, diagnostics } = report
     const warnings = diagnostics.filter(({ severity }) => severity === 'warning').length
@@ -57,6 +59,7 @@ async function printForPeople(reports: FileReport[]): Promise<void> {
       print(
         renderReport(report)
           .map((line) => line && `  ${line}`)
+          .flatMap((line) => (view ? view.fitLine(line, columns) : line))
           .join('\n'),
       )
   }

@@ -15,6 +15,13 @@ export function renderResult(value: Json, columns: number, madeUp = false): stri
   return [madeUp ? 'Result (made up):' : 'Result:', ...rows.map((row) => `  | ${row}`.trimEnd())].join('\n')
 }
 
+/** A line of a report, wrapped under itself and behind its bar, so that a script's text cannot start a row. */
+export function fitLine(line: string, columns: number): string[] {
+  const lead = /^ *(\| )?/.exec(line)?.[0] ?? ''
+  const next = lead.includes('|') ? lead : `${lead}  `
+  return wrap(line.slice(lead.length), columns - next.length).map((row, at) => (at === 0 ? lead : next) + row)
+}
+
 function block(value: Json, room: number): string[] {
   if (isProse(value)) return wrap(value, room - 2).map((row) => `| ${row}`)
   if (isLeaf(value) || room < NARROWEST) return wrap(word(value), room)
@@ -101,7 +108,7 @@ function sizeOf(text: string): number {
 }
 
 /** Untrusted text as rows that fit, broken at spaces where it has any. A line keeps its indent, as lists and code need. */
-export function wrap(text: string, room: number): string[] {
+function wrap(text: string, room: number): string[] {
   const rows: string[] = []
   for (const line of printable(text).replaceAll('\t', '    ').replace(/\n$/, '').split('\n')) {
     const indent = ' '.repeat(Math.max(0, Math.min(/^ *([-*] |\d+\. )?/.exec(line)?.[0].length ?? 0, room / 2)))
