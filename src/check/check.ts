@@ -17,7 +17,7 @@ import type { PolicyNeeds } from './review/needs.js'
 import { emptyReview, type Review, reviewScript } from './review/review.js'
 import { parseScript } from './syntax.js'
 import { targetKey } from './target-key.js'
-import { wrap } from './wrap.js'
+import { wrapScript } from './wrap.js'
 
 /** How to check a script. */
 export interface CheckOptions {
@@ -131,7 +131,7 @@ async function compile(
   warnOfPoisonedCalls(tree, findings)
   const { reading, ...review } = reviewScript(tree, findings)
 
-  const code = wrap(tree, child ? [...sugar, 'args', 'agent'] : sugar)
+  const code = wrapScript(tree, child ? [...sugar, 'args', 'agent'] : sugar)
   if (!findings.refused) await confirmWithEsbuild(code, findings)
   const report = {
     ok: !findings.refused,

@@ -2,7 +2,7 @@ import { metaDeclarator } from './meta.js'
 import type { Tree } from './tree.js'
 
 /** The script as one expression, with `names` in scope. It starts on the second line, and no column moves. */
-export function wrap({ program, text }: Tree, names: string[]): string {
+export function wrapScript({ program, text }: Tree, names: string[]): string {
   const [first] = program.body
   let body = text.replace(/^#!/, '//')
   if (first && metaDeclarator(first)) {

@@ -13,7 +13,7 @@ export const text = z.string()
 const texts = z.array(text)
 export const whole = z.int().check(z.nonnegative())
 export const positive = z.int().check(z.positive())
-export const amount = z.number().check(z.nonnegative())
+export const nonNegative = z.number().check(z.nonnegative())
 // What JSON.parse gave is JSON, and walking a large answer again would only cost time.
 export const json = z.any() as z.ZodMiniType<Json>
 export const tool = z.enum(TOOL_NAMES)
@@ -77,8 +77,8 @@ export const limitsSchema = z.object({
   schemaTries: positive,
   stallMs: positive.check(z.maximum(2 ** 31 - 1)),
   backoffMs: whole.check(z.maximum(2 ** 31 - 1)),
-  tokens: optional(amount),
-  costUsd: optional(amount),
+  tokens: optional(nonNegative),
+  costUsd: optional(nonNegative),
   timeoutMs: optional(positive.check(z.maximum(2 ** 31 - 1))),
   quotaWaitMs: optional(whole.check(z.maximum(2 ** 31 - 1))),
 }) satisfies z.ZodMiniType<Limits>
@@ -115,11 +115,11 @@ export const agentDefinitionSchema = z.object({
 
 export const usageSchema = z.partial(
   z.object({
-    inputTokens: amount,
-    outputTokens: amount,
-    cacheReadTokens: amount,
-    cacheWriteTokens: amount,
-    costUsd: amount,
+    inputTokens: nonNegative,
+    outputTokens: nonNegative,
+    cacheReadTokens: nonNegative,
+    cacheWriteTokens: nonNegative,
+    costUsd: nonNegative,
   }),
 )
 export const diagnosticSchema = z.object({

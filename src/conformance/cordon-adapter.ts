@@ -9,7 +9,7 @@ import type { RunEvent } from '../contract/events.js'
 import type { Outcome } from '../contract/outcome.js'
 import type { WorkflowRun } from '../run/options.js'
 import { startWorkflow } from '../run/start.js'
-import { loadAgentTypes } from '../workspace/agent-types.js'
+import { loadAgentFiles } from '../workspace/agent-types.js'
 import { findChild } from '../workspace/children.js'
 import type { CallId, RunMessage, RunnerMessage } from './protocol.js'
 import { FEATURES, PROTOCOL_VERSION } from './protocol.js'
@@ -75,7 +75,7 @@ async function run({ script, args, cwd, stateDir, resume, limits, options }: Run
     limits,
     filename: 'case.js',
     resume: resume ? readdirSync(runsDir)[0] : undefined,
-    agentTypes: (await loadAgentTypes(cwd)).agentTypes,
+    agentTypes: (await loadAgentFiles(cwd)).agentTypes,
     findWorkflow: (target) => findChild(target, cwd),
     onEvent: (event) => events.push(event),
   })

@@ -99,3 +99,20 @@ export interface Outcome {
   containment: ContainmentLayer[]
   durationMs: number
 }
+
+/** How a stored run stands. One that is `interrupted` has no recorded end and no live process, and can be resumed. */
+export type StoredStatus = Outcome['status'] | 'running' | 'interrupted' | 'damaged'
+
+/** A run's latest attempt, in brief. A `damaged` run has only `runId`, `status` and `error`. */
+export interface RunSummary extends Partial<Pick<Outcome, 'backend' | 'agents' | 'usage' | 'error' | 'durationMs'>> {
+  runId: string
+  status: StoredStatus
+  /** The name in its `meta`. */
+  name?: string
+  /** The script's file name. */
+  script?: string
+  cwd?: string
+  attempts?: number
+  /** In milliseconds since 1970. */
+  startedAt?: number
+}

@@ -3,11 +3,11 @@ import * as z from 'zod/mini'
 import { CordonError } from '../contract/errors.js'
 import type { RunEvent } from '../contract/events.js'
 import type { Json } from '../contract/json.js'
-import type { FailureCause, Outcome } from '../contract/outcome.js'
+import type { FailureCause, Outcome, RunSummary, StoredStatus } from '../contract/outcome.js'
 import type { Policy } from '../contract/policy.js'
 import { existingRunDir } from '../journal/folder.js'
 import { foldRun, readEvents } from '../journal/read.js'
-import { listRuns as findRuns } from '../journal/runs.js'
+import { listStoredRuns } from '../journal/runs.js'
 import { stateDirs } from '../policy/folders.js'
 import { landStored } from '../run/patches/land.js'
 import { storedPatches } from '../run/patches/stored.js'
@@ -15,22 +15,7 @@ import { type AgentState, RunState } from '../run/run-state.js'
 import { summariseRuns } from '../run/run-summary.js'
 import { attemptRecord, chooseAttempt, standingOf } from '../run/stored-attempt.js'
 
-/** How a stored run stands. One that is `interrupted` has no recorded end and no live process, and can be resumed. */
-export type StoredStatus = Outcome['status'] | 'running' | 'interrupted' | 'damaged'
-
-/** A run's latest attempt, in brief. A `damaged` run has only `runId`, `status` and `error`. */
-export interface RunSummary extends Partial<Pick<Outcome, 'backend' | 'agents' | 'usage' | 'error' | 'durationMs'>> {
-  runId: string
-  status: StoredStatus
-  /** The name in its `meta`. */
-  name?: string
-  /** The script's file name. */
-  script?: string
-  cwd?: string
-  attempts?: number
-  /** In milliseconds since 1970. */
-  startedAt?: number
-}
+export type { RunSummary, StoredStatus }
 
 /** One attempt of a run: its outcome so far, how it began, and each call. Prompts and answers are in its events. */
 export interface StoredAttempt extends Omit<Outcome, 'status'> {
@@ -110,7 +95,7 @@ export function defaultRunsDir(): string {
 
 /** The runs in a folder, the latest first. A missing folder has none. Rejects with `journal-unreadable` if it cannot be listed. */
 export async function listRuns(runsDir: string): Promise<RunSummary[]> {
-  return summariseRuns(findRuns(runsDir))
+  return summariseRuns(listStoredRuns(runsDir))
 }
 
 /** The attempt that stands, or the one that is named, live or not. Rejects with a `CordonError` for an unknown or damaged run. */

@@ -3,16 +3,16 @@ import type { AgentDefinition } from '../contract/policy.js'
 import type { ScriptSource, WorkflowTarget } from '../contract/script.js'
 import { existingRunDir } from '../journal/folder.js'
 import { latestOpening, readStoredScript } from '../journal/read.js'
-import { loadAgentTypes as loadDefinitions } from '../workspace/agent-types.js'
+import { loadAgentFiles } from '../workspace/agent-types.js'
 import { findChild } from '../workspace/children.js'
-import { listWorkflows as listSaved, type SavedWorkflow } from '../workspace/workflows.js'
+import { listSavedWorkflows, type SavedWorkflow } from '../workspace/workflows.js'
 
 /**
  * The workflows of the project at `cwd`, the user's own and Cordon's examples, nearest first.
  * Never rejects: a broken one is listed with its `problem`.
  */
 export function listWorkflows(cwd: string): Promise<SavedWorkflow[]> {
-  return listSaved(cwd)
+  return listSavedWorkflows(cwd)
 }
 
 /**
@@ -33,6 +33,7 @@ export async function findStoredScript(runId: string, runsDir: string): Promise<
  * The agent definitions of the project at `cwd`, the user and their plugins, for `RunOptions.agentTypes`.
  * Never rejects: a file that cannot be read is passed over, and told in `problems`.
  */
-export function loadAgentTypes(cwd: string): Promise<{ agentTypes: AgentDefinition[]; problems: string[] }> {
-  return loadDefinitions(cwd)
+export async function loadAgentTypes(cwd: string): Promise<{ agentTypes: AgentDefinition[]; problems: string[] }> {
+  const { agentTypes, problems } = await loadAgentFiles(cwd)
+  return { agentTypes, problems }
 }

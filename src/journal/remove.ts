@@ -5,7 +5,7 @@ import { messageOf } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
 import { makeWritable } from '../process/scratch.js'
 import { busy, liveOwner } from './lock.js'
-import { entriesOf } from './runs.js'
+import { runsDirEntries } from './runs.js'
 
 /** No run's id holds a dot, so a folder with this ending is never listed. */
 const REMOVED = '.removed'
@@ -29,7 +29,7 @@ export function removeRun(runDir: string): void {
 
 /** Finishes what a killed `removeRun` began. */
 export function sweepRemoved(runsDir: string): void {
-  for (const { name } of entriesOf(runsDir)) {
+  for (const { name } of runsDirEntries(runsDir)) {
     const folder = join(runsDir, name)
     if (name.endsWith(REMOVED) && !liveOwner(folder)) guarded(folder, () => removeFolder(folder))
   }

@@ -3,7 +3,7 @@
 import type { ReuseRule } from '../contract/events.js'
 import { originOf, type PastAttempt, type RecordedCall, type SavedCall } from './calls.js'
 import { type History, type Resumed, sourcesFor } from './history.js'
-import { EqualCalls, type Matcher, REUSE_RULES, type Rule, type Verdict } from './reuse.js'
+import { EqualCalls, type Matcher, type MatcherFor, REUSE_RULES, type Verdict } from './reuse.js'
 
 /** A saved result, and the call of this attempt that it answers. */
 export interface Reuse {
@@ -26,7 +26,7 @@ class Source {
 
   constructor(
     readonly attempt: PastAttempt,
-    rule: Rule,
+    rule: MatcherFor,
   ) {
     this.matcher = rule(attempt.calls)
     for (const call of attempt.calls) {
@@ -85,7 +85,7 @@ export class Replay {
   private readonly takenIds = new Set<string>()
 
   /** Among `attempts` that fit equally well, the first is preferred. */
-  constructor(attempts: readonly PastAttempt[], rule: Rule, abandoned?: PastAttempt) {
+  constructor(attempts: readonly PastAttempt[], rule: MatcherFor, abandoned?: PastAttempt) {
     this.sources = attempts.map((attempt) => new Source(attempt, rule))
     this.lead = this.sources[0]
     this.newest = Math.max(...attempts.map(({ started }) => started.attempt))

@@ -13,7 +13,7 @@ export interface Matcher {
 }
 
 /** Holds the calls of a resume against those of one earlier attempt. */
-export type Rule = (past: readonly RecordedCall[]) => Matcher
+export type MatcherFor = (past: readonly RecordedCall[]) => Matcher
 
 /** Calls by key. Each is handed out once, the earliest first. */
 export class EqualCalls {
@@ -90,4 +90,4 @@ function independent(past: readonly RecordedCall[]): Matcher {
 }
 
 /** `inputs` comes here only for a back end that does not say what its agents see. */
-export const REUSE_RULES: Record<ReuseRule, Rule> = { prefix, independent, inputs: independent }
+export const REUSE_RULES: Record<ReuseRule, MatcherFor> = { prefix, independent, inputs: independent }

@@ -16,8 +16,8 @@ export interface StoredRun {
 const CANDIDATES_NAMED = 5
 
 /** The runs in a folder, the one that was last started or resumed first. It opens no journal. */
-export function listRuns(runsDir: string): StoredRun[] {
-  return entriesOf(runsDir)
+export function listStoredRuns(runsDir: string): StoredRun[] {
+  return runsDirEntries(runsDir)
     .filter((entry) => entry.isDirectory() && isRunId(entry.name))
     .flatMap(({ name }) => storedRun(name, join(runsDir, name)) ?? [])
     .sort((left, right) => right.startedAt - left.startedAt)
@@ -28,7 +28,7 @@ export const meansLast = (name: string): boolean => name.trim().toLowerCase() ==
 /** The run that a person means by its id, the start of its id, or `last`, here of any project. Throws `unknown-run` or `ambiguous-run`. */
 export function findRun(runsDir: string, name: string): StoredRun {
   const wanted = name.trim().toLowerCase()
-  const runs = listRuns(runsDir)
+  const runs = listStoredRuns(runsDir)
   const exact = meansLast(name) ? runs[0] : runs.find(({ runId }) => runId === name)
   if (exact) return exact
   const matches = runs.filter(({ runId }) => wanted !== '' && runId.toLowerCase().startsWith(wanted))
@@ -55,7 +55,7 @@ function storedRun(runId: string, runDir: string): StoredRun | undefined {
   }
 }
 
-export function entriesOf(runsDir: string): Dirent[] {
+export function runsDirEntries(runsDir: string): Dirent[] {
   try {
     return readdirSync(runsDir, { withFileTypes: true })
   } catch (cause) {

@@ -12,7 +12,7 @@ import { hasSucceeded, originOf, type PastAttempt, type RecordedCall, type Saved
 import { journalFile, PRIVATE_FILE } from './folder.js'
 import { isSameProject, type Project } from './project.js'
 import { firstOpening, readAllAttempts } from './read.js'
-import { listRuns } from './runs.js'
+import { listStoredRuns } from './runs.js'
 
 export interface SavedResult {
   /** The call that paid for it. */
@@ -103,7 +103,7 @@ export class SavedResults {
   private readonly projects = new Map<string, boolean>()
 
   constructor(private readonly options: StoreOptions) {
-    this.runs = listRuns(options.runsDir)
+    this.runs = listStoredRuns(options.runsDir)
       .flatMap(({ runId, runDir }) => (runId === options.except ? [] : (this.find(runId, runDir) ?? [])))
       .sort((left, right) => right.at - left.at)
   }

@@ -8,7 +8,7 @@ import { CordonError } from '../contract/errors.js'
 import type { Outcome } from '../contract/outcome.js'
 import { liveOwner } from '../journal/lock.js'
 import { checkFiles } from '../operator/check-files.js'
-import { listWorkflows } from '../workspace/workflows.js'
+import { listSavedWorkflows } from '../workspace/workflows.js'
 import { projectRun, scriptOf } from './prepare.js'
 import { describeRun, firstDiagnostics, jsonResult, outcomeResult, runningResult } from './results.js'
 import type { LiveRun, ServerFlags, ServerRuns } from './runs.js'
@@ -113,7 +113,7 @@ export function serverTools(runs: ServerRuns, flags: ServerFlags, guideline?: Si
       },
       nothing,
       async () => {
-        const workflows = (await listWorkflows(process.cwd())).filter(({ hiddenBy }) => !hiddenBy)
+        const workflows = (await listSavedWorkflows(process.cwd())).filter(({ hiddenBy }) => !hiddenBy)
         return jsonResult({ workflows, runs: [...runs.live.values()].map(describeRun) })
       },
     ),

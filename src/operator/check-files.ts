@@ -13,7 +13,7 @@ import type { Diagnostic, ScriptSource, WorkflowTarget } from '../contract/scrip
 import { projectFolders } from '../policy/folders.js'
 import { childDiagnostic } from '../run/children.js'
 import { findChild } from '../workspace/children.js'
-import { findWorkflow } from '../workspace/workflows.js'
+import { findFileOrWorkflow } from '../workspace/workflows.js'
 import { tell } from './output.js'
 
 /** Checks each script, and after it the children that a run would find. One that cannot be read hides no other. */
@@ -70,7 +70,7 @@ export async function checkFiles(
     const name = typeof given === 'string' ? given : given.filename
     try {
       const { script, notices } =
-        typeof given === 'string' ? await findWorkflow(name, cwd) : { script: given, notices: [] }
+        typeof given === 'string' ? await findFileOrWorkflow(name, cwd) : { script: given, notices: [] }
       for (const notice of notices) tell(printable(notice))
       await checkChildren(await check(script, false))
     } catch (error) {

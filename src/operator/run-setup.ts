@@ -14,7 +14,7 @@ import { localConcurrency } from '../process/concurrency.js'
 import { type LockSource, parseLock, readLockFile } from '../run/lock/format.js'
 import { isNewLock } from '../run/lock/hold.js'
 import type { RunOptions } from '../run/options.js'
-import { loadAgentTypes } from '../workspace/agent-types.js'
+import { loadAgentFiles } from '../workspace/agent-types.js'
 import { findChild } from '../workspace/children.js'
 import { loadSettings, refuseIfDisabled } from '../workspace/settings/load.js'
 import {
@@ -90,7 +90,7 @@ export async function setUpRun(flags: RunFlags, { earlier, ask, ...context }: Se
   const { values, notices } = settings
   const backend = await backendConfig(values, flags, cwd, ask)
   notices.push(...idleFlags(flags, backend))
-  const { agentTypes, problems } = await loadAgentTypes(cwd)
+  const { agentTypes, problems } = await loadAgentFiles(cwd)
   const sandbox = { requireAllLayers: values.requireContainment ?? false }
   const options: RunSetup['options'] = {
     cwd,

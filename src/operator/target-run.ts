@@ -1,7 +1,7 @@
 import { printableLine } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
 import { liveOwner } from '../journal/lock.js'
-import { findRun, listRuns, meansLast, type StoredRun } from '../journal/runs.js'
+import { findRun, listStoredRuns, meansLast, type StoredRun } from '../journal/runs.js'
 import { projectRoot, realPath, stateDirs } from '../policy/folders.js'
 import { folderOfRun, latestState } from '../run/run-summary.js'
 import { tell } from './output.js'
@@ -13,7 +13,7 @@ import { tell } from './output.js'
 export async function targetRun(wanted: string | undefined): Promise<StoredRun> {
   const { runs: runsDir } = stateDirs()
   if (wanted !== undefined && !meansLast(wanted)) return findRun(runsDir, wanted)
-  const stored = listRuns(runsDir)
+  const stored = listStoredRuns(runsDir)
   const live = wanted === undefined ? stored.filter(({ runDir }) => liveOwner(runDir)) : []
   const runs = [...new Set([...live, ...stored])]
   const projectOf = (folder: string): string => projectRoot(realPath(folder))

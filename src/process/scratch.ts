@@ -48,7 +48,7 @@ async function sweep(parent: string): Promise<void> {
   const ours = processSpace()
   const abandoned = (await readdir(parent)).filter((name) => {
     const [space, pid] = name.split('-')
-    return space === ours && hasEnded(Number(pid))
+    return space === ours && hasExited(Number(pid))
   })
   // Another process may be sweeping too, and what resists now is tried again by the next one.
   await Promise.allSettled(abandoned.map((name) => removeScratch(join(parent, name))))
@@ -60,7 +60,7 @@ export function processSpace(): string {
   return createHash('sha256').update(`${hostname()}\n${namespace}`).digest('hex').slice(0, 8)
 }
 
-export function hasEnded(pid: number): boolean {
+export function hasExited(pid: number): boolean {
   try {
     process.kill(pid, 0)
     return false

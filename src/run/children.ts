@@ -16,7 +16,7 @@ import type { RunOptions } from './options.js'
 const MISSING = ['workflow-not-found', 'file-not-found', 'unknown-workflow']
 
 /** The attempt that a resume takes its settings and children from. */
-export interface StoredRun {
+export interface ResumedRun {
   runDir: string
   started: RunStarted
 }
@@ -35,11 +35,11 @@ export function childDiagnostic(
 }
 
 /** Throws a `CordonError`. */
-export async function findChild(
+export async function loadChild(
   target: WorkflowTarget,
   options: RunOptions,
   cwd: string,
-  stored?: StoredRun,
+  stored?: ResumedRun,
 ): Promise<ScriptSource> {
   const shown = 'name' in target ? target.name : target.scriptPath
   const kept = stored?.started.children[targetKey(target)]

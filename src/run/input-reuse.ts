@@ -6,14 +6,14 @@ import { canWrite } from '../policy/tool-names.js'
 import type { CallResult } from './agent-call.js'
 import type { CallSpec } from './call-spec.js'
 import type { RunContext } from './context.js'
-import { type Finding, InputSearch } from './input-search.js'
+import { InputSearch, type Lookup } from './input-search.js'
 
 export interface Asked {
   spec: CallSpec
   callId: string
 }
 
-export type Hit = Required<Pick<Finding, 'saved' | 'rank'>> & { agentId: number; patch?: Patch }
+export type Hit = Required<Pick<Lookup, 'saved' | 'rank'>> & { agentId: number; patch?: Patch }
 
 /** What the rule needs of the conductor. */
 export interface Dispatcher {
@@ -27,7 +27,7 @@ export interface Dispatcher {
 
 export class InputReuse {
   /** By `agentId`, for a preview. */
-  readonly findings: Finding[] = []
+  readonly findings: Lookup[] = []
   /** Is told of each call that needs an agent. Set in a dry run, where none starts. */
   onRerun: (() => void) | undefined
   readonly search: InputSearch

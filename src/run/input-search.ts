@@ -30,7 +30,7 @@ import type { CallSpec } from './call-spec.js'
 import type { RunContext } from './context.js'
 import { Conversation } from './conversation.js'
 
-export interface Finding {
+export interface Lookup {
   saved?: SavedResult
   /** Of its run: 0 for this one, and then the latest first. */
   rank?: number
@@ -43,10 +43,10 @@ export interface Finding {
   checkpoint?: Checkpoint
 }
 
-type Miss = Required<Pick<Finding, 'reason'>> & Pick<Finding, 'input'>
+type Miss = Required<Pick<Lookup, 'reason'>> & Pick<Lookup, 'input'>
 type Verdict = Miss | { patch?: Patch }
 
-interface Question extends Finding {
+interface Question extends Lookup {
   spec: CallSpec
   key: string
   hash: number
@@ -123,7 +123,7 @@ export class InputSearch {
   }
 
   /** Never rejects. */
-  async find(specs: CallSpec[]): Promise<Map<CallSpec, Finding>> {
+  async find(specs: CallSpec[]): Promise<Map<CallSpec, Lookup>> {
     if (performance.now() - this.profilesSince > TOOLS_KEPT_MS) this.forgetTools()
     if (this.profiles.size === 0) this.profilesSince = performance.now()
     for (const { looks, misses } of this.profiles.values()) for (const known of [looks, misses]) known.clear()

@@ -7,7 +7,7 @@ import { refuseDeniedWorkflows, startRules, startRuleWarnings } from '../policy/
 import { isBuiltIn } from '../policy/built-in-agents.js'
 import type { Inherited } from '../policy/inherited.js'
 import type { Rule } from '../policy/rules.js'
-import { childDiagnostic, findChild, type StoredRun } from './children.js'
+import { childDiagnostic, loadChild, type ResumedRun } from './children.js'
 import { fingerprintOf } from './fingerprint.js'
 import type { RunOptions, RunPlan } from './options.js'
 import { readRestrictions } from './restrictions.js'
@@ -39,7 +39,7 @@ export interface Prepared {
 }
 
 /** Checks a script and its children, and runs nothing. Throws `RefusedScript`, or another `CordonError`. */
-export async function planWorkflow(source: string, options: RunOptions, stored?: StoredRun): Promise<RunPlan> {
+export async function planWorkflow(source: string, options: RunOptions, stored?: ResumedRun): Promise<RunPlan> {
   checkOptions(options)
   return (await prepare(source, options, resolveSettings(options, stored?.started), stored)).plan
 }
@@ -48,7 +48,7 @@ export async function prepare(
   source: string,
   options: RunOptions,
   given: RunSettings,
-  stored?: StoredRun,
+  stored?: ResumedRun,
 ): Promise<Prepared> {
   const isLocked = options.locked !== undefined || stored?.started.lock !== undefined
   const settings = isLocked ? await (await import('./lock/hold.js')).holdToLock(options, given, stored?.started) : given
@@ -76,7 +76,7 @@ export async function prepare(
   const { sha256, children: targets } = script.report
   const children: RunPlan['children'] = []
   for (const target of targets) {
-    const child = await findChild(target, options, settings.cwd, stored).catch((fault: CordonError) => {
+    const child = await loadChild(target, options, settings.cwd, stored).catch((fault: CordonError) => {
       const diagnostic = childDiagnostic(script.filename, script.report, target, fault)
       diagnostics.push(diagnostic)
       if (diagnostic.severity === 'error') throw new RefusedScript(diagnostics)

@@ -6,7 +6,7 @@ import * as z from 'zod/mini'
 import { runErrorSchema, runStatusSchema, usageSchema } from '../common/schemas.js'
 import { messageOf } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
-import type { RunStatus } from '../contract/outcome.js'
+import type { RunSummary } from '../contract/outcome.js'
 import { journalFile, PRIVATE_FILE } from '../journal/folder.js'
 import { liveOwner } from '../journal/lock.js'
 import { foldRun, nothingRecorded, recordedFolder } from '../journal/read.js'
@@ -31,10 +31,6 @@ const keptSchema = z.object({ stamp: z.string(), summary: summarySchema })
 
 /** Of the latest attempt. */
 type Summary = z.infer<typeof summarySchema>
-
-/** `interrupted` has no recorded end and no live owner. A `damaged` run has only its `error`. */
-export type StoredStatus = RunStatus | 'running' | 'interrupted' | 'damaged'
-export type RunSummary = { runId: string; status: StoredStatus } & Partial<Omit<Summary, 'status'>>
 
 const summaryFile = (runDir: string): string => join(runDir, 'summary.json')
 

@@ -3,12 +3,11 @@
 import { count } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
 import type { RunStarted } from '../contract/events.js'
-import type { Outcome } from '../contract/outcome.js'
+import type { Outcome, StoredStatus } from '../contract/outcome.js'
 import type { PastAttempt } from '../journal/calls.js'
 import { readOutline, standingAttempt } from '../journal/history.js'
 import { liveOwner } from '../journal/lock.js'
 import type { AgentState, RunState } from './run-state.js'
-import type { StoredStatus } from './run-summary.js'
 
 export interface ChosenAttempt {
   attempt: number

@@ -20,7 +20,7 @@ export function isUnmetNeed(warning: string): boolean {
   return warning.startsWith(UNMET)
 }
 
-export interface Setting {
+export interface RunSetting {
   policy: Policy
   traits: BackendTraits
   ceiling: Ceiling
@@ -87,7 +87,7 @@ export class UnmetNeeds {
   private previous = ''
   private allowance = ALLOWANCE.first
 
-  constructor(private readonly setting: Setting) {}
+  constructor(private readonly setting: RunSetting) {}
 
   ofClaims(claims: readonly Claim[]): string[] {
     // One that names its command says most.

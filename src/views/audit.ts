@@ -45,7 +45,7 @@ export interface AgentAudit extends Activity {
 type Reused = NonNullable<AgentFinished['reused']>
 
 /** All attempts together. What a reused agent did counts once. */
-export interface Reach {
+export interface RunReach {
   commands: Record<NonNullable<CommandRun['ran']> | 'unrecorded', number>
   wrote: string[]
   hosts: string[]
@@ -66,7 +66,7 @@ type Use = EventOf<'tool-used'>
 const isMcp = ({ tool, via }: Pick<Use, 'tool' | 'via'>): boolean => isMcpName(tool) || via?.mcpServer !== undefined
 
 /** Whether the audit has a line for each such use. */
-export const isListed = (use: Pick<Use, 'tool' | 'via'>): boolean => use.tool === 'Bash' || isMcp(use)
+export const isAudited = (use: Pick<Use, 'tool' | 'via'>): boolean => use.tool === 'Bash' || isMcp(use)
 
 export class RunAudit {
   /** For each attempt, its agents by `agentId`. */
@@ -131,7 +131,7 @@ export class RunAudit {
     return !this.hasToolEvents && this.attempts.some(({ started }) => !REPORTING.includes(started.backend ?? ''))
   }
 
-  reach(): Reach {
+  reach(): RunReach {
     const { originals } = this
     const commands = { wall: 0, outside: 0, shell: 0, unrecorded: 0 }
     const others = new Map<string, number>()

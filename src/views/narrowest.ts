@@ -9,7 +9,7 @@ import { SECRET_PATTERNS } from '../policy/guarded-names.js'
 import { asMcpEntry } from '../policy/mcp-grants.js'
 import { allowedPathMatcher, nameMatcher, parseAllowedPath } from '../policy/path-patterns.js'
 import { canonicalPolicy } from '../policy/policy.js'
-import type { Reach, RunAudit } from './audit.js'
+import type { RunAudit, RunReach } from './audit.js'
 
 export interface Narrowest {
   policy: Policy
@@ -27,7 +27,7 @@ const exactly = (used: string[], plain: RegExp): string[] | undefined =>
   used.length <= MOST_EXACT && used.every((each) => plain.test(each)) ? used : undefined
 
 /** `undefined` where the record does not say what real agents did. Denials, models and agent types stay as they were. */
-export function narrowestPolicy(audit: RunAudit, reach: Reach = audit.reach()): Narrowest | undefined {
+export function narrowestPolicy(audit: RunAudit, reach: RunReach = audit.reach()): Narrowest | undefined {
   const attempts = audit.attempts.map(({ started }) => started).filter(({ rehearsal }) => !rehearsal)
   const latest = attempts.at(-1)
   if (!latest || audit.isBlind || audit.lacksOrigin) return undefined

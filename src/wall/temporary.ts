@@ -7,7 +7,7 @@ import { release, tmpdir } from 'node:os'
 import { basename, join } from 'node:path'
 import { lstatOf, SYSTEM_PATH } from '../common/files.js'
 import { cacheHome } from '../common/locations.js'
-import { hasEnded, processSpace } from '../process/scratch.js'
+import { hasExited, processSpace } from '../process/scratch.js'
 import { LIMITS } from './limits.js'
 
 const TMPFS = 0x01021994
@@ -98,7 +98,7 @@ export function removeIfKilled(path: string): () => void {
 export async function sweep(): Promise<void> {
   const abandoned = [...new Set(['/dev/shm', cacheFolder(), tmpdir()])].flatMap((parent) =>
     (lstatOf(`${parent}/.`) ? readdirSync(parent) : [])
-      .filter((name) => name.startsWith(`cordon-wall-${processSpace()}-`) && hasEnded(Number(name.split('-')[3])))
+      .filter((name) => name.startsWith(`cordon-wall-${processSpace()}-`) && hasExited(Number(name.split('-')[3])))
       .map((name) => join(parent, name))
       .filter((folder) => lstatOf(folder)?.isDirectory() && lstatOf(folder)?.uid === process.getuid?.()),
   )

@@ -19,13 +19,8 @@ interface Place {
 /**
  * Every agent definition in reach, the nearest of each name. What cannot be read is passed over and told in `problems`.
  * It still holds its name, or a farther definition with more tools would stand in for it.
+ * With them comes the file of each definition, by its name.
  */
-export async function loadAgentTypes(cwd: string): Promise<{ agentTypes: AgentDefinition[]; problems: string[] }> {
-  const { agentTypes, problems } = await loadAgentFiles(cwd)
-  return { agentTypes, problems }
-}
-
-/** The same, with the file of each definition by its name. */
 export async function loadAgentFiles(
   cwd: string,
 ): Promise<{ agentTypes: AgentDefinition[]; files: Map<string, ScriptSource>; problems: string[] }> {

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path'
 import { replaceFile } from '../common/replace-file.js'
 import { CordonError } from '../contract/errors.js'
 import { personalFolder, projectRoot } from '../policy/folders.js'
-import { listWorkflows } from './workflows.js'
+import { listSavedWorkflows } from './workflows.js'
 
 export interface SaveRequest {
   source: string
@@ -17,7 +17,9 @@ export interface SaveRequest {
 /** Saves a script where `cordon run <name>` finds it, and returns the file. Throws `workflow-exists` unless told to overwrite. */
 export async function saveWorkflow({ source, name, scope, cwd, overwrite }: SaveRequest): Promise<string> {
   const folder = join(scope === 'project' ? join(projectRoot(cwd), '.claude') : personalFolder(), 'workflows')
-  const namesake = (await listWorkflows(cwd)).find((saved) => saved.name === name && dirname(saved.file) === folder)
+  const namesake = (await listSavedWorkflows(cwd)).find(
+    (saved) => saved.name === name && dirname(saved.file) === folder,
+  )
   const file = namesake?.file ?? join(folder, `${fileStem(name)}.js`)
   // The operator's own folders are often links into their dotfiles. A project's links are its author's choice.
   const link = [...(scope === 'project' ? [dirname(folder), folder] : []), file].find((path) =>

@@ -41,7 +41,7 @@ export function workflowFolders(cwd: string): { folder: string; scope: WorkflowS
 }
 
 /** Every saved workflow, nearest first. A broken one is listed with its problem, and hides no other. */
-export async function listWorkflows(cwd: string): Promise<SavedWorkflow[]> {
+export async function listSavedWorkflows(cwd: string): Promise<SavedWorkflow[]> {
   const all = [...(await inFolders(cwd)), ...(await ofPlugins(cwd)).workflows]
   for (const workflow of all) {
     const winner = all.find(({ name, problem }) => name === workflow.name && !problem)
@@ -82,7 +82,7 @@ async function ofPlugins(cwd: string, only?: string): Promise<{ workflows: Saved
 }
 
 /** What `cordon run` means by its first word: a file, or a saved workflow as `name` or `/name`. */
-export async function findWorkflow(fileOrName: string, cwd: string): Promise<FoundScript> {
+export async function findFileOrWorkflow(fileOrName: string, cwd: string): Promise<FoundScript> {
   const asFile = async (): Promise<FoundScript> => ({ script: await readScriptFile(fileOrName), notices: [] })
   const name = fileOrName.replace(/^\//, '')
   if (/[\\/]|\.[cm]?[jt]s$/i.test(name) && existsSync(fileOrName)) return asFile()
@@ -125,7 +125,7 @@ async function pick(name: string, cwd: string): Promise<FoundScript | undefined>
 async function unknownWorkflow(name: string, cwd: string): Promise<CordonError> {
   const plugin = pluginOf(name)
   const problems = plugin === undefined ? [] : (await ofPlugins(cwd, plugin)).problems
-  const names = [...new Set((await listWorkflows(cwd)).map((workflow) => workflow.name))].sort()
+  const names = [...new Set((await listSavedWorkflows(cwd)).map((workflow) => workflow.name))].sort()
   const known = names.slice(0, 20).join(', ') + (names.length > 20 ? ' and more' : '')
   return new CordonError(
     'unknown-workflow',

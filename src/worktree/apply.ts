@@ -17,7 +17,7 @@ import type { Ledger } from './ledger.js'
 import { type PatchRefusal, type PatchToApply, type Problem, unpackPatch } from './unpack.js'
 import { WorkingFiles } from './working-files.js'
 
-export interface ApplyOptions {
+export interface MergeOptions {
   cwd: string
   refusal: PatchRefusal
   /** Gains what lands now. */
@@ -39,7 +39,7 @@ export interface ApplyResult {
  * Merges patches, in order and each whole or not at all, into the working files of the repository at `cwd`. Its index
  * and the rest of `.git` stay as they are. It first undoes what an apply that was killed has left there.
  */
-export async function applyPatches(patches: PatchToApply[], options: ApplyOptions): Promise<ApplyResult[]> {
+export async function mergePatches(patches: PatchToApply[], options: MergeOptions): Promise<ApplyResult[]> {
   const [first] = patches
   if (!first) return []
   const project = await findProject(options.cwd)
@@ -96,7 +96,7 @@ async function mergePatch(
   changes: TreeChange[],
   files: WorkingFiles,
   tools: MergeTools,
-  { ledger, markers }: ApplyOptions,
+  { ledger, markers }: MergeOptions,
 ): Promise<ApplyResult> {
   const update = new Map<GitPath, Entry | undefined>()
   const merged: TreeChange[] = []

@@ -1,8 +1,8 @@
 import { symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
+import { loadAgentTypes } from '../../src/entries/workspace.js'
 import { parseAgentFile } from '../../src/workspace/agent-file.js'
-import { loadAgentTypes } from '../../src/workspace/agent-types.js'
 import { writeFiles } from '../support/cli.js'
 import { workspace } from '../support/workspace.js'
 

@@ -2,7 +2,7 @@ import { symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { findChild } from '../../src/workspace/children.js'
-import { findWorkflow, listWorkflows } from '../../src/workspace/workflows.js'
+import { findFileOrWorkflow, listSavedWorkflows } from '../../src/workspace/workflows.js'
 import { writeFiles } from '../support/cli.js'
 import { workflowNamed, workspace } from '../support/workspace.js'
 
@@ -10,7 +10,7 @@ function withKit(files: Record<string, string> = {}) {
   const { root, project } = workspace({ 'kit/workflows/file.js': workflowNamed('sweep'), ...files })
   const plugins = { 'kit@market': [{ installPath: join(root, 'kit') }] }
   writeFiles(root, { 'home/.claude/plugins/installed_plugins.json': JSON.stringify({ version: 2, plugins }) })
-  const listed = async () => (await listWorkflows(project)).filter(({ scope }) => scope === 'plugin')
+  const listed = async () => (await listSavedWorkflows(project)).filter(({ scope }) => scope === 'plugin')
   return { root, project, names: async () => (await listed()).map(({ name }) => name) }
 }
 
@@ -19,10 +19,10 @@ test("lists and finds a plugin's workflow, and only behind the plugin's name", a
   const filename = join(root, 'kit/workflows/file.js')
   expect(await names()).toEqual(['kit:sweep'])
   for (const name of ['kit:sweep', '/kit:sweep', 'kit:file']) {
-    expect((await findWorkflow(name, project)).script.filename).toBe(filename)
+    expect((await findFileOrWorkflow(name, project)).script.filename).toBe(filename)
     expect((await findChild({ name }, project)).filename).toBe(filename)
   }
-  await expect(findWorkflow('sweep', project)).rejects.toThrow(/named "sweep".*kit:sweep/)
+  await expect(findFileOrWorkflow('sweep', project)).rejects.toThrow(/named "sweep".*kit:sweep/)
   expect((await findChild({ scriptPath: '../lib/part.js' }, project, filename)).source).toBe('return 1')
 })
 

@@ -4,7 +4,7 @@ import { join, relative } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { findChild } from '../../src/workspace/children.js'
 import { saveWorkflow } from '../../src/workspace/save.js'
-import { findWorkflow, listWorkflows } from '../../src/workspace/workflows.js'
+import { findFileOrWorkflow, listSavedWorkflows } from '../../src/workspace/workflows.js'
 import { workflowNamed, workspace } from '../support/workspace.js'
 
 const PROJECT = 'project/.claude/workflows'
@@ -17,7 +17,8 @@ describe('finding by name', () => {
       [`${PROJECT}/far.js`]: workflowNamed('review'),
       'project/app/.claude/workflows/near.js': workflowNamed('review'),
     })
-    const found = async (name: string, cwd: string) => relative(root, (await findWorkflow(name, cwd)).script.filename)
+    const found = async (name: string, cwd: string) =>
+      relative(root, (await findFileOrWorkflow(name, cwd)).script.filename)
     expect(await found('review', join(project, 'app'))).toBe('project/app/.claude/workflows/near.js')
     expect(await found('/review', project)).toBe(`${PROJECT}/far.js`)
     expect(await found('far', project)).toBe(`${PROJECT}/far.js`)
@@ -30,10 +31,10 @@ describe('finding by name', () => {
       [`${PERSONAL}/b.js`]: workflowNamed('review'),
       [`${PERSONAL}/audit.js`]: workflowNamed('audit'),
     })
-    expect((await findWorkflow('review', project)).notices).toEqual([
+    expect((await findFileOrWorkflow('review', project)).notices).toEqual([
       expect.stringMatching(/a\.js hides your personal workflow .*b\.js/),
     ])
-    expect(await findWorkflow('audit', project)).toMatchObject({
+    expect(await findFileOrWorkflow('audit', project)).toMatchObject({
       script: { source: workflowNamed('audit') },
       notices: [],
     })
@@ -44,7 +45,7 @@ describe('finding by name', () => {
       [`${PROJECT}/a copy.js`]: workflowNamed('z'),
       [`${PROJECT}/z.JS`]: workflowNamed('z'),
     })
-    expect((await findWorkflow('z', project)).script.filename).toMatch(/z\.JS$/)
+    expect((await findFileOrWorkflow('z', project)).script.filename).toMatch(/z\.JS$/)
   })
 
   test('one broken file hides no other', async () => {
@@ -59,17 +60,19 @@ describe('finding by name', () => {
     symlinkSync('nowhere', join(root, PROJECT, 'dangling.js'))
     execFileSync('mkfifo', [join(root, PROJECT, 'pipe.js')])
 
-    const listed = await listWorkflows(project)
+    const listed = await listSavedWorkflows(project)
     const broken = listed.filter(({ problem }) => problem).map(({ name }) => name)
     expect(broken).toEqual(['binary', 'dangling', 'folder', 'link', 'pipe', 'review'])
-    expect(await findWorkflow('review', project)).toEqual({
+    expect(await findFileOrWorkflow('review', project)).toEqual({
       script: { source: workflowNamed('review'), filename: join(root, PERSONAL, 'review.js') },
       notices: [expect.stringMatching(/is broken and was passed over: review.js:1:9/)],
     })
   })
 
   test('a path that is not there is a missing file', async () => {
-    await expect(findWorkflow('no/such.js', workspace().project)).rejects.toMatchObject({ code: 'file-not-found' })
+    await expect(findFileOrWorkflow('no/such.js', workspace().project)).rejects.toMatchObject({
+      code: 'file-not-found',
+    })
   })
 })
 
@@ -122,7 +125,7 @@ describe('saving', () => {
   test('builds no path from the name, which still runs it', async () => {
     const { root, project } = workspace()
     expect(await saveWorkflow(request('../../.git/hooks/x', project))).toBe(join(root, PROJECT, 'git-hooks-x.js'))
-    expect((await findWorkflow('../../.git/hooks/x', project)).script.source).toContain('hooks')
+    expect((await findFileOrWorkflow('../../.git/hooks/x', project)).script.source).toContain('hooks')
   })
 
   test('overwrites only when asked, and then the file that held the name', async () => {

@@ -2,7 +2,7 @@ import { chmodSync, chownSync, readFileSync, rmSync, statSync, symlinkSync, writ
 import { join } from 'node:path'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { type ApplyOptions, applyPatches } from '../../src/worktree/apply.js'
+import { type MergeOptions, mergePatches } from '../../src/worktree/apply.js'
 import { Ledger } from '../../src/worktree/ledger.js'
 import type { PatchToApply } from '../../src/worktree/unpack.js'
 import { openWorktree } from '../../src/worktree/worktree.js'
@@ -25,10 +25,10 @@ function project(files: Files = BASE) {
     return { left: snapshot(worktree.cwd), ...stored(await worktree.changes().finally(worktree.remove)) }
   }
   let landed = {}
-  const apply = async (patches: PatchToApply[], options: Partial<ApplyOptions> = {}) => {
+  const apply = async (patches: PatchToApply[], options: Partial<MergeOptions> = {}) => {
     const ledger = new Ledger(landed)
     const refusal = (path: string) => (path === 'guarded' ? 'it is guarded' : undefined)
-    const results = await applyPatches(patches, { cwd, refusal, ledger, ...options })
+    const results = await mergePatches(patches, { cwd, refusal, ledger, ...options })
     if (!options.dryRun) landed = ledger.toJSON()
     return results
   }

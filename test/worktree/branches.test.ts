@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { AgentError } from '../../src/contract/errors.js'
 import { storedPatches } from '../../src/run/patches/stored.js'
-import { applyPatches } from '../../src/worktree/apply.js'
+import { mergePatches } from '../../src/worktree/apply.js'
 import { Ledger } from '../../src/worktree/ledger.js'
 import { tempDir, writeFiles } from '../support/cli.js'
 import { commit, git, makeRepository } from '../support/repository.js'
@@ -39,7 +39,7 @@ test('a worktree starts from HEAD as it is then, and its patch applies from ther
   commit(cwd, { c: '' })
   expect((await run(cwd, work, { runsDir, resume: runId }, source)).agents.reused).toBe(2)
   const stored = await storedPatches(join(runsDir, runId))
-  const results = await applyPatches(stored.patches, { cwd, refusal: () => undefined, ledger: new Ledger() })
+  const results = await mergePatches(stored.patches, { cwd, refusal: () => undefined, ledger: new Ledger() })
   expect([results[0]?.status, readFileSync(join(cwd, 'b'), 'utf8')]).toEqual(['applied', 'one\ntwo\n'])
 })
 

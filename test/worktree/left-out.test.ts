@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { runWorkflow } from '../../src/run/start.js'
-import { applyPatches } from '../../src/worktree/apply.js'
+import { mergePatches } from '../../src/worktree/apply.js'
 import { Ledger } from '../../src/worktree/ledger.js'
 import { tempDir, writeFiles } from '../support/cli.js'
 import { commit, git, makeRepository, snapshot } from '../support/repository.js'
@@ -74,7 +74,7 @@ test.for(['blob:none', 'tree:0'])(
     const { runId, failures, patches } = await runAgent(cwd, edit, runsDir)
     expect({ failures, patches }).toMatchObject({ failures: [], patches: [{ files: ['far/new.txt', 'near/a.txt'] }] })
     const patch = { name: '', file: join(runsDir, runId, patches[0].path), head: git(cwd, 'rev-parse', 'HEAD') }
-    await applyPatches([patch], { cwd, refusal: () => undefined, ledger: new Ledger() })
+    await mergePatches([patch], { cwd, refusal: () => undefined, ledger: new Ledger() })
     expect(snapshot(cwd)).toEqual({ 'top.txt': 'top', 'near/a.txt': 'new', 'far/new.txt': 'new' })
 
     const blind = await runAgent(cwd, (tree) => writeFiles(tree, { 'far/b.txt': 'blind' }))

@@ -1,5 +1,5 @@
 // Work that takes a command although the text names none that is known: a branch to review, a build that must pass.
-import type { Pattern } from './vocabulary.js'
+import type { PhrasePattern } from './vocabulary.js'
 import { anyOf, END, HOLE, PROGRAMS } from './vocabulary.js'
 
 const GAP = `(?: [^\\s.,;:!?()]{1,24}){0,4}?`
@@ -8,13 +8,13 @@ const NOT_GIVEN = `${END}(?! below| above| description|:)`
 const NUMBER = `#?[\\d${HOLE}]`
 
 /** With no value, so that a warning quotes a line that names its command where there is one. */
-const wants: Pattern['wants'] = () => [{ need: 'run' }]
+const wants: PhrasePattern['wants'] = () => [{ need: 'run' }]
 
-const order = (first: string, rest: string): Pattern => ({ first, rest, opensClause: true, wants })
+const order = (first: string, rest: string): PhrasePattern => ({ first, rest, opensClause: true, wants })
 /** Quoted data has such words too, so in args and in prompts as they are sent they count only as an order. */
-const mention = (first: string, rest: string): Pattern => ({ first, rest, mentions: true, wants })
+const mention = (first: string, rest: string): PhrasePattern => ({ first, rest, mentions: true, wants })
 
-const HISTORY: Pattern[] = [
+const HISTORY: PhrasePattern[] = [
   mention(
     anyOf('review reviewing inspect examine audit analy[sz]e summari[sz]e look_at check'),
     `${GAP} (?:${anyOf(
@@ -55,7 +55,7 @@ const HISTORY: Pattern[] = [
 const CHECKS = anyOf('tests? suite build lint(?:er)? type-?check')
 const PASSING = anyOf('pass(?:es|ing)? green succeed(?:s|ed)? passed')
 
-const BUILDS: Pattern[] = [
+const BUILDS: PhrasePattern[] = [
   mention(
     CHECKS,
     ` ${anyOf('must should ha(?:s|ve)_to needs?_to')}(?: ${anyOf('still all be stay remain')}){0,2} ${PASSING}\\b`,
@@ -90,7 +90,7 @@ const BUILDS: Pattern[] = [
   },
 ]
 
-const UNLISTED: Pattern[] = [
+const UNLISTED: PhrasePattern[] = [
   // Whatever is run, when the order goes on to what came of it.
   order(
     anyOf('run execute'),
@@ -103,7 +103,7 @@ const UNLISTED: Pattern[] = [
 ]
 
 /** Orders are worded in too many ways to list. Whoever speaks of these at all mostly wants them looked at or run. */
-const SUBJECTS: Pattern[] = [
+const SUBJECTS: PhrasePattern[] = [
   mention(anyOf('this current'), ` branch${NOT_GIVEN}`),
   mention('working', `[ -](?:tree|copy)${NOT_GIVEN}`),
   mention(anyOf('uncommitted unstaged'), ` (?:changes|work|files)${NOT_GIVEN}`),

@@ -3,7 +3,7 @@
 import { PROTECTED_PATTERNS, SECRET_PATTERNS } from '../../policy/guarded-names.js'
 import { IMPLIED } from './implied.js'
 import * as words from './vocabulary.js'
-import { anyOf, END, HOLE, type Need, type Pattern, START, type Want } from './vocabulary.js'
+import { anyOf, END, HOLE, type Need, type PhrasePattern, START, type Want } from './vocabulary.js'
 
 const GAP = `(?: [^\\s.,;:!?()]{1,24}){0,4}?`
 const NAME = '[a-z][\\w-]{1,40}(?::[a-z][\\w-]{1,40})?'
@@ -36,7 +36,7 @@ const web = (): Want[] => [{ need: 'web', value: 'search' }]
 const write = (): Want[] => [{ need: 'write' }]
 const named = (need: Need, name = ''): Want[] => (name === '' || NOT_A_NAME.test(name) ? [] : [{ need, value: name }])
 
-const skill: Pattern['wants'] = ([, ...names]) => named('skill', names.find(Boolean))
+const skill: PhrasePattern['wants'] = ([, ...names]) => named('skill', names.find(Boolean))
 
 /** What a command needs, by its first words, as in `git push` or `gh pr view`. */
 function commandWants(program: string, subcommand?: string, action?: string): Want[] {
@@ -56,7 +56,7 @@ const SUBCOMMANDS = new Map(Object.entries(words.SUBCOMMANDS).map(([name, list])
 /** Their names are English too: "go build", "a swift test". */
 const ALSO_WORDS = /^(?:go|make|just|mix|swift|bundle|dart|helm)$/
 
-const COMMANDS: Pattern[] = [
+const COMMANDS: PhrasePattern[] = [
   {
     first: anyOf(...SUBCOMMANDS.keys()),
     rest: `(?: (?:-c|--filter|--prefix) \\S{1,80}| --?[a-z-]{1,20}){0,3} ([a-z][a-z\\d-]{1,20})(?= (${words.FORGE_ACTIONS})\\b|( [.-])|)`,
@@ -75,7 +75,7 @@ const COMMANDS: Pattern[] = [
     ['grep', ' -[a-z]{1,6} [^|\\n]{1,100} \\| [a-z]'],
     ['git', ' worktree (?:add|list|remove)'],
   ].map(
-    ([first = '', rest = '']): Pattern => ({
+    ([first = '', rest = '']): PhrasePattern => ({
       first,
       rest,
       isCommand: true,
@@ -95,7 +95,7 @@ const COMMANDS: Pattern[] = [
   { cue: /```/, rest: '```(?:bash|sh|shell|zsh)\\n', mentions: true, wants: () => run() },
 ]
 
-const RUNNING: Pattern[] = [
+const RUNNING: PhrasePattern[] = [
   {
     // "Run pytest", "run `anything`", "run ./check.sh", "run make lint" and "run tool --flag".
     first: words.RUN,
@@ -168,7 +168,7 @@ const RUNNING: Pattern[] = [
 ]
 
 /** What only git, or a forge's own program, can show or do. */
-const VERSION_CONTROL: Pattern[] = [
+const VERSION_CONTROL: PhrasePattern[] = [
   {
     first: anyOf(
       'git_(?:history|changes|commits) working[_-]tree_(?:diff|changes)',
@@ -209,7 +209,7 @@ const VERSION_CONTROL: Pattern[] = [
   },
 ]
 
-const WRITING: Pattern[] = [
+const WRITING: PhrasePattern[] = [
   {
     first: words.CHANGE,
     rest: `${GAP} ${QUOTE}(?:${words.CHANGEABLE}${END}(?![ -](?:list|to your|in your))|${FILE})|(?<=implement|fix|edit|refactor|migrate) (?:it\\b|them\\b|${HOLE})`,
@@ -236,7 +236,7 @@ const WRITING: Pattern[] = [
   },
 ]
 
-const REACHING: Pattern[] = [
+const REACHING: PhrasePattern[] = [
   { first: 'websearch', rest: '\\b', wants: web },
   { first: 'webfetch', rest: '\\b', wants: () => [{ need: 'web' }] },
   {

@@ -1,7 +1,7 @@
 // What a script's own text says of its needs. It is read once and cached, before anything is known of agent definitions.
 import type { AnyNode } from 'acorn'
 import type { Findings } from '../findings.js'
-import { type AgentCall, findIndirectUses } from '../review/agent-calls.js'
+import { type AgentCallSite, findIndirectUses } from '../review/agent-calls.js'
 import type { Constants } from '../review/constants.js'
 import { StringReader } from '../review/needs.js'
 import { keyName, type Tree } from '../tree.js'
@@ -30,7 +30,7 @@ export interface Reading {
 const MOST_NARROWINGS = 32
 const NARROWING_OPTIONS = ['tools', 'disallowedTools', 'agentType'] as const
 
-export function readNeeds(calls: AgentCall[], constants: Constants, findings: Findings): Reading {
+export function readNeeds(calls: AgentCallSite[], constants: Constants, findings: Findings): Reading {
   const { tree } = constants
   const open: Narrowing = {}
   const narrowingOf = narrowingReader(constants, open)
@@ -94,7 +94,7 @@ function namesCommand(node: AnyNode, tree: Tree): boolean {
 }
 
 /** Calls that spell their options alike share one narrowing. Past a few of those, the rest count as narrowing nothing. */
-function narrowingReader(constants: Constants, open: Narrowing): (call: AgentCall) => Narrowing {
+function narrowingReader(constants: Constants, open: Narrowing): (call: AgentCallSite) => Narrowing {
   const seen = new Map<string, Narrowing>()
   const spelling = (node: AnyNode): string | number =>
     node.end - node.start > 200 ? node.start : constants.tree.source(node)

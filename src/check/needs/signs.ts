@@ -1,7 +1,7 @@
 // What a piece of text seems to ask of an agent. It goes by words and their places, with no model, so it errs both ways.
 import { isDirect, isMeant, opensClause } from './mood.js'
 import { PATTERNS } from './patterns.js'
-import type { Pattern, Want } from './vocabulary.js'
+import type { PhrasePattern, Want } from './vocabulary.js'
 
 export interface Sign extends Want {
   start: number
@@ -16,8 +16,8 @@ const SAME_FETCH = 36
 
 const KEY_BITS = 16
 
-const compiled = new Map<Pattern, RegExp>()
-let byFirstLetters: (Pattern[] | undefined)[] | undefined
+const compiled = new Map<PhrasePattern, RegExp>()
+let byFirstLetters: (PhrasePattern[] | undefined)[] | undefined
 
 /** Latin, Greek and Cyrillic letters, digits and `_`. Other scripts are not written in words that spaces part. */
 function isLetter(code: number): boolean {
@@ -33,8 +33,8 @@ function keyOf(text: string, start: number, length: number): number {
 }
 
 /** Each pattern under the first four letters of each of its first words, or under as many as are certain. */
-function indexPatterns(): (Pattern[] | undefined)[] {
-  const index = new Array<Pattern[] | undefined>(2 ** KEY_BITS)
+function indexPatterns(): (PhrasePattern[] | undefined)[] {
+  const index = new Array<PhrasePattern[] | undefined>(2 ** KEY_BITS)
   for (const pattern of PATTERNS) {
     for (const word of 'first' in pattern ? pattern.first.replace(/^\(\?:/, '').split('|') : []) {
       let length = 0
@@ -46,7 +46,7 @@ function indexPatterns(): (Pattern[] | undefined)[] {
   return index
 }
 
-function expressionOf(pattern: Pattern): RegExp {
+function expressionOf(pattern: PhrasePattern): RegExp {
   const expression =
     compiled.get(pattern) ??
     ('first' in pattern ? new RegExp(`(${pattern.first})(?:${pattern.rest})`, 'y') : new RegExp(pattern.rest, 'g'))
@@ -54,7 +54,7 @@ function expressionOf(pattern: Pattern): RegExp {
   return expression
 }
 
-function* matchesIn(lower: string): Generator<[Pattern, RegExpExecArray]> {
+function* matchesIn(lower: string): Generator<[PhrasePattern, RegExpExecArray]> {
   for (const pattern of PATTERNS) {
     if ('cue' in pattern && pattern.cue.test(lower))
       for (const match of lower.matchAll(expressionOf(pattern))) yield [pattern, match]
@@ -62,10 +62,10 @@ function* matchesIn(lower: string): Generator<[Pattern, RegExpExecArray]> {
   yield* matchesAtWords(lower)
 }
 
-function matchesAtWords(lower: string): [Pattern, RegExpExecArray][] {
+function matchesAtWords(lower: string): [PhrasePattern, RegExpExecArray][] {
   byFirstLetters ??= indexPatterns()
-  const matches: [Pattern, RegExpExecArray][] = []
-  const tryAll = (patterns: Pattern[] | undefined, start: number): void => {
+  const matches: [PhrasePattern, RegExpExecArray][] = []
+  const tryAll = (patterns: PhrasePattern[] | undefined, start: number): void => {
     if (!patterns) return
     for (const pattern of patterns) {
       const expression = expressionOf(pattern)

@@ -151,7 +151,7 @@ export interface Want {
  * A pattern is only compiled and tried where one of its `first` words stands, or in text that has its `cue`. So a short
  * prompt pays for few of them.
  */
-export type Pattern = ({ first: string } | { cue: RegExp }) & {
+export type PhrasePattern = ({ first: string } | { cue: RegExp }) & {
   /** What follows the first word, or with a cue the whole phrase. */
   rest: string
   /** It may be a mention in quoted data, where another is an order in itself. */

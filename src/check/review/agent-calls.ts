@@ -16,7 +16,7 @@ export interface AgentSite extends Position {
   ignoredOptions: string[]
 }
 
-export interface AgentCall {
+export interface AgentCallSite {
   node: CallExpression
   options: Fields
 }
@@ -40,7 +40,7 @@ const MOST_TEXT = 2_000_000
 const SHORT_TEXT = 40
 
 /** The direct calls of `agent`, in source order. */
-export function findAgentCalls(tree: Tree, constants: Constants): AgentCall[] {
+export function findAgentCalls(tree: Tree, constants: Constants): AgentCallSite[] {
   const calls = tree.usesOfGlobal('agent').flatMap((use) => tree.call(use) ?? [])
   return calls
     .sort((a, b) => a.start - b.start)
@@ -69,7 +69,7 @@ export function findIndirectUses(tree: Tree): AnyNode[] {
 
 /** The sites, and the nodes that they show in full. */
 export function describeSites(
-  calls: AgentCall[],
+  calls: AgentCallSite[],
   constants: Constants,
   findings: Findings,
 ): { agents: AgentSite[]; shown: Set<AnyNode> } {

@@ -1,10 +1,10 @@
 import type { AnyNode } from 'acorn'
 import type { Findings } from '../findings.js'
 import type { Tree } from '../tree.js'
-import type { Reach } from './reach.js'
+import type { AgentCode } from './reach.js'
 
 /** Warns of a script that is written like a program with a `main`: it would complete at once, with nothing done. */
-export function warnOfIdleScript(tree: Tree, { nodes }: Reach, findings: Findings): void {
+export function warnOfIdleScript(tree: Tree, { nodes }: AgentCode, findings: Findings): void {
   const [first] = nodes
   const last = tree.program.body.findLast(({ type }) => type !== 'FunctionDeclaration' && type !== 'EmptyStatement')
   if (first && !nodes.has(tree.program)) {

@@ -2,7 +2,7 @@ import type { AnyNode } from 'acorn'
 import type { Variable } from 'eslint-scope'
 import type { Findings } from '../findings.js'
 import { keyName, type Tree } from '../tree.js'
-import type { Reach } from './reach.js'
+import type { AgentCode } from './reach.js'
 
 /** What one loop's own body, less its inner loops, does that could end it. */
 interface Loop {
@@ -17,7 +17,7 @@ interface Loop {
 const MEND = 'Count the rounds, and stop at a fixed number. Until then only the agent limit ends it for certain.'
 
 /** Warns of loops and recursion that start agents, where no counter can be seen to end them. It errs on both sides. */
-export function warnOfUnboundedLoops(tree: Tree, { nodes, recursive }: Reach, findings: Findings): void {
+export function warnOfUnboundedLoops(tree: Tree, { nodes, recursive }: AgentCode, findings: Findings): void {
   const warn = ({ start }: AnyNode, what: string): void =>
     findings.warn(start, {
       code: 'unbounded-loop',

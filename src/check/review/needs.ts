@@ -2,7 +2,7 @@ import type { AnyNode } from 'acorn'
 import { type Policy, TOOL_NAMES, TOOL_NEEDS } from '../../contract/policy.js'
 import { namesTool } from '../../policy/tool-names.js'
 import { stringOf } from '../tree.js'
-import type { AgentCall } from './agent-calls.js'
+import type { AgentCallSite } from './agent-calls.js'
 import { alternativesOf, type Constants } from './constants.js'
 
 /** What the options of a script's `agent()` calls ask of the policy. */
@@ -19,7 +19,7 @@ export interface PolicyNeeds {
 
 /** The values that each option can take, and the calls at which one that matters is computed. */
 export function findNeeds(
-  calls: AgentCall[],
+  calls: AgentCallSite[],
   constants: Constants,
 ): { needs: PolicyNeeds; phases: string[]; computed: AnyNode[] } {
   const computed = new Set<AnyNode>()

@@ -3,14 +3,14 @@ import type { Variable } from 'eslint-scope'
 import type { Tree } from '../tree.js'
 
 /** The code that can start agents. */
-export interface Reach {
+export interface AgentCode {
   /** Each node that holds a use of `agent` or `workflow`, or of one of the script's own functions that does. */
   nodes: Set<AnyNode>
   /** Calls by which such functions come round to themselves, with no counter among the arguments. */
   recursive: AnyNode[]
 }
 
-export function findReach(tree: Tree): Reach {
+export function findReach(tree: Tree): AgentCode {
   // For each node met, the named function that it lies in.
   const owners = new Map<AnyNode, Variable | undefined>()
   const callers = new Map<Variable, { use: AnyNode; caller: Variable }[]>()

@@ -2,7 +2,7 @@ import type { AnyNode } from 'acorn'
 import type { Findings } from '../findings.js'
 import { type Reading, readNeeds } from '../needs/reading.js'
 import { stringOf, type Tree } from '../tree.js'
-import { type AgentCall, type AgentSite, describeSites, findAgentCalls, findIndirectUses } from './agent-calls.js'
+import { type AgentCallSite, type AgentSite, describeSites, findAgentCalls, findIndirectUses } from './agent-calls.js'
 import { findClaudeCodeRefusals, type Incompatibility } from './claude-code.js'
 import { Constants } from './constants.js'
 import { warnOfIdleScript } from './idle.js'
@@ -60,15 +60,16 @@ export function emptyReview(): Review {
   }
 }
 
-function listUnknowns(calls: AgentCall[], computed: AnyNode[], constants: Constants, findings: Findings): string[] {
+function listUnknowns(calls: AgentCallSite[], computed: AnyNode[], constants: Constants, findings: Findings): string[] {
   const at = (what: string, nodes: AnyNode[]): string[] => {
     const lines = [...new Set(nodes.map(({ start }) => findings.position(start).line))].sort((a, b) => a - b)
     const more = lines.length > MOST_LINES_NAMED ? ` and ${lines.length - MOST_LINES_NAMED} more` : ''
     const named = `line${lines.length > 1 ? 's' : ''} ${lines.slice(0, MOST_LINES_NAMED).join(', ')}${more}`
     return lines.length > 0 ? [`${what} (${named}).`] : []
   }
-  const where = (test: (call: AgentCall) => boolean): AnyNode[] => calls.filter(test).map(({ node }) => node)
-  const isBuilt = ({ node }: AgentCall): boolean => stringOf(constants.follow(node.arguments[0] ?? node)) === undefined
+  const where = (test: (call: AgentCallSite) => boolean): AnyNode[] => calls.filter(test).map(({ node }) => node)
+  const isBuilt = ({ node }: AgentCallSite): boolean =>
+    stringOf(constants.follow(node.arguments[0] ?? node)) === undefined
   return [
     ...at(
       'Calls that are not listed: `agent` or `globalThis` is passed on or indexed',

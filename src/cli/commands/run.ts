@@ -28,7 +28,7 @@ async function runByName(
   words: string[],
   flags: ArgsFlags & RunFlags & DriveFlags & { dryRun?: boolean },
 ): Promise<void> {
-  const [{ argsNotices, readArgs }, { driveRun }, { setUpRun }, { findWorkflow }] = await Promise.all([
+  const [{ argsNotices, readArgs }, { driveRun }, { setUpRun }, { findFileOrWorkflow }] = await Promise.all([
     import('../args.js'),
     import('../drive.js'),
     import('../../operator/run-setup.js'),
@@ -36,7 +36,7 @@ async function runByName(
   ])
   // "/name some text", quoted whole, as it is typed in Claude Code.
   const [, name = target, text] = (existsSync(target) ? null : /^(\/[^\s/]+)\s+(\S.*)$/s.exec(target)) ?? []
-  const { script, notices } = await findWorkflow(name, process.cwd())
+  const { script, notices } = await findFileOrWorkflow(name, process.cwd())
   const args = await readArgs(flags, text === undefined ? words : [text, ...words])
   const setup = await setUpRun(flags)
   setup.options.args = args

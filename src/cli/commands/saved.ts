@@ -15,11 +15,11 @@ export function addListCommand(program: Command): void {
 }
 
 async function showWorkflows({ json }: { json?: boolean }): Promise<void> {
-  const [{ listWorkflows }, { renderList }] = await Promise.all([
+  const [{ listSavedWorkflows }, { renderList }] = await Promise.all([
     import('../../workspace/workflows.js'),
     import('../../views/text/layout.js'),
   ])
-  const workflows = await listWorkflows(process.cwd())
+  const workflows = await listSavedWorkflows(process.cwd())
   if (json) return printJson(workflows)
   const rows = workflows.map((each) => [printableLine(each.name, 60), each.scope, printableLine(remark(each), 400)])
   print(renderList(rows, process.stdout.columns))
@@ -41,7 +41,7 @@ export function addSaveCommand(program: Command): void {
 }
 
 async function save(fileOrRun: string, { personal, force }: { personal?: boolean; force?: boolean }): Promise<void> {
-  const [{ checkWorkflow }, { saveWorkflow }, { listWorkflows }, { confirm }, { renderDiagnostics }] =
+  const [{ checkWorkflow }, { saveWorkflow }, { listSavedWorkflows }, { confirm }, { renderDiagnostics }] =
     await Promise.all([
       import('../../check/check.js'),
       import('../../workspace/save.js'),
@@ -64,7 +64,7 @@ async function save(fileOrRun: string, { personal, force }: { personal?: boolean
     throw error
   })
   // A script with no meta.name takes the name of its new file.
-  const saved = (await listWorkflows(request.cwd)).find((workflow) => workflow.file === file)
+  const saved = (await listSavedWorkflows(request.cwd)).find((workflow) => workflow.file === file)
   if (saved?.hiddenBy) warn(`It is saved, but here its name runs ${saved.hiddenBy}.`)
   else tell(`Saved. \`cordon run\` finds it as: ${printableLine(saved?.name ?? name)}`)
   print(printable(file))

@@ -121,7 +121,7 @@ function days(text: string): number {
 }
 
 async function showUsage(flags: { days: number; json?: boolean }): Promise<void> {
-  const [{ listRuns }, { stateDirs }, { UsageLedger }, { renderUsage }] = await Promise.all([
+  const [{ listStoredRuns }, { stateDirs }, { UsageLedger }, { renderUsage }] = await Promise.all([
     import('../../journal/runs.js'),
     import('../../policy/folders.js'),
     import('../../views/usage.js'),
@@ -129,7 +129,7 @@ async function showUsage(flags: { days: number; json?: boolean }): Promise<void>
   ])
   const since = Math.max(0, Date.now() - flags.days * DAY_MS)
   const ledger = new UsageLedger(since)
-  for (const { runId, runDir, changedAt } of listRuns(stateDirs().runs)) {
+  for (const { runId, runDir, changedAt } of listStoredRuns(stateDirs().runs)) {
     if (changedAt < since) continue
     await ledger.addRun(runDir).catch((error) => warn(`Run ${runId} is not counted in full: ${messageOf(error)}`))
   }

@@ -5,9 +5,9 @@ import { type Lock, parseLock, readLockFile } from '../../run/lock/format.js'
 import { planForLock } from '../../run/lock/make.js'
 import { differences, type Pinned } from '../../run/lock/pins.js'
 import { type Changes, changesSince, type ReviewChanges } from '../../run/lock/reviewed.js'
-import { loadAgentTypes } from '../../workspace/agent-types.js'
+import { loadAgentFiles } from '../../workspace/agent-types.js'
 import { findChild } from '../../workspace/children.js'
-import { findWorkflow } from '../../workspace/workflows.js'
+import { findFileOrWorkflow } from '../../workspace/workflows.js'
 
 export interface Comparison extends Partial<ReviewChanges> {
   differences: string[]
@@ -27,8 +27,8 @@ export async function checkLocked(
 ): Promise<Comparison | undefined> {
   const lock = await parseLock({ ...(await readLockFile(lockFile)), file: lockFile }, cwd)
   if (!report.ok) return undefined
-  const { source, filename } = (await findWorkflow(name, cwd)).script
-  const { agentTypes } = await loadAgentTypes(cwd)
+  const { source, filename } = (await findFileOrWorkflow(name, cwd)).script
+  const { agentTypes } = await loadAgentFiles(cwd)
   const options = { cwd, filename, agentTypes }
   const plan = await planForLock(source, { ...options, findWorkflow: (target) => findChild(target, cwd, filename) })
   const comparison = compare(lock, plan)

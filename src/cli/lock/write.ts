@@ -22,7 +22,7 @@ import { renderEstimate } from '../../views/text/needs.js'
 import { renderPolicy } from '../../views/text/policy.js'
 import { loadAgentFiles } from '../../workspace/agent-types.js'
 import { findChild } from '../../workspace/children.js'
-import { findWorkflow } from '../../workspace/workflows.js'
+import { findFileOrWorkflow } from '../../workspace/workflows.js'
 import { compare, renderComparison } from './compare.js'
 
 export interface LockFlags extends RunFlags {
@@ -32,7 +32,7 @@ export interface LockFlags extends RunFlags {
 
 export async function writeLock(name: string, flags: LockFlags): Promise<void> {
   const cwd = process.cwd()
-  const { script, notices } = await findWorkflow(name, cwd)
+  const { script, notices } = await findFileOrWorkflow(name, cwd)
   const { agentTypes, files, problems } = await loadAgentFiles(cwd)
   for (const notice of [...notices, ...problems]) warn(notice)
   const old = await lockAt(flags.out, cwd)

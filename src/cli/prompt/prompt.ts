@@ -3,14 +3,14 @@ import { once } from 'node:events'
 import { packagePath } from '../../common/locations.js'
 import { printable, printableLine } from '../../common/text.js'
 import { liveOwner } from '../../journal/lock.js'
-import { listRuns, type StoredRun } from '../../journal/runs.js'
+import { listStoredRuns, type StoredRun } from '../../journal/runs.js'
 import { askKey } from '../../operator/ask.js'
 import { tell } from '../../operator/output.js'
 import { stateDirs } from '../../policy/folders.js'
 import { latestState } from '../../run/run-summary.js'
 import { formatUsage } from '../../views/text/figures.js'
 import { renderTable } from '../../views/text/layout.js'
-import { listWorkflows } from '../../workspace/workflows.js'
+import { listSavedWorkflows } from '../../workspace/workflows.js'
 import { interpret, PROMPT_COMMANDS, PROMPT_HELP } from './interpret.js'
 import { readLine } from './line-input.js'
 
@@ -43,7 +43,7 @@ function completer(line: string, done: (error: null, result: [string[], string])
       line,
     ])
   }
-  listWorkflows(process.cwd()).then(
+  listSavedWorkflows(process.cwd()).then(
     (saved) => offer(saved.map(({ name }) => name)),
     () => offer([]),
   )
@@ -61,7 +61,7 @@ async function cordon(args: string[]): Promise<void> {
 async function showWorkflows(): Promise<void> {
   tell('Saved workflows, which run as /<name>:')
   await cordon(['list'])
-  const runs = listRuns(stateDirs().runs).slice(0, RUNS_OFFERED)
+  const runs = listStoredRuns(stateDirs().runs).slice(0, RUNS_OFFERED)
   if (runs.length === 0) return
   const rows = await Promise.all(runs.map(async (run, at) => [`  ${at + 1}`, run.runId, ...(await describe(run))]))
   tell(`\nRecent runs:\n${renderTable(rows)}`)

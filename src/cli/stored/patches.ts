@@ -5,7 +5,7 @@ import { EXIT } from '../../operator/exit.js'
 import { print, printJson, tell } from '../../operator/output.js'
 import { targetRun } from '../../operator/target-run.js'
 import { type LandedPatch, type LandOptions, landStored } from '../../run/patches/land.js'
-import { type PatchChoice, type StoredPatch, type StoredPatches, storedPatches } from '../../run/patches/stored.js'
+import { type PatchChoice, type RunPatch, type RunPatches, storedPatches } from '../../run/patches/stored.js'
 import { agentName } from '../../views/text/figures.js'
 
 export interface DiffFlags extends PatchChoice {
@@ -38,7 +38,7 @@ export async function showPatches(run: string, flags: DiffFlags): Promise<void> 
   }
 }
 
-function read(patch: StoredPatch): Promise<Buffer> {
+function read(patch: RunPatch): Promise<Buffer> {
   return readFile(patch.file).catch((error: unknown) => {
     const mend = 'Show the others with --agent.'
     throw new CordonError('journal-damaged', `The patch of ${patch.name} cannot be read: ${messageOf(error)}. ${mend}`)
@@ -87,7 +87,7 @@ function report(rows: LandedPatch[], root: string, { dryRun }: ApplyFlags): void
 export async function openPatches(
   run: string,
   choice: PatchChoice,
-): Promise<StoredPatches & { runId: string; runDir: string }> {
+): Promise<RunPatches & { runId: string; runDir: string }> {
   const { runId, runDir } = await targetRun(run)
   const stored = await storedPatches(runDir, choice)
   if (stored.patches.length === 0)

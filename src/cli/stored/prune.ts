@@ -4,7 +4,7 @@ import { count } from '../../common/text.js'
 import { CordonError } from '../../contract/errors.js'
 import { busy, liveOwner } from '../../journal/lock.js'
 import { removeRun, sweepRemoved } from '../../journal/remove.js'
-import { listRuns, type StoredRun } from '../../journal/runs.js'
+import { listStoredRuns, type StoredRun } from '../../journal/runs.js'
 import { confirm } from '../../operator/ask.js'
 import { findAddress, releaseAddress } from '../../operator/live/address.js'
 import { hasTerminal, print, printJson, tell } from '../../operator/output.js'
@@ -64,7 +64,7 @@ async function named(names: string[], { olderThan, keep }: PruneFlags): Promise<
 function old(runsDir: string, { keep, olderThan = keep === undefined ? DEFAULT_AGE_MS : 0 }: PruneFlags): StoredRun[] {
   const before = olderThan === 0 ? Infinity : Date.now() - olderThan
   // A run that cannot be looked into has no known age, and no known owner.
-  return listRuns(runsDir)
+  return listStoredRuns(runsDir)
     .slice(keep)
     .filter(({ runDir, changedAt }) => changedAt > 0 && changedAt <= before && !liveOwner(runDir))
 }

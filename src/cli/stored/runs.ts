@@ -1,8 +1,9 @@
 import { printableLine } from '../../common/text.js'
-import { listRuns } from '../../journal/runs.js'
+import type { RunSummary } from '../../contract/outcome.js'
+import { listStoredRuns } from '../../journal/runs.js'
 import { print, printJson, tell } from '../../operator/output.js'
 import { stateDirs } from '../../policy/folders.js'
-import { type RunSummary, summariseRuns } from '../../run/run-summary.js'
+import { summariseRuns } from '../../run/run-summary.js'
 import { formatTime, formatUsage } from '../../views/text/figures.js'
 import { renderTable } from '../../views/text/layout.js'
 
@@ -12,7 +13,7 @@ export interface RunsFlags {
 }
 
 export async function showRuns({ newest, json }: RunsFlags): Promise<void> {
-  const runs = await summariseRuns(listRuns(stateDirs().runs).slice(0, newest))
+  const runs = await summariseRuns(listStoredRuns(stateDirs().runs).slice(0, newest))
   if (json) printJson(runs)
   else if (runs.length === 0) tell('No run is stored yet.')
   else print(renderRuns(runs))

@@ -8,7 +8,7 @@ import type { RunOptions } from '../../run/options.js'
 import { planWorkflow } from '../../run/plan.js'
 
 /** What is wrong with a draft, in words for its author. */
-export interface Review {
+export interface DraftReview {
   /** It cannot run like this. */
   faults: string[]
   /** It can run, but should be better. */
@@ -20,7 +20,7 @@ export async function reviewDraft(
   { source, filename }: ScriptSource,
   options: RunOptions,
   guideline: SizeGuideline = 'medium',
-): Promise<Review> {
+): Promise<DraftReview> {
   const plan = await planWorkflow(source, { ...options, filename }).catch((error: unknown) => {
     if (error instanceof CordonError) return error
     throw error

@@ -15,6 +15,9 @@ export type Control = z.infer<typeof controlSchema>
  * A connection carries one request, as a line of JSON. A control gets one line back, `true` or `false`.
  * `watch` gets every event of the attempt, one to a line; with `attending`, a person is there to answer permission requests.
  */
-export const requestSchema = z.union([controlSchema, z.object({ type: z.literal('watch'), attending: z.boolean() })])
+export const liveRequestSchema = z.union([
+  controlSchema,
+  z.object({ type: z.literal('watch'), attending: z.boolean() }),
+])
 
-export type Request = z.infer<typeof requestSchema>
+export type Request = z.infer<typeof liveRequestSchema>

@@ -6,7 +6,7 @@ import type { PermissionQuestion } from '../../run/options.js'
 import type { Answer } from '../../run/permissions.js'
 import { safeJson } from '../output.js'
 import { claimAddress, releaseAddress } from './address.js'
-import { type Control, type Request, requestSchema } from './protocol.js'
+import { type Control, liveRequestSchema, type Request } from './protocol.js'
 
 /** How long the end of a run waits for a watcher that has stopped reading. It finds the rest in the journal. */
 const FAREWELL_MS = 1000
@@ -85,7 +85,7 @@ export class ControlServer {
 
 function parseRequest(line: string): Request | undefined {
   try {
-    return requestSchema.parse(JSON.parse(line))
+    return liveRequestSchema.parse(JSON.parse(line))
   } catch {
     return undefined
   }

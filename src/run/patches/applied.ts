@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import { replaceFile } from '../../common/replace-file.js'
-import { patchesWorthKeeping, type StoredPatch } from './stored.js'
+import { patchesWorthKeeping, type RunPatch } from './stored.js'
 
 const listFile = (runDir: string): string => join(runDir, 'patches', 'applied')
 
@@ -10,7 +10,7 @@ function appliedNames(runDir: string): string[] {
   return existsSync(listFile(runDir)) ? readFileSync(listFile(runDir), 'utf8').split('\n').filter(Boolean) : []
 }
 
-export function noteApplied(runDir: string, patches: StoredPatch[]): void {
+export function noteApplied(runDir: string, patches: RunPatch[]): void {
   const names = new Set([...appliedNames(runDir), ...patches.map(({ file }) => basename(file))])
   replaceFile(listFile(runDir), `${[...names].join('\n')}\n`)
 }

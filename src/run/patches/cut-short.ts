@@ -1,7 +1,7 @@
 // Guards against building on half of an apply. A killed one is on record only with its own run, and the next apply in
 // that checkout may be of another.
 import { dirname } from 'node:path'
-import { listRuns, type StoredRun } from '../../journal/runs.js'
+import { listStoredRuns, type StoredRun } from '../../journal/runs.js'
 import { settleAll } from '../../worktree/apply.js'
 import { halfApplied, lockLedger, openLedger } from './ledger-file.js'
 
@@ -13,7 +13,7 @@ export function undoOtherApplies(
   tell: (note: string) => void,
 ): void {
   const isHalfApplied = (run: StoredRun): boolean => run.runDir !== runDir && halfApplied(run.runDir).includes(root)
-  for (const other of listRuns(dirname(runDir)).filter(isHalfApplied)) {
+  for (const other of listStoredRuns(dirname(runDir)).filter(isHalfApplied)) {
     const unlock = dryRun ? undefined : lockLedger(other.runDir)
     try {
       tell(`An apply of run ${other.runId} was cut short. What it wrote ${dryRun ? 'would be' : 'is'} undone first.`)

@@ -2,13 +2,13 @@
 import { resolve } from 'node:path'
 import { messageOf } from '../../common/text.js'
 import { projectRoot, realPath } from '../../policy/folders.js'
-import { type ApplyResult, type ApplyStatus, applyPatches } from '../../worktree/apply.js'
+import { type ApplyResult, type ApplyStatus, mergePatches } from '../../worktree/apply.js'
 import type { PatchRefusal } from '../../worktree/unpack.js'
 import { noteApplied } from './applied.js'
 import { undoOtherApplies } from './cut-short.js'
 import { lockLedger, openLedger } from './ledger-file.js'
 import { refusalFor } from './refusal.js'
-import type { PatchChoice, StoredPatch, StoredPatches } from './stored.js'
+import type { PatchChoice, RunPatch, RunPatches } from './stored.js'
 
 export interface LandOptions extends PatchChoice {
   into?: string
@@ -18,7 +18,7 @@ export interface LandOptions extends PatchChoice {
   dryRun?: boolean
 }
 
-export interface LandedPatch extends Pick<StoredPatch, 'agentId' | 'label' | 'files'>, Pick<ApplyResult, 'problems'> {
+export interface LandedPatch extends Pick<RunPatch, 'agentId' | 'label' | 'files'>, Pick<ApplyResult, 'problems'> {
   status: ApplyStatus | 'skipped'
 }
 
@@ -26,7 +26,7 @@ type Tell = (note: string) => void
 
 export async function landStored(
   runDir: string,
-  { started, patches }: StoredPatches,
+  { started, patches }: RunPatches,
   flags: LandOptions,
   tell: Tell,
 ): Promise<{ root: string; patches: LandedPatch[] }> {
@@ -46,7 +46,7 @@ export async function landStored(
     const ledger = openLedger(runDir, flags.again)
     if (ledger.unfinished.some((landing) => landing.root === root && landing.stage !== 'landed'))
       tell(`An earlier apply was cut short. What it wrote ${dryRun ? 'would be' : 'is'} undone first.`)
-    results = await applyPatches(wanted, { cwd, refusal, ledger, markers, dryRun })
+    results = await mergePatches(wanted, { cwd, refusal, ledger, markers, dryRun })
     if (!dryRun) noteLanded(runDir, wanted, results, tell)
   } finally {
     unlock?.()
@@ -60,11 +60,11 @@ export async function landStored(
   return { root, patches: landed }
 }
 
-function skipped({ failure }: StoredPatch): Pick<LandedPatch, 'status' | 'problems'> {
+function skipped({ failure }: RunPatch): Pick<LandedPatch, 'status' | 'problems'> {
   return { status: 'skipped', problems: [{ reason: `its agent failed (${failure})` }] }
 }
 
-function noteLanded(runDir: string, patches: StoredPatch[], results: ApplyResult[], tell: Tell): void {
+function noteLanded(runDir: string, patches: RunPatch[], results: ApplyResult[], tell: Tell): void {
   const landed = patches.filter((_, at) => ['applied', 'present', 'marked'].includes(results[at]?.status ?? ''))
   try {
     if (landed.length > 0) noteApplied(runDir, landed)

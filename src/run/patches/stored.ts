@@ -8,7 +8,7 @@ import { hasSucceeded, originOf, type PastAttempt, type RecordedCall } from '../
 import { readOutline, standingAttempt } from '../../journal/history.js'
 import type { PatchToApply } from '../../worktree/unpack.js'
 
-export interface StoredPatch extends PatchToApply {
+export interface RunPatch extends PatchToApply {
   agentId: number
   label?: string
   files: string[]
@@ -21,11 +21,11 @@ export interface PatchChoice {
   attempt?: number
 }
 
-export interface StoredPatches {
+export interface RunPatches {
   /** Of the attempt that they are from. */
   started: RunStarted
   /** In the order that the script made its calls. */
-  patches: StoredPatch[]
+  patches: RunPatch[]
   /** What the operator should know of this choice. */
   notes: string[]
 }
@@ -33,7 +33,7 @@ export interface StoredPatches {
 const inWorktree = ({ isolation }: RecordedCall): boolean => isolation !== undefined
 
 /** The patches of the attempt that stands, unless another is chosen. */
-export async function storedPatches(runDir: string, choice: PatchChoice = {}): Promise<StoredPatches> {
+export async function storedPatches(runDir: string, choice: PatchChoice = {}): Promise<RunPatches> {
   const attempts = await readOutline(runDir)
   const chosen =
     choice.attempt === undefined
@@ -59,7 +59,7 @@ export async function storedPatches(runDir: string, choice: PatchChoice = {}): P
 }
 
 /** The patches of successful agents in every attempt, less those that gave way to a rerun of the very same call. */
-export async function patchesWorthKeeping(runDir: string): Promise<StoredPatch[]> {
+export async function patchesWorthKeeping(runDir: string): Promise<RunPatch[]> {
   const attempts = await readOutline(runDir)
   const standing = standingAttempt(attempts, inWorktree).calls.filter(hasSucceeded)
   const rerunIn = new Map(standing.map((call) => [call.key, originOf(call).attempt]))
@@ -69,7 +69,7 @@ export async function patchesWorthKeeping(runDir: string): Promise<StoredPatch[]
   return [...standing, ...earlier].flatMap((call) => patchOf(call, attempts, runDir) ?? [])
 }
 
-function patchOf(call: RecordedCall, attempts: PastAttempt[], runDir: string): StoredPatch | undefined {
+function patchOf(call: RecordedCall, attempts: PastAttempt[], runDir: string): RunPatch | undefined {
   const { agentId, label, finished } = call
   if (finished?.patch?.path === undefined) return undefined
   const file = resolve(runDir, finished.patch.path)

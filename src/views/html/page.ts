@@ -4,7 +4,7 @@ import { addUsage, totalTokens } from '../../common/usage.js'
 import type { Failure, Outcome } from '../../contract/outcome.js'
 import type { Usage } from '../../contract/usage.js'
 import { eventShortener, valueText } from '../../operator/live/shorten-events.js'
-import { type AgentAudit, isListed, type RunAudit, readAudit } from '../audit.js'
+import { type AgentAudit, isAudited, type RunAudit, readAudit } from '../audit.js'
 import { phaseName, RunStory, tally } from '../run-story.js'
 import { agentRows, reachRows, rowLines } from '../text/audit.js'
 import { formatCost, formatDuration, formatTokens } from '../text/figures.js'
@@ -70,7 +70,7 @@ async function readRun(runDir: string, live: boolean): Promise<{ attempts: PageA
     return {
       apply(event) {
         // The audit has these.
-        const short = event.type === 'tool-used' && isListed(event) ? undefined : shorten(event)
+        const short = event.type === 'tool-used' && isAudited(event) ? undefined : shorten(event)
         if (short) story.apply(short)
       },
     }

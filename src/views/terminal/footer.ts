@@ -2,7 +2,7 @@ import { printableLine } from '../../common/text.js'
 import type { Controller } from './controller.js'
 import { cell, row, rule, type Span } from './layout.js'
 import { DIM, ROOMY } from './look.js'
-import { wrap } from './reader.js'
+import { wrapRows } from './reader.js'
 import { SaveDialog } from './save-dialog.js'
 
 /** A key, then what it does. */
@@ -78,7 +78,7 @@ function hintSpans(hints: Hint[], columns: number): Span[] {
 export function footer(controller: Controller, columns: number): string[] {
   const [upper, lower] = hintRows(controller, columns >= ROOMY)
   // A long notice, such as a saved file's path, takes both rows.
-  const notice = controller.notice && !controller.question ? wrap(controller.notice, columns) : []
+  const notice = controller.notice && !controller.question ? wrapRows(controller.notice, columns) : []
   const rows = [Array.isArray(upper) ? hintSpans(upper, columns) : [upper], hintSpans(lower, columns)]
   return [
     rule(columns),

@@ -2,10 +2,10 @@ import { printableLine } from '../../common/text.js'
 import type { Controller } from './controller.js'
 import { footer } from './footer.js'
 import { bannersOf, header } from './header.js'
-import { block, cell, row } from './layout.js'
+import { cell, fitHeight, row } from './layout.js'
 import { overview } from './overview.js'
 import { agentPassages, logPassages } from './passages.js'
-import { reader, wrap } from './reader.js'
+import { reader, wrapRows } from './reader.js'
 import type { Size } from './screen.js'
 
 const SMALLEST: Size = { columns: 40, rows: 14 }
@@ -22,7 +22,7 @@ export function drawFrame(controller: Controller, size: Size, largeWarning?: str
   const columns = size.columns - 2
   const banners = bannersOf(story, largeWarning, now)
     .flatMap(({ text, look }) => {
-      const lines = wrap(text, columns)
+      const lines = wrapRows(text, columns)
       const last = lines
         .splice(ROWS_OF_A_BANNER - 1)
         .map((line) => line.trim())
@@ -34,7 +34,7 @@ export function drawFrame(controller: Controller, size: Size, largeWarning?: str
   const lines = [
     ...header(story, stopping, now, columns),
     ...banners.map(({ line, look }) => row(columns, cell(line, look))),
-    ...block(body(controller, now, { columns, height }), height),
+    ...fitHeight(body(controller, now, { columns, height }), height),
     ...footer(controller, columns),
   ]
   return lines.map((line) => line && ` ${line}`).join('\n')

@@ -79,6 +79,6 @@ export function rule(columns: number, title = '', note = ''): string {
 }
 
 /** Exactly `height` lines, so that what follows them stays in its place. */
-export function block(lines: string[], height: number): string[] {
+export function fitHeight(lines: string[], height: number): string[] {
   return Array.from({ length: height }, (_, index) => lines[index] ?? '')
 }

@@ -3,7 +3,7 @@ import { valueText } from '../../operator/live/shorten-events.js'
 import type { AgentStatus } from '../../run/run-state.js'
 import { toolCallLine } from '../agent-facts.js'
 import { type AgentStory, modelOf, type PhaseStory, phaseName, type RunStory, tally } from '../run-story.js'
-import { block, type Cell, cell, row, rule, type Span } from './layout.js'
+import { type Cell, cell, fitHeight, row, rule, type Span } from './layout.js'
 import { DIM, figures, MARKS } from './look.js'
 import { clamp, isRunning, type Navigation } from './navigation.js'
 
@@ -48,9 +48,9 @@ export function overview(props: Room & { story: RunStory; navigation: Navigation
   const none = `    None ${filter ? `is ${filter}` : 'has been called'}.`
   return [
     rule(columns, 'Phases', phaseList.note),
-    ...block(phaseLines, phaseRows),
+    ...fitHeight(phaseLines, phaseRows),
     rule(columns, filter ? `${title}: only ${filter}` : title, agentList.note),
-    ...block(agents.length === 0 ? [row(columns, cell(none, DIM))] : agentLines, agentRows),
+    ...fitHeight(agents.length === 0 ? [row(columns, cell(none, DIM))] : agentLines, agentRows),
     ...(logRows > 0 ? [rule(columns, 'Log', count(story.log.length, 'line'))] : []),
     ...story.log.slice(story.log.length - logRows).map((entry) => {
       const text = printableLine(entry.type === 'log' ? entry.text : `Warning: ${entry.message}`, columns)

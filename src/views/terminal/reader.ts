@@ -17,7 +17,7 @@ const INDENT = '  '
 /** Measuring a line takes time in the square of its length, so a long one is wrapped in pieces. */
 const PIECES = /.{1,2000}(?: |$)|.{1,2000}/gu
 
-export function wrap(text: string, width: number, exact = false): string[] {
+export function wrapRows(text: string, width: number, exact = false): string[] {
   return printable(text)
     .replaceAll('\t', INDENT)
     .split('\n')
@@ -33,7 +33,7 @@ function linesOf(passages: Passage[], width: number, page: Scroll): Passage[] {
   const texts = new Map<string, string[]>()
   wrappedByPage.set(page, { width, texts })
   return passages.flatMap(({ text, look, heading, exact }) => {
-    const lines = (before?.width === width && before.texts.get(text)) || wrap(text, width, exact)
+    const lines = (before?.width === width && before.texts.get(text)) || wrapRows(text, width, exact)
     texts.set(text, lines)
     return lines.map((line) => ({ text: heading ? line : INDENT + line, look }))
   })

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, it } from 'vitest'
-import { findRun, listRuns } from '../../../src/journal/runs.js'
+import { findRun, listStoredRuns } from '../../../src/journal/runs.js'
 import { summariseRun } from '../../../src/run/run-summary.js'
 import { FORMAT_1, keptRun } from '../../journal/kept-run.js'
 import { flowWorld } from './world.js'
@@ -37,7 +37,7 @@ it('lists runs newest first, and lets no damaged run or stray file hide another'
 
 it('lists from a summary, which it trusts only while the journal is unchanged', async () => {
   const { runs, runsDir } = worldWith({ one: 1 })
-  const summarise = () => summariseRun(listRuns(runsDir)[0])
+  const summarise = () => summariseRun(listStoredRuns(runsDir)[0])
   const kept = join(runs.one.runDir, 'summary.json')
   await summarise()
   writeFileSync(kept, readFileSync(kept, 'utf8').replace('"tidy"', '"from the summary"'))
