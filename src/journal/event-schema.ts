@@ -1,4 +1,5 @@
-// The event stream as a schema, for reading it back. The compiler holds it to the types in ./events.ts.
+// The event stream as a schema, for reading it back. The compiler holds it to the types in contract/events.ts.
+// A new event takes its type there, its schema here, and the code that emits it; `npm run snapshots` does the rest.
 import * as z from 'zod/mini'
 import {
   agentDefinitionSchema,
@@ -166,5 +167,9 @@ const EVENTS = [
 ] as const
 
 export const runEventSchema = z.discriminatedUnion('type', EVENTS) satisfies z.ZodMiniType<RunEvent>
+
+// The reader passes over a type that it does not know, so an event with no schema would vanish from every journal.
+type WithoutSchema = Exclude<RunEvent['type'], z.infer<typeof runEventSchema>['type']>
+;({}) satisfies Record<WithoutSchema, 'needs a schema in EVENTS'>
 
 export const EVENT_TYPES: ReadonlySet<unknown> = new Set(EVENTS.map((schema) => schema.shape.type.def.values[0]))
