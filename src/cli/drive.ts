@@ -10,6 +10,7 @@ import { ensureRuntime } from '../operator/first-use.js'
 import { columnsOf, print, printJson, tell, warn } from '../operator/output.js'
 import type { DriveFlags } from '../operator/run-flags.js'
 import { loadRunOptions, type RunSetup } from '../operator/run-setup.js'
+import { POLICY_KEYS } from '../policy/keys.js'
 import type { RunOptions } from '../run/options.js'
 import { renderSummary } from '../views/text/summary.js'
 import type { Revision } from './approve.js'
@@ -33,8 +34,9 @@ const backendsOf = ({ name, routes }: BackendConfig): Set<string> =>
   new Set([name, ...Object.values(routes ?? {}).map((route) => (typeof route === 'string' ? route : route.backend))])
 
 /** Whether there is anything to narrow. */
-function grantsMore({ allow = 'read', deny, models, agentTypes, ...grants }: Partial<Policy> = {}): boolean {
-  return allow !== 'read' || Object.values(grants).some((value) => (Array.isArray(value) ? value.length > 0 : value))
+function grantsMore(policy: Partial<Policy> = {}): boolean {
+  const values = POLICY_KEYS.filter(({ effect }) => effect === 'grants').map(({ key }) => policy[key])
+  return values.some((value) => (Array.isArray(value) ? value.length > 0 : value && value !== 'read'))
 }
 
 /** Takes a script through approval and its run, prints the result and sets the exit status. */

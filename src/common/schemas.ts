@@ -5,8 +5,7 @@ import type { ToolEffects } from '../contract/backend.js'
 import type { AgentInputs } from '../contract/inputs.js'
 import type { Json } from '../contract/json.js'
 import type { Limits } from '../contract/limits.js'
-import type { LockTerms } from '../contract/policy.js'
-import { type AgentDefinition, type Policy, TOOL_NAMES } from '../contract/policy.js'
+import { type AgentDefinition, TOOL_NAMES } from '../contract/policy.js'
 
 const optional = z.optional
 export const text = z.string()
@@ -17,21 +16,6 @@ export const nonNegative = z.number().check(z.nonnegative())
 // What JSON.parse gave is JSON, and walking a large answer again would only cost time.
 export const json = z.any() as z.ZodMiniType<Json>
 export const tool = z.enum(TOOL_NAMES)
-
-export const policySchema = z.object({
-  allow: z.enum(['read', 'write', 'shell']),
-  network: z.boolean(),
-  models: optional(texts),
-  agentTypes: optional(texts),
-  run: optional(z.boolean()),
-  hosts: optional(texts),
-  outside: optional(texts),
-  paths: optional(texts),
-  dirs: optional(texts),
-  deny: optional(texts),
-  mcp: optional(texts),
-  trustProject: optional(z.boolean()),
-} satisfies Record<keyof Policy, unknown>) satisfies z.ZodMiniType<Policy>
 
 export const toolEffectsSchema = z.partial(
   z.object({
@@ -82,18 +66,6 @@ export const limitsSchema = z.object({
   timeoutMs: optional(positive.check(z.maximum(2 ** 31 - 1))),
   quotaWaitMs: optional(whole.check(z.maximum(2 ** 31 - 1))),
 }) satisfies z.ZodMiniType<Limits>
-
-const sha256 = text.check(z.regex(/^[0-9a-f]{64}$/, 'expected a SHA-256, as 64 hexadecimal digits in lower case'))
-const partOfPolicy = z.partial(z.strictObject(policySchema.shape))
-
-export const lockTermsSchema = z.object({
-  policy: optional(partOfPolicy),
-  phases: optional(z.record(text, partOfPolicy)),
-  limits: optional(z.partial(z.strictObject(limitsSchema.shape))),
-  script: sha256,
-  children: optional(z.record(text, sha256)),
-  definitions: optional(z.record(text, sha256)),
-}) satisfies z.ZodMiniType<LockTerms>
 
 export const agentDefinitionSchema = z.object({
   name: text,

@@ -1,5 +1,7 @@
 import type { Limits } from './limits.js'
 
+// A new key also needs a row in policy/keys.ts, and a new tool an entry in tools/toolbox.ts.
+
 /** What the operator lets agents do. Nothing in a script or in the project under work widens it. */
 export interface Policy {
   /** `read` the project, also `write` it, or also run an open `shell`, with the operator's whole account. Default `read`. */

@@ -12,10 +12,8 @@ import {
   json,
   layerSchema,
   limitsSchema,
-  lockTermsSchema,
   nonNegative,
   patchSchema,
-  policySchema,
   positive,
   runErrorSchema,
   runStatusSchema,
@@ -29,6 +27,7 @@ import {
 import { AGENT_ERROR_KINDS } from '../contract/errors.js'
 import { REUSE_RULE_NAMES, type RunEvent } from '../contract/events.js'
 import type { JsonSchema } from '../contract/json.js'
+import { lockTermsSchema, policySchema } from '../policy/schema.js'
 
 const optional = z.optional
 

@@ -4,6 +4,7 @@ import { REUSE_RULE_NAMES, type ReuseRule } from '../contract/events.js'
 import { DEFAULT_LIMITS, type Limits } from '../contract/limits.js'
 import type { Policy } from '../contract/policy.js'
 import { placeOfDir } from '../policy/dirs.js'
+import { byKey, type KeyRow, LEVELS, POLICY_KEYS } from '../policy/keys.js'
 import type { Settings } from '../workspace/settings/schema.js'
 
 const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 }
@@ -28,20 +29,9 @@ interface BackendFlags {
   seed?: number
 }
 
+/** The policy's own flags are beside these, under the names that commander gives them. */
 export interface RunFlags extends BackendFlags {
   reuse?: ReuseRule
-  allow?: Policy['allow']
-  allowNetwork?: boolean
-  allowRun?: boolean
-  allowHost?: string[]
-  allowOutside?: string[]
-  allowPath?: string[]
-  addDir?: string[]
-  allowMcp?: string[]
-  trustProject?: boolean
-  deny?: string[]
-  allowModel?: string[]
-  allowAgentType?: string[]
   concurrency?: number
   maxAgents?: number
   maxTokens?: number
@@ -98,28 +88,33 @@ export function addDryRunFlag(command: Command): Command {
   )
 }
 
+function optionFor({ type, effect, flag, takes, commas, help }: KeyRow): Option {
+  const option = new Option(takes ? `${flag} <${takes}>` : flag, help)
+  if (type === 'level') return option.choices(LEVELS)
+  // An empty list of limits allows nothing, so it can be meant.
+  if (type === 'list') return option.argParser(!commas ? repeated : effect === 'limits' ? list : listed)
+  return option
+}
+
+function addPolicyFlags(command: Command): Command {
+  for (const row of POLICY_KEYS) {
+    command.addOption(optionFor(row))
+    if (row.helpWhenOff) command.option(row.flag.replace('--', '--no-'), row.helpWhenOff)
+  }
+  return command
+}
+
+export const isPolicyFlag = ({ long }: Option): boolean => POLICY_KEYS.some(({ flag }) => flag === long)
+
+function policyFromFlags(flags: RunFlags): Partial<Policy> {
+  const given = flags as Record<string, unknown>
+  const policy = byKey(POLICY_KEYS, (row) => given[optionFor(row).attributeName()]) as Partial<Policy>
+  return { ...policy, dirs: policy.dirs?.map((dir) => placeOfDir(dir, process.cwd())) }
+}
+
 /** The back end, the policy and the limits: all that `setUpRun` reads. */
 export function addRunFlags(command: Command): Command {
-  return addBackendFlags(command)
-    .optionsGroup('Policy:')
-    .addOption(
-      new Option(
-        '--allow <level>',
-        'what agents may do; read unless set. shell is your whole account: see --allow-run',
-      ).choices(['read', 'write', 'shell']),
-    )
-    .option('--allow-run', 'let agents run commands inside a wall')
-    .option('--allow-host <host>', 'a HOST[:PORT] that confined commands and WebFetch may reach', listed)
-    .option('--allow-network', 'give agents web tools, and commands every public host')
-    .option('--allow-outside <rule>', "a command that runs outside the wall, such as 'gh pr view:*'", repeated)
-    .option('--allow-path <pattern>', 'a guarded path that agents may use, such as CLAUDE.md', repeated)
-    .option('--add-dir <dir>', 'one more folder, under the same rules as the project', repeated)
-    .option('--allow-mcp <server>', 'an MCP server of yours, or one tool as server__tool', listed)
-    .option('--trust-project', "give agents the project's CLAUDE.md, rules, skills and git status")
-    .option('--no-trust-project', 'do not, whatever settings or an earlier "always" say')
-    .option('--deny <rule>', "outranks every grant, as in 'Bash(git push:*)'", repeated)
-    .option('--allow-model <names>', 'the only models that a script may name', list)
-    .option('--allow-agent-type <names>', 'the only agent types that a script may name', list)
+  return addPolicyFlags(addBackendFlags(command).optionsGroup('Policy:'))
     .option('--strict', 'refuse a script that uses more than the four bindings')
     .option('--expect-sha256 <hashes>', "refuse any other script; its children's hashes come after its own", hashes)
     .option('--require-containment', 'refuse unless every layer of the sandbox is on')
@@ -164,20 +159,7 @@ export function settingsFromFlags(flags: RunFlags): Settings {
     reuse: flags.reuse,
     lendTools: flags.lendTools,
     rehearsal: seed === undefined ? undefined : { seed },
-    policy: {
-      allow: flags.allow,
-      network: flags.allowNetwork,
-      run: flags.allowRun,
-      hosts: flags.allowHost,
-      outside: flags.allowOutside,
-      paths: flags.allowPath,
-      dirs: flags.addDir?.map((dir) => placeOfDir(dir, process.cwd())),
-      mcp: flags.allowMcp,
-      trustProject: flags.trustProject,
-      deny: flags.deny,
-      models: flags.allowModel,
-      agentTypes: flags.allowAgentType,
-    },
+    policy: policyFromFlags(flags),
     limits: {
       ...flags.limit,
       concurrency: flags.concurrency ?? flags.limit?.concurrency,

@@ -3,11 +3,10 @@
 import { isInside } from '../common/programs.js'
 import type { AgentFinished } from '../contract/events.js'
 import { type AgentDefinition, type Policy, TOOL_NAMES, TOOL_NEEDS, type ToolName } from '../contract/policy.js'
+import { LEVELS, POLICY_KEYS } from './keys.js'
 import { coversMcp } from './mcp-grants.js'
 import { flagWith, matchesWildcards, parseRule, type Rule, readableRule, wholeDenial } from './rules.js'
 import { namesTool } from './tool-names.js'
-
-export const LEVELS = ['read', 'write', 'shell'] as const
 
 /** The most that an administrator lets anyone allow. A key that is absent has no ceiling. */
 export type Ceiling = Partial<Policy>
@@ -51,12 +50,11 @@ export function flagGranting(tool: ToolName, confines: boolean): string {
 export function passesCeiling(ceiling: Ceiling, flag: string): boolean {
   const [name, value] = flag.split(' ')
   if (name === '--allow') return !isUnderCeiling(ceiling, value === 'shell' ? 'Bash' : 'Write')
-  if (name === '--allow-run') return ceiling.run === false
-  if (name === '--allow-network') return ceiling.network === false
   if (name === '--allow-mcp') return ceiling.mcp?.every((entry) => !coversMcp(entry, value as string)) ?? false
   if (name === '--add-dir') return ceiling.dirs?.every((dir) => !isInside(dir, value as string)) ?? false
-  const list = name === '--allow-host' ? ceiling.hosts : ceiling.paths
-  return list !== undefined && !list.includes(value as string)
+  const row = POLICY_KEYS.find((each) => each.flag === name)
+  const most = row && ceiling[row.key]
+  return Array.isArray(most) ? !most.includes(value as string) : most === false
 }
 
 /** The rules in a `tools` list that give a part of a tool. `undefined` when the list gives all of it. */

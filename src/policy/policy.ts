@@ -1,4 +1,5 @@
 // A policy as a whole: its one spelling, its check before a run, and what two policies both allow.
+
 import { basename } from 'node:path'
 import { isInside } from '../common/programs.js'
 import { printableLine } from '../common/text.js'
@@ -6,23 +7,9 @@ import { CordonError } from '../contract/errors.js'
 import { DEFAULT_POLICY, type Policy } from '../contract/policy.js'
 import { sharedDirs } from './dirs.js'
 import { projectRoot, realPath } from './folders.js'
-import { LEVELS } from './grants.js'
+import { byKey, entriesIn, KEYS_AS_STORED, type KeyRow, LEVELS, OWN_TOOL_KEYS, POLICY_KEYS } from './keys.js'
 import { asMcpEntry, checkMcpEntry, sharedMcp } from './mcp-grants.js'
 import { parseRule } from './rules.js'
-
-/** The keys that list what is allowed beyond the level. With none listed, nothing is. */
-export const GRANT_LISTS = ['hosts', 'outside', 'paths', 'dirs', 'mcp'] as const
-
-/** Spread under a policy, it keeps a stored run's or another layer's grants from showing through. */
-export const NO_FURTHER_GRANTS: Readonly<Partial<Policy>> = {
-  run: false,
-  hosts: [],
-  outside: [],
-  paths: [],
-  dirs: [],
-  mcp: [],
-  trustProject: false,
-}
 
 const MOST_IN_A_LIST = 1000
 
@@ -35,37 +22,36 @@ const RUNS_PROJECT_CODE =
  * lacked appears only when it says something.
  */
 export function canonicalPolicy(given: Partial<Policy>): Policy {
-  const {
-    allow = DEFAULT_POLICY.allow,
-    network = DEFAULT_POLICY.network,
-    models,
-    agentTypes,
-    run,
-    trustProject,
-  } = given
+  const { allow = DEFAULT_POLICY.allow, network = DEFAULT_POLICY.network } = given
   const policy: Policy = { allow, network }
-  if (models) policy.models = models.toSorted()
-  if (agentTypes) policy.agentTypes = agentTypes.toSorted()
-  if (run && allow !== 'shell') policy.run = true
-  for (const key of [...GRANT_LISTS, 'deny'] as const) {
-    const entries = key === 'dirs' ? given.dirs : given[key]?.map((entry) => entry.trim())
-    const list = [...new Set(key === 'mcp' ? entries?.map(asMcpEntry) : entries)].sort()
-    if (list.length > 0) policy[key] = list
+  for (const row of KEYS_AS_STORED) {
+    const value = row.key in policy ? undefined : canonicalValue(row, given)
+    if (value) Object.assign(policy, { [row.key]: value })
   }
-  if (trustProject) policy.trustProject = true
   return policy
+}
+
+function canonicalValue({ key, type, effect }: KeyRow, given: Partial<Policy>): string[] | boolean | undefined {
+  // An open shell runs commands already.
+  if (type !== 'list') return Boolean(given[key]) && !(key === 'run' && given.allow === 'shell')
+  const entries = entriesIn(given, key)
+  if (effect === 'limits') return entries?.toSorted()
+  // A folder's name may end in a space.
+  const trimmed = key === 'dirs' ? entries : entries?.map((entry) => entry.trim())
+  const list = [...new Set(key === 'mcp' ? trimmed?.map(asMcpEntry) : trimmed)].sort()
+  return list.length > 0 ? list : undefined
 }
 
 /** Whether it has any key that only Cordon's own tools can enforce. */
 export function needsOwnTools(policy: Policy): boolean {
-  return (['run', 'deny', 'trustProject', ...GRANT_LISTS] as const).some((key) => policy[key] !== undefined)
+  return OWN_TOOL_KEYS.some(({ key }) => policy[key] !== undefined)
 }
 
 /** Throws `invalid-rule` for a rule, host or path that cannot be read. Gives what the operator should be warned of. */
 export async function checkPolicy(policy: Policy, cwd: string): Promise<string[]> {
   if (!needsOwnTools(policy)) return []
-  for (const key of [...GRANT_LISTS, 'deny'] as const) {
-    if ((policy[key]?.length ?? 0) > MOST_IN_A_LIST)
+  for (const { key, type } of OWN_TOOL_KEYS) {
+    if (type === 'list' && (entriesIn(policy, key)?.length ?? 0) > MOST_IN_A_LIST)
       throw new CordonError('invalid-rule', `policy.${key} has more than 1,000 entries. Use wildcards.`)
   }
   const [{ parseHost }, { parseAllowedPath }, { parseOutside }] = await Promise.all([
@@ -99,7 +85,7 @@ export async function checkPolicy(policy: Policy, cwd: string): Promise<string[]
 /** What both policies allow. The lists of models and agent types are the second's, for its owner to check. */
 export async function sharedPolicy(one: Policy, other: Policy): Promise<Policy> {
   const { hostGuard, parseHost } = await import('./hosts.js')
-  const both = (key: (typeof GRANT_LISTS)[number], covers: (policy: Policy, entry: string) => boolean): string[] =>
+  const both = (key: 'hosts' | 'outside', covers: (policy: Policy, entry: string) => boolean): string[] =>
     [...(one[key] ?? []), ...(other[key] ?? [])].filter((entry) =>
       [one, other].every((policy) => policy[key]?.includes(entry) || covers(policy, entry)),
     )
@@ -110,16 +96,24 @@ export async function sharedPolicy(one: Policy, other: Policy): Promise<Policy> 
     return !name.startsWith('*') && (port ? [port] : [1, 2]).every((each) => !guard.refusal(name, each))
   }
   return canonicalPolicy({
-    ...other,
-    allow: LEVELS[Math.min(LEVELS.indexOf(one.allow), LEVELS.indexOf(other.allow))],
-    network: one.network && other.network,
+    ...(byKey(POLICY_KEYS, (row) => narrowerValue(row, one[row.key], other[row.key])) as Partial<Policy>),
+    // These can each be granted in more than one way.
     run: [one, other].every(({ run, allow }) => run || allow === 'shell'),
     hosts: both('hosts', coversHost),
     outside: both('outside', ({ allow }) => allow === 'shell'),
-    paths: both('paths', () => false),
-    dirs: sharedDirs(one.dirs ?? [], other.dirs ?? []),
-    mcp: sharedMcp(one.mcp ?? [], other.mcp ?? []),
-    trustProject: one.trustProject && other.trustProject,
-    deny: [...(one.deny ?? []), ...(other.deny ?? [])],
+    models: other.models,
+    agentTypes: other.agentTypes,
   })
+}
+
+/** The value of one key that allows no more than either of two. */
+export function narrowerValue({ key, type, effect }: KeyRow, one: unknown, other: unknown): unknown {
+  if (type === 'level') return LEVELS.find((level) => level === one || level === other)
+  if (type === 'switch') return effect === 'denies' ? Boolean(one || other) : Boolean(one && other)
+  if (effect === 'limits' && !(one && other)) return one ?? other
+  const [ones = [], others = []] = [one, other] as (string[] | undefined)[]
+  if (effect === 'denies') return [...new Set([...ones, ...others])]
+  if (key === 'dirs') return sharedDirs(ones, others)
+  if (key === 'mcp') return sharedMcp(ones, others).map(asMcpEntry)
+  return ones.filter((entry) => others.includes(entry))
 }

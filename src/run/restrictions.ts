@@ -7,6 +7,7 @@ import type { Policy } from '../contract/policy.js'
 import { policyGrantsSome } from '../policy/grants.js'
 import { describeHook, type Inherited, loadInherited, NOTHING_INHERITED } from '../policy/inherited.js'
 import { projectInstructions } from '../policy/instruction-files.js'
+import { type KeyRow, OWN_TOOL_KEYS } from '../policy/keys.js'
 import { isMcpName } from '../policy/mcp-grants.js'
 import { checkPolicy } from '../policy/policy.js'
 import { readableRule } from '../policy/rules.js'
@@ -17,28 +18,21 @@ export interface Restrictions {
   warnings: string[]
 }
 
-const FLAGS = {
-  run: '--allow-run',
-  deny: '--deny',
-  hosts: '--allow-host',
-  outside: '--allow-outside',
-  paths: '--allow-path',
-  dirs: '--add-dir',
-  trustProject: '--trust-project',
-}
+/** A run is refused where one of these cannot be held. Any other grant only gives nothing there. */
+const mustBeHeld = ({ key, effect }: KeyRow): boolean => key === 'run' || effect !== 'grants'
 
 const listed = (items: string[]): string =>
   printableLine(items.slice(0, 5).join(', ') + (items.length > 5 ? `, and ${items.length - 5} more` : ''), 1000)
 
 /** Throws `policy-unenforceable` when a back end that is only told the policy would have to keep a wall or a denial. */
 export function requireEnforceable({ name = 'this', borrowsTools, rehearsal }: BackendTraits, policy: Policy): void {
-  const key = borrowsTools || rehearsal ? undefined : (['run', 'deny'] as const).find((each) => policy[each])
-  if (key === undefined) return
+  const row = borrowsTools || rehearsal ? undefined : OWN_TOOL_KEYS.filter(mustBeHeld).find(({ key }) => policy[key])
+  if (row === undefined) return
   const fix =
     name === 'host' ? "Have the host use Cordon's tools, with --lend-tools." : 'Use api, claude, codex or acp.'
   throw new CordonError(
     'policy-unenforceable',
-    `${FLAGS[key]} (policy.${key}) cannot be enforced on ${name === 'this' ? name : `the ${name}`} back end, which is only told the policy. ${fix}`,
+    `${row.flag} (policy.${row.key}) cannot be enforced on ${name === 'this' ? name : `the ${name}`} back end, which is only told the policy. ${fix}`,
   )
 }
 
@@ -88,8 +82,9 @@ export function* unheld(policy: Policy, { deny, hooks }: Pick<Inherited, 'deny' 
     .map(({ text }) => text)
   if (rules.length > 0) yield `Claude Code's deny rules do not hold (${listed(rules)}): ${why}.`
   for (const hook of hooks) yield `The ${describeHook(hook)} does not run: ${why}.`
-  for (const key of ['hosts', 'outside', 'paths', 'dirs', 'trustProject'] as const)
-    if (policy[key]) yield `${FLAGS[key]} gives nothing: ${why}.`
+  // It is told the names of MCP servers, and may have them itself.
+  for (const row of OWN_TOOL_KEYS)
+    if (policy[row.key] && !mustBeHeld(row) && row.key !== 'mcp') yield `${row.flag} gives nothing: ${why}.`
 }
 
 function* caveats(

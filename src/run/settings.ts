@@ -6,7 +6,7 @@ import { en } from 'zod/locales'
 import * as z from 'zod/mini'
 import { ignoredOptions } from '../common/ignored-options.js'
 import { jsonExcess } from '../common/json.js'
-import { agentDefinitionSchema, limitsSchema, policySchema } from '../common/schemas.js'
+import { agentDefinitionSchema, limitsSchema } from '../common/schemas.js'
 import { SIZES } from '../common/sizes.js'
 import { messageOf } from '../common/text.js'
 import type { BackendTraits } from '../contract/backend.js'
@@ -18,6 +18,7 @@ import { builtInAgentTypes } from '../policy/built-in-agents.js'
 import { withRealDirs } from '../policy/dirs.js'
 import { canonicalPolicy } from '../policy/policy.js'
 import type { Rule } from '../policy/rules.js'
+import { partOfPolicy } from '../policy/schema.js'
 import { localConcurrency } from '../process/concurrency.js'
 import type { RunOptions } from './options.js'
 
@@ -46,8 +47,8 @@ const optionsSchema = z.object({
   rerun: optional(z.array(z.union([z.int().check(z.nonnegative()), z.string()]))),
   signal: optional(z.instanceof(AbortSignal)),
   limits: optional(z.partial(z.strictObject(limitsSchema.shape))),
-  policy: optional(z.partial(z.strictObject(policySchema.shape))),
-  ceiling: optional(z.partial(z.strictObject(policySchema.shape))),
+  policy: optional(partOfPolicy),
+  ceiling: optional(partOfPolicy),
   inheritSettings: optional(z.boolean()),
   budget: optional(z.number().check(z.nonnegative())),
   expectSha256: optional(z.union([z.string(), z.array(z.string()).check(z.minLength(1))])),

@@ -1,11 +1,13 @@
 // The narrowest policy under which a run's agents could have done what they did. People paste it into a shell, and
 // agents chose the hosts and commands. So an agent's word is used only when it is plain, and can be no wildcard; for any
 // other, the operator's own entry that allowed it stands in.
+
 import { shellWord } from '../check/needs/flags.js'
 import { printable } from '../common/text.js'
 import { type Policy, TOOL_NEEDS, type ToolName } from '../contract/policy.js'
 import { literalWords, matchesOutside, parseOutside } from '../policy/commands.js'
 import { SECRET_PATTERNS } from '../policy/guarded-names.js'
+import { POLICY_KEYS } from '../policy/keys.js'
 import { asMcpEntry } from '../policy/mcp-grants.js'
 import { allowedPathMatcher, nameMatcher, parseAllowedPath } from '../policy/path-patterns.js'
 import { canonicalPolicy } from '../policy/policy.js'
@@ -69,24 +71,9 @@ function allowedAny(rule: string, commands: string[]): boolean {
   return commands.some((command) => matchesOutside(parsed, literalWords(command) ?? parsed.words))
 }
 
-const FLAGS: Record<keyof Policy, string> = {
-  allow: '--allow',
-  run: '--allow-run',
-  network: '--allow-network',
-  hosts: '--allow-host',
-  outside: '--allow-outside',
-  paths: '--allow-path',
-  dirs: '--add-dir',
-  mcp: '--allow-mcp',
-  trustProject: '--trust-project',
-  deny: '--deny',
-  models: '--allow-model',
-  agentTypes: '--allow-agent-type',
-}
-
 export function policyFlags(policy: Policy): string {
-  const words = Object.entries(FLAGS).flatMap(([key, flag]) => {
-    const value = policy[key as keyof Policy]
+  const words = POLICY_KEYS.flatMap(({ key, flag }) => {
+    const value = policy[key]
     if (typeof value === 'boolean' || value === undefined) return value ? flag : []
     // An empty list of models or agent types allows none.
     return (value.length === 0 ? [''] : [value].flat()).map((entry) => `${flag} ${shellWord(entry)}`)

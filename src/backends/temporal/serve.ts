@@ -13,8 +13,9 @@ import { projectGuard, startFolder } from '../../policy/call-rules.js'
 import { checkDirs } from '../../policy/dir-guard.js'
 import { stateDirs } from '../../policy/folders.js'
 import { policyGrants, policyGrantsSome } from '../../policy/grants.js'
+import { entriesIn, OWN_TOOL_KEYS } from '../../policy/keys.js'
 import { sharedMcp } from '../../policy/mcp-grants.js'
-import { canonicalPolicy, GRANT_LISTS } from '../../policy/policy.js'
+import { canonicalPolicy } from '../../policy/policy.js'
 import { parseRule } from '../../policy/rules.js'
 import { reachedCap } from '../../run/caps.js'
 import { CARRY_ON } from '../../run/conversation.js'
@@ -73,6 +74,15 @@ export function failedOutcome(error: unknown): RemoteResult['outcome'] {
   return { kind, message: clip(messageOf(error), SIZES.line), retryAfterMs }
 }
 
+/** The entries and flags of the run's policy that are not in `left`. The loss of `run` is told as that of Bash. */
+function grantsWithheld(asked: Policy, left: Policy): string[] {
+  return OWN_TOOL_KEYS.flatMap(({ key, type, effect, flag }) => {
+    if (effect !== 'grants' || key === 'run') return []
+    if (type === 'list') return entriesIn(asked, key)?.filter((entry) => !entriesIn(left, key)?.includes(entry)) ?? []
+    return asked[key] && !left[key] ? flag : []
+  })
+}
+
 async function prepare(
   remote: RemoteRequest,
   own: Workplace,
@@ -90,8 +100,7 @@ async function prepare(
   )
   const withheld = [
     ...wanted.filter((tool) => !tools.includes(tool) && !limited.includes(tool)),
-    ...GRANT_LISTS.flatMap((key) => asked.policy[key]?.filter((entry) => !policy[key]?.includes(entry)) ?? []),
-    ...(asked.policy.trustProject && !policy.trustProject ? ['--trust-project'] : []),
+    ...grantsWithheld(asked.policy, policy),
   ]
   if (withheld.length > 0) {
     const message = `A worker's own policy withholds ${withheld.join(', ')}. Start workers with the run's --allow flags.`

@@ -2,12 +2,13 @@ import { promisify } from 'node:util'
 import { gunzip, gzip } from 'node:zlib'
 import * as z from 'zod'
 import { jsonExcess } from '../../common/json.js'
-import { briefedSchema, policySchema, toolEffectsSchema, usageSchema } from '../../common/schemas.js'
+import { briefedSchema, toolEffectsSchema, usageSchema } from '../../common/schemas.js'
 import { SIZES } from '../../common/sizes.js'
 import { count, messageOf } from '../../common/text.js'
 import { AGENT_ERROR_KINDS, AgentError } from '../../contract/errors.js'
 import { TOOL_NAMES } from '../../contract/policy.js'
 import { COMMIT_ID } from '../../git/git.js'
+import { policySchema } from '../../policy/schema.js'
 
 /**
  * A request has the lowest version that can say it. Workers of version 1 drop the keys that they do not know, so one

@@ -9,6 +9,7 @@ import {
   addReuseFlag,
   addRunFlags,
   type DriveFlags,
+  isPolicyFlag,
   type RunFlags,
 } from '../../operator/run-flags.js'
 import type { LockFlags } from '../lock/write.js'
@@ -46,7 +47,7 @@ async function runByName(
   else await driveRun(script, setup, flags)
 }
 
-const SHARED_WITH_RUN = /^(allow|deny|trust|add-dir|strict|expect|concurrency|max-|timeout|wait-for|limit)/
+const SHARED_WITH_RUN = /^(strict|expect|concurrency|max-|timeout|wait-for|limit)/
 
 export function addLockCommand(program: Command): void {
   const command = program
@@ -56,6 +57,6 @@ export function addLockCommand(program: Command): void {
     .requiredOption('--out <file>', 'where to write the lock')
     .option('-y, --yes', 'write it without asking')
   for (const option of addRunFlags(program.createCommand()).options)
-    if (SHARED_WITH_RUN.test(option.name())) command.addOption(option)
+    if (isPolicyFlag(option) || SHARED_WITH_RUN.test(option.name())) command.addOption(option)
   command.action(async (name: string, flags: LockFlags) => (await import('../lock/write.js')).writeLock(name, flags))
 }

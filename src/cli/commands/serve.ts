@@ -11,6 +11,7 @@ import {
   addReuseFlag,
   addRunFlags,
   amount,
+  isPolicyFlag,
   list,
   type RunFlags,
 } from '../../operator/run-flags.js'
@@ -34,7 +35,7 @@ export function addMcpCommand(program: Command): void {
 export function addWorkerCommand(program: Command): void {
   const command = program.command('worker').description('do the agent calls of runs that use --backend temporal')
   const { options } = addRunFlags(program.createCommand())
-  for (const option of options.filter((each) => /^(allow|deny|concurrency|(no-)?trust)/.test(each.name())))
+  for (const option of options.filter((each) => isPolicyFlag(each) || each.negate || each.name() === 'concurrency'))
     command.addOption(option)
   addBackendFlags(command).action(work)
 }

@@ -1,7 +1,8 @@
 import * as z from 'zod/mini'
-import { agentDefinitionSchema, policySchema } from '../../common/schemas.js'
+import { agentDefinitionSchema } from '../../common/schemas.js'
 import type { AgentRequest } from '../../contract/backend.js'
 import { TOOL_NAMES } from '../../contract/policy.js'
+import { policySchema } from '../../policy/schema.js'
 
 const optional = z.optional
 const text = z.string()

@@ -5,12 +5,12 @@ import { type JSONPath, visit } from 'jsonc-parser'
 import { en } from 'zod/locales'
 import * as z from 'zod/mini'
 import { parseJson, positionOf } from '../../common/json-file.js'
-import { lockTermsSchema } from '../../common/schemas.js'
 import { printableLine } from '../../common/text.js'
 import { readText } from '../../common/text-file.js'
 import { CordonError } from '../../contract/errors.js'
 import type { LockTerms } from '../../contract/policy.js'
 import { canonicalPolicy, checkPolicy } from '../../policy/policy.js'
+import { lockTermsSchema } from '../../policy/schema.js'
 
 export const LOCK_VERSION = 1
 

@@ -1,5 +1,6 @@
 // Holds a run's policy and limits to its lock. Whatever else is given, by a flag, a setting, an earlier attempt or a
 // phase, is only ever intersected with the lock, so no order of precedence can widen it.
+
 import { basename, dirname, relative, resolve } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import { isInside } from '../../common/programs.js'
@@ -10,7 +11,8 @@ import { DEFAULT_LIMITS, type Limits } from '../../contract/limits.js'
 import { DEFAULT_POLICY, type LockTerms, type Policy, type StoredLock } from '../../contract/policy.js'
 import { withRealDirs } from '../../policy/dirs.js'
 import { projectRoot, realPath } from '../../policy/folders.js'
-import { canonicalPolicy, checkPolicy, NO_FURTHER_GRANTS, sharedPolicy } from '../../policy/policy.js'
+import { byKey, NO_FURTHER_GRANTS, POLICY_KEYS } from '../../policy/keys.js'
+import { canonicalPolicy, checkPolicy, sharedPolicy } from '../../policy/policy.js'
 import { parseRule, type Rule } from '../../policy/rules.js'
 import type { RunOptions } from '../options.js'
 import { defined, type RunSettings, resolveLimits, resolveSettings } from '../settings.js'
@@ -39,7 +41,9 @@ export async function holdToLock(
   const overruled = (what: string): number => warnings.push(`${what} is more than the lock allows, and the lock holds.`)
 
   const locked = canonicalPolicy(withRealDirs(lock.policy ?? {}, cwd))
-  const before = kept ? { ...NO_FURTHER_GRANTS, ...kept.policy } : defined({ deny: earlier?.policy.deny })
+  const denials = POLICY_KEYS.filter(({ effect }) => effect === 'denies')
+  const denied = byKey(denials, ({ key }) => earlier?.policy[key]) as Partial<Policy>
+  const before = kept ? { ...NO_FURTHER_GRANTS, ...kept.policy } : defined(denied)
   const asked = withRealDirs({ ...before, ...defined(options.policy) }, cwd)
   await checkPolicy(canonicalPolicy(asked), cwd)
   for (const excess of await excesses(locked, asked)) overruled(`policy.${excess}`)

@@ -5,11 +5,11 @@ import { placeOfDir, withRealDirs } from '../../policy/dirs.js'
 import { managedFolder, ownSettingsFile, personalFolder, realPath } from '../../policy/folders.js'
 import type { Ceiling } from '../../policy/grants.js'
 import { managedFiles, projectFiles } from '../../policy/inherited.js'
-import { GRANT_LISTS } from '../../policy/policy.js'
+import { POLICY_KEYS } from '../../policy/keys.js'
 import { parseRule } from '../../policy/rules.js'
 import { rememberedTrust } from '../approvals.js'
 import { claudeFileLayers, ownFileLayer } from './files.js'
-import { canNarrow, DEFAULTS, isCeiling, narrower } from './narrowing.js'
+import { canNarrow, DEFAULTS, isCeiling, narrower, policyKeyOf } from './narrowing.js'
 import { flatten, type Layer, SETTING_KEYS, type Settings, unflatten } from './schema.js'
 import { variableLayers, weakestLayer } from './variables.js'
 
@@ -38,7 +38,8 @@ export interface SettingsOptions {
   managed?: string
 }
 
-const GRANT_KEYS = GRANT_LISTS.map((key) => `policy.${key}`)
+const isDenial = (key: string): boolean => policyKeyOf(key)?.effect === 'denies'
+const isGrantList = (key: string): boolean => policyKeyOf(key)?.effect === 'grants' && policyKeyOf(key)?.type === 'list'
 
 type Held = Map<string, { value: unknown; source: string }>
 
@@ -81,13 +82,13 @@ export async function loadSettings(cwd: string, options: SettingsOptions = {}): 
   const overrule = (key: string, value: unknown, source: string): void => {
     const before = held.get(key)
     if (before && isDeepStrictEqual(before.value, value)) return
-    if (before && key !== 'policy.deny')
+    if (before && !isDenial(key))
       notices.push(`${source} sets ${key} to ${JSON.stringify(value)}, which overrules ${before.source}.`)
     held.set(key, { value, source })
   }
 
   for (const [key, { value, source }] of administrator) {
-    if (GRANT_KEYS.includes(key) && !held.has(key)) continue
+    if (isGrantList(key) && !held.has(key)) continue
     overrule(key, isCeiling(key) ? narrower(key, held.get(key)?.value, value) : value, source)
   }
   for (const { source, settings } of project) {
@@ -101,8 +102,7 @@ export async function loadSettings(cwd: string, options: SettingsOptions = {}): 
       const value = canNarrow(key) ? narrower(key, current, wanted) : undefined
       const isTaken = value === wanted || Array.isArray(value)
       if (isTaken) overrule(key, value, source)
-      const asksForMore =
-        Array.isArray(value) && GRANT_KEYS.includes(key) && value.length < (wanted as unknown[]).length
+      const asksForMore = Array.isArray(value) && isGrantList(key) && value.length < (wanted as unknown[]).length
       if (asksForMore || (!isTaken && !isDeepStrictEqual(wanted, current ?? DEFAULTS.get(key)))) {
         notices.push(`${key} in ${source} is ignored: a project can only narrow what the operator allows.`)
       }
@@ -128,17 +128,13 @@ async function anchorDenials({ source, settings: { policy } }: Layer, cwd: strin
 
 /** A ceiling on the level or the network would be no ceiling if a list of grants led round it. Only its own lists do. */
 function closeSideDoors(administrator: Held): void {
-  const doors = [
-    ['policy.allow', 'shell', 'policy.outside'],
-    ['policy.network', true, 'policy.hosts'],
-    // A server runs with the user's whole account.
-    ['policy.allow', 'shell', 'policy.mcp'],
-    ['policy.network', true, 'policy.mcp'],
-  ] as const
-  for (const [key, widest, door] of doors) {
-    const ceiling = administrator.get(key)
-    if (ceiling && ceiling.value !== widest && !administrator.has(door))
-      administrator.set(door, { ...ceiling, value: [] })
+  for (const { key, type, bypasses = [] } of POLICY_KEYS) {
+    for (const bypassed of bypasses) {
+      const ceiling = administrator.get(`policy.${bypassed}`)
+      const widest = bypassed === 'allow' ? 'shell' : true
+      if (ceiling && ceiling.value !== widest && !administrator.has(`policy.${key}`))
+        administrator.set(`policy.${key}`, { ...ceiling, value: type === 'list' ? [] : false })
+    }
   }
 }
 
@@ -147,7 +143,7 @@ function override(layers: Layer[]): Held {
   const held: Held = new Map()
   for (const { source, settings } of layers) {
     for (const [key, value] of flatten(settings)) {
-      if (key === 'policy.deny') held.set(key, { value: narrower(key, held.get(key)?.value, value), source })
+      if (isDenial(key)) held.set(key, { value: narrower(key, held.get(key)?.value, value), source })
       else if (key !== 'disableWorkflows' || value === true || held.get(key)?.value !== true)
         held.set(key, { value, source })
     }

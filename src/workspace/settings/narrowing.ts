@@ -1,8 +1,7 @@
 import { DEFAULT_LIMITS } from '../../contract/limits.js'
 import { DEFAULT_POLICY } from '../../contract/policy.js'
-import { sharedDirs } from '../../policy/dirs.js'
-import { asMcpEntry, sharedMcp } from '../../policy/mcp-grants.js'
-import { NO_FURTHER_GRANTS } from '../../policy/policy.js'
+import { type KeyRow, NO_DENIALS, NO_FURTHER_GRANTS, POLICY_KEYS } from '../../policy/keys.js'
+import { narrowerValue } from '../../policy/policy.js'
 import { EFFORTS, flatten } from './schema.js'
 
 /** What holds when nothing sets a key. The engine applies its own defaults: these are for showing and comparing. */
@@ -15,7 +14,7 @@ export const DEFAULTS: ReadonlyMap<string, unknown> = new Map(
     prefixStaggerMs: 5000,
     requireContainment: false,
     // A list of grants starts empty, so that a project which names one adds nothing.
-    policy: { ...DEFAULT_POLICY, ...NO_FURTHER_GRANTS, deny: [] },
+    policy: { ...DEFAULT_POLICY, ...NO_FURTHER_GRANTS, ...NO_DENIALS },
     limits: DEFAULT_LIMITS,
   }),
 )
@@ -26,14 +25,15 @@ const ORDERS: Record<string, unknown[]> = {
   requireContainment: [true, false],
   subagentPromptCacheTtl: ['5m', '1h'],
   maxEffortLevel: [...EFFORTS],
-  'policy.allow': ['read', 'write', 'shell'],
-  'policy.network': [false, true],
-  'policy.run': [false, true],
-  'policy.trustProject': [false, true],
 }
 
 /** A shorter wait is not narrower: it restarts agents, which spends more. */
 const WAITS = new Set(['limits.stallMs', 'limits.backoffMs', 'limits.quotaWaitMs'])
+
+/** For a setting such as `policy.hosts`, what is known of that key of the policy. */
+export function policyKeyOf(setting: string): KeyRow | undefined {
+  return POLICY_KEYS.find(({ key }) => setting === `policy.${key}`)
+}
 
 /** Whether a key has a narrower and a wider side, so that a project may set it. */
 export function canNarrow(key: string): boolean {
@@ -51,9 +51,6 @@ export function narrower(key: string, current: unknown, wanted: unknown): unknow
   if (held === undefined) return wanted
   const order = ORDERS[key]
   if (order) return order.indexOf(wanted) < order.indexOf(held) ? wanted : held
-  if (key === 'policy.deny') return [...new Set([...(held as string[]), ...(wanted as string[])])]
-  if (key === 'policy.dirs') return sharedDirs(held as string[], wanted as string[])
-  if (key === 'policy.mcp') return sharedMcp(held as string[], wanted as string[]).map(asMcpEntry)
-  if (Array.isArray(wanted)) return (held as string[]).filter((name) => wanted.includes(name))
-  return Math.min(held as number, wanted as number)
+  const row = policyKeyOf(key)
+  return row ? narrowerValue(row, held, wanted) : Math.min(held as number, wanted as number)
 }

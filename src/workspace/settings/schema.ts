@@ -2,7 +2,7 @@ import * as z from 'zod'
 import { backendSettingsSchema } from '../../backends/config.js'
 import { BACKEND_NAMES } from '../../backends/names.js'
 import { limitsSchema as engineLimits } from '../../common/schemas.js'
-import type { Policy } from '../../contract/policy.js'
+import { policyShape } from '../../policy/schema.js'
 
 const names = z.array(z.string().min(1))
 
@@ -37,22 +37,7 @@ export const sharedSchema = z
 
 const limitsSchema = z.strictObject(engineLimits.shape).partial()
 
-const policySchema = z
-  .strictObject({
-    allow: z.enum(['read', 'write', 'shell']),
-    network: z.boolean(),
-    models: names,
-    agentTypes: names,
-    run: z.boolean(),
-    hosts: names,
-    outside: names,
-    paths: names,
-    dirs: names,
-    deny: names,
-    mcp: names,
-    trustProject: z.boolean(),
-  } satisfies Record<keyof Policy, unknown>)
-  .partial()
+const policySchema = z.strictObject(policyShape(z.string().min(1))).partial()
 
 /** Cordon's own file. A key that it does not know is an error, since a misspelt cap would otherwise be no cap. */
 export const settingsSchema = z
