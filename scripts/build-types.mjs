@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process'
-import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { dirname, join, posix } from 'node:path'
 import { ENTRY_POINTS } from './entry-points.mjs'
 
@@ -28,5 +28,7 @@ export function buildTypes() {
     const path = posix.relative(posix.dirname(name), `types/${module}.js`).replace(/^(?!\.)/, './')
     for (const extension of ['d.ts', 'd.cts']) writeFileSync(`dist/${name}.${extension}`, `export * from '${path}'\n`)
   }
-  copyFileSync('src/authoring/script.d.ts', 'dist/types/script.d.ts')
+  // It lands one folder higher than it is in the source.
+  const script = readFileSync('src/authoring/script.d.ts', 'utf8')
+  writeFileSync('dist/types/script.d.ts', script.replaceAll("import('../", "import('./"))
 }

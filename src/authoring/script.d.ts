@@ -2,7 +2,7 @@
 // biome-ignore-all lint/suspicious/noExplicitAny: scripts are JavaScript, in which `unknown` could not be narrowed by a cast
 
 declare namespace Cordon {
-  type Tool = 'Read' | 'Glob' | 'Grep' | 'Edit' | 'Write' | 'NotebookEdit' | 'Bash' | 'WebFetch' | 'WebSearch'
+  type Tool = import('../contract/policy.js').ToolName
 
   /** Any string, with `Known` offered first. */
   type Name<Known extends string> = Known | (string & {})

@@ -1,5 +1,5 @@
 import * as z from 'zod'
-import { BACKEND_NAMES } from './names.js'
+import { BACKEND_NAMES } from './catalog.js'
 
 const text = z.string().min(1)
 const variableName = z.string().regex(/^[A-Za-z_]\w*$/, 'Expected the name of an environment variable, not its value')

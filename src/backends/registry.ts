@@ -4,14 +4,11 @@ import type { Backend } from '../contract/backend.js'
 import { CordonError } from '../contract/errors.js'
 import { acpCommand } from './acp/command.js'
 import { providerVariables } from './api/endpoint.js'
+import { BACKEND_NAMES, type BackendName, factsOf } from './catalog.js'
 import type { BackendConfig, RouteSettings } from './config.js'
 import type { HostLink } from './host/index.js'
 import { type ModelMaps, onDefaultModel, renamingModels } from './models.js'
-import { BACKEND_NAMES, type BackendName } from './names.js'
 import { type Route, routedBackend } from './router.js'
-
-export type { BackendConfig }
-export { BACKEND_NAMES, type BackendName }
 
 const pricesOf = ({ prices, api }: Pick<BackendConfig, 'prices' | 'api'>): BackendConfig['prices'] => ({
   ...prices,
@@ -107,23 +104,16 @@ interface DetectedBackend {
 
 /** Looks at PATH and at which variables are set. It starts no program and reaches no server. */
 export function detectBackends(cwd: string, env: NodeJS.ProcessEnv = process.env): DetectedBackend[] {
-  const program = (name: BackendName, file: string): DetectedBackend => {
-    const [found] = findPrograms(file, cwd, env)
-    return { name, available: found !== undefined, detail: found ?? `${file} is not on PATH` }
-  }
-  const variables = providerVariables(env)
-  return [
-    program('claude', 'claude'),
-    program('codex', 'codex'),
-    {
-      name: 'api',
-      available: variables.length > 0,
-      detail:
-        variables.length > 0
-          ? `${variables.join(', ')} set`
-          : 'set ANTHROPIC_API_KEY, OPENAI_API_KEY or OPENAI_BASE_URL',
-    },
-    program('acp', 'gemini'),
-    { name: 'rehearsal', available: true, detail: 'made-up answers, no model' },
-  ]
+  return BACKEND_NAMES.flatMap((name): DetectedBackend | [] => {
+    if (name === 'rehearsal') return { name, available: true, detail: 'made-up answers, no model' }
+    if (name === 'api') {
+      const variables = providerVariables(env).join(', ')
+      const detail = variables ? `${variables} set` : 'set ANTHROPIC_API_KEY, OPENAI_API_KEY or OPENAI_BASE_URL'
+      return { name, available: variables !== '', detail }
+    }
+    const { program } = factsOf(name)
+    if (program === undefined) return []
+    const [found] = findPrograms(program, cwd, env)
+    return { name, available: found !== undefined, detail: found ?? `${program} is not on PATH` }
+  })
 }

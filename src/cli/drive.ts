@@ -1,3 +1,4 @@
+import { factsOf } from '../backends/catalog.js'
 import type { BackendConfig } from '../backends/config.js'
 import { messageOf } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
@@ -23,13 +24,6 @@ export interface DriveHooks {
   approve?(options: RunOptions): Promise<Approved>
 }
 
-/** By back end, the denials that it does not report. */
-const UNSEEN: Partial<Record<string, string>> = {
-  acp: 'an ACP agent try a tool that it was not offered: gemini-cli answers such a try itself, and does not tell',
-  command: 'what the program of the command back end denies: it uses its own tools',
-  host: 'what the parent process denies by itself',
-}
-
 const backendsOf = ({ name, routes }: BackendConfig): Set<string> =>
   new Set([name, ...Object.values(routes ?? {}).map((route) => (typeof route === 'string' ? route : route.backend))])
 
@@ -47,9 +41,11 @@ export async function driveRun(
   { revision, approve }: DriveHooks = {},
 ): Promise<void> {
   for (const notice of setup.notices) warn(notice)
-  for (const name of flags.failOnDenied ? backendsOf(setup.backend) : [])
-    if (UNSEEN[name] && !(name === 'host' && setup.backend.lendTools))
-      warn(`--fail-on-denied cannot see ${UNSEEN[name]}.`)
+  for (const name of flags.failOnDenied ? backendsOf(setup.backend) : []) {
+    const { unseenDenials } = factsOf(name)
+    if (unseenDenials && !(name === 'host' && setup.backend.lendTools))
+      warn(`--fail-on-denied cannot see ${unseenDenials}.`)
+  }
   if (flags.background && (flags.failOnDenied || flags.failOnNull))
     warn('--fail-on-denied and --fail-on-null have no effect beside --background. Give them to `cordon wait`.')
   if (/agentType|workflow\s*\(/.test(script.source)) for (const problem of setup.agentTypeProblems) warn(problem)
@@ -112,6 +108,6 @@ export async function concludeRun(outcome: Outcome, flags: DriveFlags): Promise<
     failOnDenied && status === 'completed' && (await (await import('./after-run.js')).tellDenials(outcome.runId))
   process.exitCode = wasDenied || (failOnNull && lostSome) ? EXIT.failed : exitStatusOf(outcome)
   if (agents.failed > 0 && !outcome.rehearsal) await (await import('./after-run.js')).tellCheaperRule(outcome)
-  if (agents.live > 0 && /\b(api|claude|codex)\b/.test(outcome.backend ?? ''))
+  if (agents.live > 0 && outcome.backend?.split('+').some((name) => factsOf(name).describesCalls))
     await (await import('./offer-inputs.js')).offerInputs(outcome)
 }

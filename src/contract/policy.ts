@@ -32,7 +32,7 @@ export interface Policy {
 
 export const DEFAULT_POLICY: Readonly<Policy> = { allow: 'read', network: false }
 
-/** Each tool that an agent can have, by its Claude Code name, with what the policy must grant for it. */
+/** Each tool that an agent can have, by its Claude Code name, with what the policy must grant for it. A new one goes last. */
 export const TOOL_NEEDS = {
   Read: 'read',
   Glob: 'read',

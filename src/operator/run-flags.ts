@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
-import { BACKEND_NAMES, type BackendName } from '../backends/names.js'
+import { BACKEND_NAMES, type BackendName } from '../backends/catalog.js'
 import { REUSE_RULE_NAMES, type ReuseRule } from '../contract/events.js'
 import { DEFAULT_LIMITS, type Limits } from '../contract/limits.js'
 import type { Policy } from '../contract/policy.js'

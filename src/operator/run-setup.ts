@@ -1,8 +1,9 @@
 import { resolve } from 'node:path'
 import type { SizeGuideline } from '../authoring/guide.js'
+import { BACKEND_NAMES, type BackendName, factsOf } from '../backends/catalog.js'
 import { type BackendConfig, backendConfigSchema, backendSettingsSchema } from '../backends/config.js'
 import type { HostLink } from '../backends/host/index.js'
-import { BACKEND_NAMES, type BackendName, detectBackends, loadBackend } from '../backends/registry.js'
+import { detectBackends, loadBackend } from '../backends/registry.js'
 import { targetKey } from '../check/target-key.js'
 import { printableLine } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
@@ -147,7 +148,7 @@ async function backendConfig(
   ask: boolean | undefined,
 ): Promise<BackendConfig> {
   const name = values.backend ?? (await chooseBackend(cwd, ask))
-  if (flags.command !== undefined && ['claude', 'codex', 'api'].includes(name) && !values.routes) {
+  if (flags.command !== undefined && factsOf(name).command === 'refused' && !values.routes) {
     throw new CordonError('usage', `The ${name} back end takes no --command. Use --backend command or --backend acp.`)
   }
   const keys = Object.keys(backendSettingsSchema.shape)

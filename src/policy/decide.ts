@@ -63,6 +63,9 @@ export function offeredTools({ request, deny: rules }: Pick<Reach, 'request' | '
   return TOOL_NAMES.filter((tool) => some.includes(tool) && !wholeDenial(rules, tool))
 }
 
+/** What a tool needs of the policy also says what its target is: a path, a command or an address. */
+const JUDGES = { read: decidePath, write: decidePath, shell: decideCommand, network: decideFetch }
+
 export function decide(reach: Reach, use: Use): Decision {
   const { tool } = use
   const { request } = reach
@@ -74,15 +77,8 @@ export function decide(reach: Reach, use: Use): Decision {
   const parts = [request.toolRules, request.definition?.tools]
     .map((names) => partsNamed(names, tool))
     .filter((rules): rules is Rule[] => rules !== undefined && rules.length > 0)
-  const need = TOOL_NEEDS[tool]
-  const decision =
-    need === 'read' || need === 'write'
-      ? decidePath(reach, use, parts, leave)
-      : tool === 'Bash'
-        ? decideCommand(reach, use, parts, leave)
-        : tool === 'WebFetch'
-          ? decideFetch(reach, use, parts, leave)
-          : leave
+  // A search has no address that could be judged.
+  const decision = tool === 'WebSearch' ? leave : JUDGES[TOOL_NEEDS[tool]](reach, use, parts, leave)
   if (decision.verdict !== 'ask' || request.askableTools.includes(tool)) return decision
   return deny({ reason: `you have no tool named ${tool}`, flag: flagFor(reach, use) })
 }

@@ -12,6 +12,11 @@ const lowerCase = (names: string[]): Set<string> => new Set(names.map((name) => 
 const OWN = lowerCase([...TOOL_NAMES, 'MultiEdit', 'Skill', '*'])
 const OTHERS = lowerCase(OTHER_TOOLS)
 
+/** The tools for which the policy must grant one of these. */
+export function toolsNeeding(...needs: (typeof TOOL_NEEDS)[ToolName][]): ToolName[] {
+  return TOOL_NAMES.filter((tool) => needs.includes(TOOL_NEEDS[tool]))
+}
+
 /** Whether agents here can have a tool of this name, in any letter case. */
 export function isOwnToolName(name: string): boolean {
   return OWN.has(name.trim().toLowerCase())

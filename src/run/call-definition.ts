@@ -6,10 +6,10 @@ import type { AgentDefinition, Policy } from '../contract/policy.js'
 import { toolNamesIn } from '../policy/grants.js'
 import { isMcpName, mcpToolsFor, sharedMcp, touchesMcp } from '../policy/mcp-grants.js'
 import { flagWith } from '../policy/rules.js'
-import { isOwnToolName, isToolName } from '../policy/tool-names.js'
+import { isOwnToolName, isToolName, toolsNeeding } from '../policy/tool-names.js'
 import type { CallMessage } from '../sandbox/protocol.js'
 
-const CHANGING_TOOLS = ['Edit', 'Write', 'NotebookEdit', 'Bash']
+const CHANGING_TOOLS = toolsNeeding('write', 'shell')
 
 /** The definition with plan mode and the call's own denials among its `disallowedTools`, where every gate looks. */
 export function withDenials(

@@ -1,10 +1,12 @@
 // What makes two calls the same on resume. Keys are stored, so all that goes into one is part of the journal's format:
 // a call under a policy that format 1 knew must get the very key that it got then.
 import { createHash } from 'node:crypto'
-import type { AgentDefinition, Policy } from '../contract/policy.js'
-import type { CallTools } from '../policy/grants.js'
+import { type AgentDefinition, type Policy, TOOL_NAMES, type ToolName } from '../contract/policy.js'
+import { type CallTools, policyGrants } from '../policy/grants.js'
 import { isMcpName } from '../policy/mcp-grants.js'
 import { needsOwnTools } from '../policy/policy.js'
+
+const LATER_TOOLS = TOOL_NAMES.slice(TOOL_NAMES.indexOf('WebSearch') + 1)
 
 export interface KeyedCall {
   schemaJson?: string
@@ -36,9 +38,20 @@ export function callPrefix({
 }: KeyedCall): string {
   const persona = definition && [definition.name, definition.instructions, definition.maxTurns]
   const withMcp = mcpTools ? [mcpTools, denials?.filter(isMcpName), definition?.permissionMode] : []
-  const known = [schemaJson, model, effort, persona, tools.granted, isolation, policy, ...withMcp]
+  const granted = keyedTools(tools.granted, policy, (toolRules ?? definition?.tools) !== undefined)
+  const known = [schemaJson, model, effort, persona, granted, isolation, policy, ...withMcp]
   const inPart = [tools.limited, toolRules, definition?.tools, denials ?? definition?.disallowedTools]
   return JSON.stringify(needsOwnTools(policy) && tools.limited.length > 0 ? [...known, inPart] : known)
+}
+
+/**
+ * A tool that format 1 lacked must not change the key of a call that says nothing of it. So it appears only where a
+ * list of the call's gives it, or where a denial of the call's takes it away.
+ */
+function keyedTools(granted: ToolName[], policy: Policy, hasList: boolean): string[] {
+  if (hasList) return granted
+  const takenAway = LATER_TOOLS.filter((tool) => policyGrants(policy, tool) && !granted.includes(tool))
+  return [...granted.filter((tool) => !LATER_TOOLS.includes(tool)), ...takenAway.map((tool) => `-${tool}`)]
 }
 
 export function callKey(prefix: string, prompt: string, cwd?: string): string {

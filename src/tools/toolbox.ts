@@ -49,8 +49,18 @@ import {
 import { addToTrail } from './trail.js'
 import { WebFetch } from './web-fetch.js'
 
-/** WebSearch is not here: only a vendor can search, and its back end asks `permit`. */
-const TOOLS: Partial<Record<ToolName, Tool<unknown>>> = { Read, Glob, Grep, Edit, Write, NotebookEdit, Bash, WebFetch }
+/** Each tool that contract/policy.ts names. Only a vendor can search, and its back end asks `permit`. */
+const TOOLS: Record<ToolName, Tool<unknown> | undefined> = {
+  Read,
+  Glob,
+  Grep,
+  Edit,
+  Write,
+  NotebookEdit,
+  Bash,
+  WebFetch,
+  WebSearch: undefined,
+}
 
 const VERBS = { read: 'read', write: 'write', shell: 'run', network: 'reach' } as const
 
@@ -295,7 +305,7 @@ export class Toolbox {
       this.admitOwn({ id, tool, input: step, target: target(step) }, isApproved)
     const leave = await admit(input)
     const blocked: Job['blocked'] = (...parts) => this.record(...parts)
-    return this.onRecord({ id, tool, input }, undefined, (effects) =>
+    return this.onRecord({ id, tool, input, target: target(input) }, undefined, (effects) =>
       run({ ...this.agent, leave, effects, admit, blocked }),
     )
   }
@@ -319,11 +329,9 @@ export class Toolbox {
     if (tool && !this.has(tool)) {
       const own = TOOLS[tool]
       const parsed = own?.input.safeParse(input)
-      const decision = decide(this.agent.reach, {
-        tool,
-        target: parsed?.success ? own?.target(parsed.data) : undefined,
-      })
-      if (decision.verdict === 'deny') this.record(tool, detailOf(input), decision)
+      const use = { tool, input, target: parsed?.success ? own?.target(parsed.data) : undefined }
+      const decision = decide(this.agent.reach, use)
+      if (decision.verdict === 'deny') this.record(tool, detailOfUse(use), decision)
     }
     const mcp = this.lent.get(name) ?? (isMcpName(name) && { name: name.trim(), isReadOnly: false })
     const verdict = mcp && !this.mcpTools.has(name) && decideMcp(this.agent.reach, mcp)
@@ -382,7 +390,7 @@ export class Toolbox {
     const leave = await this.admit(use, decide(reach, use), VERBS[TOOL_NEEDS[tool]], isApproved)
     if (isApproved || leave.verdict !== 'ask') return leave
     // The run records this denial itself.
-    if (!(await context.askPermission({ tool, detail: detailOf(use.input) })))
+    if (!(await context.askPermission({ tool, detail: detailOfUse(use) })))
       throw new Denied('The operator did not allow this.')
     context.signal.throwIfAborted()
     // A person who reads a command can let it out. One answer for every command gives only the wall.
@@ -423,8 +431,9 @@ export class Toolbox {
   }
 }
 
-function detailOfUse({ tool, input }: { tool: string; input: unknown }): string {
-  return isMcpName(tool) ? clip(JSON.stringify(input ?? {}), MAX_LINE) : detailOf(input)
+/** A tool whose input has none of the usual fields is told by what the policy judged. */
+function detailOfUse({ tool, input, target = '' }: { tool: string; input: unknown; target?: string }): string {
+  return isMcpName(tool) ? clip(JSON.stringify(input ?? {}), MAX_LINE) : detailOf(input) || target
 }
 
 /** The command, path or address that a use is about, in the agent's words. */

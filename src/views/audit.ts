@@ -1,5 +1,7 @@
 // What each agent of a run did, as one fold over the journal. All its text is the agents', and not yet safe to show.
+
 import { dirname } from 'node:path'
+import { factsOf } from '../backends/catalog.js'
 import { printableLine } from '../common/text.js'
 import type { ToolEffects } from '../contract/backend.js'
 import type { AgentFinished, RunStarted } from '../contract/events.js'
@@ -7,6 +9,7 @@ import type { EventOf } from '../journal/calls.js'
 import { existingRunDir } from '../journal/folder.js'
 import { both, type Fold, foldRun } from '../journal/read.js'
 import { isMcpName, mcpName } from '../policy/mcp-grants.js'
+import { toolsNeeding } from '../policy/tool-names.js'
 
 /** Without `ran`, its end was not recorded: it was cut short, or its back end does not say. */
 export interface CommandRun extends Pick<ToolEffects, 'ran' | 'exitCode' | 'failed'> {
@@ -56,10 +59,7 @@ export interface RunReach {
 }
 
 const KINDS = ['commands', 'wrote', 'hosts', 'mcp', 'others', 'denials'] as const
-const ONLY_READS = ['Read', 'Glob', 'Grep', 'Skill']
-
-/** These back ends report each use of a tool. Of any other, silence says nothing. */
-const REPORTING = ['api', 'claude', 'codex', 'acp', 'temporal', 'rehearsal']
+const ONLY_READS = [...toolsNeeding('read'), 'Skill']
 
 type Use = EventOf<'tool-used'>
 
@@ -128,7 +128,7 @@ export class RunAudit {
 
   /** Whether agents may have done what is not on record. */
   get isBlind(): boolean {
-    return !this.hasToolEvents && this.attempts.some(({ started }) => !REPORTING.includes(started.backend ?? ''))
+    return !this.hasToolEvents && this.attempts.some(({ started }) => !factsOf(started.backend).reportsTools)
   }
 
   reach(): RunReach {

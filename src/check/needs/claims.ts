@@ -1,9 +1,10 @@
 // Each place in a script or a definition that seems to ask for something, and whether its agent could have that at all.
+
 import type { AgentDefinition, ToolName } from '../../contract/policy.js'
 import { TOOL_NEEDS } from '../../contract/policy.js'
 import type { ScriptSource } from '../../contract/script.js'
 import { toolsFor } from '../../policy/grants.js'
-import { namesTool } from '../../policy/tool-names.js'
+import { namesTool, toolsNeeding } from '../../policy/tool-names.js'
 import { Findings, type Position } from '../findings.js'
 import { findSigns } from './signs.js'
 import type { Need, Want } from './vocabulary.js'
@@ -27,8 +28,8 @@ type Place = [offset: number, Want & Pick<Claim, 'option'>]
 const TOOLS_FOR: Partial<Record<Need, ToolName[]>> = {
   run: ['Bash'],
   outside: ['Bash'],
-  write: ['Edit', 'Write', 'NotebookEdit', 'Bash'],
-  web: ['WebFetch', 'WebSearch', 'Bash'],
+  write: toolsNeeding('write', 'shell'),
+  web: [...toolsNeeding('network'), 'Bash'],
   host: ['WebFetch', 'Bash'],
 }
 const LINES_FOR_ONE_WANT = 3

@@ -1,3 +1,4 @@
+import { factsOf } from '../../backends/catalog.js'
 import { HostLink } from '../../backends/host/index.js'
 import { CordonError } from '../../contract/errors.js'
 import type { ScriptSource } from '../../contract/script.js'
@@ -30,7 +31,7 @@ export async function showDryRun(
   // A dry run starts no try, so the host back end needs nobody at the other end.
   const host = new HostLink(() => {}, warn)
   // Where it can be had, it tells whether `inputs` would be cheaper.
-  const isWanted = needsBackend || ['api', 'claude', 'codex'].includes(setup.backend.name)
+  const isWanted = needsBackend || factsOf(setup.backend.name).describesCalls
   const loaded = await (isWanted ? loadRunOptions(setup, filename, host) : undefined)?.catch((error) => {
     if (needsBackend || !(error instanceof CordonError)) throw error
   })

@@ -7,6 +7,7 @@ import type { UnsealedInputs } from '../../contract/inputs.js'
 import type { ToolName } from '../../contract/policy.js'
 import { projectRoot } from '../../policy/folders.js'
 import { coversTool } from '../../policy/rules.js'
+import { toolsNeeding } from '../../policy/tool-names.js'
 import type { Knowledge } from '../knowledge/knowledge.js'
 import type { Agent, Around, Job, OfferedTool, ToolResult } from '../tool.js'
 
@@ -21,8 +22,8 @@ export interface WatchedTools {
 
 export type Opening = Pick<UnsealedInputs, 'reach' | 'briefing' | 'gitStatus'>
 
-const READERS = new Set(['Read', 'Glob', 'Grep'])
-export const WRITERS = new Set(['Edit', 'Write', 'NotebookEdit'])
+const READERS = new Set<string>(toolsNeeding('read'))
+export const WRITERS = new Set<string>(toolsNeeding('write'))
 
 /** Parts of a policy that reach an agent only through its tools, its deny rules and its briefing, or not at all. */
 const SHOWN_ELSEWHERE = new Set([

@@ -1,3 +1,4 @@
+import { factsOf } from '../../backends/catalog.js'
 import type { BackendConfig } from '../../backends/config.js'
 import type { CheckReport } from '../../check/check.js'
 import { count, printable, printableLine } from '../../common/text.js'
@@ -97,7 +98,7 @@ function renderRehearsal(rehearsal: Outcome, cap: number): string[] {
 
 function renderBackend({ name, command, model, api, routes = {}, agentEnv, waiveEnforcement }: BackendConfig): string {
   return [
-    command !== undefined && (name === 'command' || name === 'acp') ? `${name} (${command})` : name,
+    command !== undefined && factsOf(name).command === 'taken' ? `${name} (${command})` : name,
     name === 'api' && api?.baseUrl,
     model && `model ${model}`,
     ...Object.entries(routes).map(([from, to]) => `${from} goes to ${typeof to === 'string' ? to : to.backend}`),

@@ -1,6 +1,6 @@
 import * as z from 'zod'
+import { BACKEND_NAMES } from '../../backends/catalog.js'
 import { backendSettingsSchema } from '../../backends/config.js'
-import { BACKEND_NAMES } from '../../backends/names.js'
 import { limitsSchema as engineLimits } from '../../common/schemas.js'
 import { policyShape } from '../../policy/schema.js'
 
