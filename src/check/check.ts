@@ -4,9 +4,8 @@ import { SIZES } from '../common/sizes.js'
 import { count, messageOf } from '../common/text.js'
 import type { CompiledScript, Diagnostic, WorkflowMeta, WorkflowTarget } from '../contract/script.js'
 import { findWorkflowSites, type WorkflowSite } from './children.js'
-import { confirmWithEsbuild } from './esbuild.js'
 import { type Finding, Findings } from './findings.js'
-import { defaultMeta, readMeta } from './meta.js'
+import { defaultMeta, metaDeclarator, readMeta } from './meta.js'
 import { refuseModuleSyntax } from './modules.js'
 import { findSugar, warnOfPoisonedCalls, warnOfUnknownNames } from './names.js'
 import type { DefinitionSource } from './needs/claims.js'
@@ -15,9 +14,9 @@ import type { Reading } from './needs/reading.js'
 import { warnOfHiddenCharacters } from './review/hidden-characters.js'
 import type { PolicyNeeds } from './review/needs.js'
 import { emptyReview, type Review, reviewScript } from './review/review.js'
-import { parseScript } from './syntax.js'
+import { confirmWithEsbuild, parseScript } from './syntax.js'
 import { targetKey } from './target-key.js'
-import { wrapScript } from './wrap.js'
+import type { Tree } from './tree.js'
 
 /** How to check a script. */
 export interface CheckOptions {
@@ -164,4 +163,14 @@ function withoutEstimate(review: Review): Review & Pick<CheckReport, 'needs'> {
 
 function withoutBom(source: string): string {
   return source.replace(/^\ufeff/, '')
+}
+
+/** The script as one expression, with `names` in scope. It starts on the second line, and no column moves. */
+function wrapScript({ program, text }: Tree, names: string[]): string {
+  const [first] = program.body
+  let body = text.replace(/^#!/, '//')
+  if (first && metaDeclarator(first)) {
+    body = body.slice(0, first.start) + body.slice(first.start).replace('export', '      ')
+  }
+  return `(function ({ ${names.join(', ')} }) { return async function () { 'use strict';\n${body}\n} })`
 }

@@ -17,7 +17,7 @@ import { renderSummary } from '../views/text/summary.js'
 import type { Revision } from './approve.js'
 import { runInForeground } from './foreground.js'
 
-export interface DriveHooks {
+interface DriveHooks {
   /** What Tab does at approval. */
   revision?: Revision
   /** In place of the usual approval, `--yes` included. */

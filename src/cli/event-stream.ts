@@ -1,4 +1,6 @@
 // `--events`: a run for a host in another language, as JSON lines out and JSON lines in.
+
+import type { Readable } from 'node:stream'
 import { HostLink } from '../backends/host/index.js'
 import { MOST_LINE_BYTES } from '../backends/host/protocol.js'
 import { messageOf } from '../common/text.js'
@@ -9,7 +11,7 @@ import { type Control, controlSchema } from '../operator/live/protocol.js'
 import { print, safeJson, warn } from '../operator/output.js'
 import type { RunSetup } from '../operator/run-setup.js'
 import type { RunOptions } from '../run/options.js'
-import { readLines } from './input-lines.js'
+import { LineSplitter } from '../sandbox/lines.js'
 
 /** The lines of one turn of the event loop leave in one write, which wakes the host once. */
 function send(message: object): void {
@@ -90,4 +92,50 @@ export class EventStream {
       return undefined
     }
   }
+}
+
+const NEWLINE = 10
+const KEPT_BYTES = 1024
+
+interface LineReader {
+  line(text: string): void
+  /** A line passed the limit, and was not kept. `ends` is its beginning and its end. */
+  tooLong(ends: string): void
+  end(): void
+}
+
+/** Reads lines of at most `mostBytes`, in bounded memory, and goes on after a longer one. Returns how to stop. */
+export function readLines(input: Readable, mostBytes: number, reader: LineReader): () => void {
+  let splitter = new LineSplitter()
+  let dropped: { head: string; tail: string } | undefined
+
+  const onData = (chunk: Buffer): void => {
+    const lineEnd = chunk.indexOf(NEWLINE)
+    const first = lineEnd === -1 ? chunk : chunk.subarray(0, lineEnd)
+    if (!dropped && splitter.pendingBytes + first.length > mostBytes) {
+      const kept = splitter.rest()
+      dropped = { head: kept.slice(0, KEPT_BYTES), tail: kept.slice(-KEPT_BYTES) }
+      splitter = new LineSplitter()
+    }
+    let rest = chunk
+    if (dropped) {
+      dropped.tail = (dropped.tail + first.subarray(-KEPT_BYTES).toString()).slice(-KEPT_BYTES)
+      if (lineEnd === -1) return
+      reader.tooLong(`${dropped.head}\n${dropped.tail}`)
+      dropped = undefined
+      rest = chunk.subarray(lineEnd + 1)
+    }
+    for (const line of splitter.push(rest)) reader.line(line)
+  }
+  const stop = (): void => {
+    input.off('data', onData).off('end', onEnd).off('error', onEnd).pause()
+    input.on('error', () => {})
+  }
+  const onEnd = (): void => {
+    stop()
+    reader.line(splitter.rest())
+    reader.end()
+  }
+  input.on('data', onData).on('end', onEnd).on('error', onEnd)
+  return stop
 }

@@ -12,8 +12,7 @@ import { stateDirs } from '../policy/folders.js'
 import { landStored } from '../run/patches/land.js'
 import { storedPatches } from '../run/patches/stored.js'
 import { type AgentState, RunState } from '../run/run-state.js'
-import { summariseRuns } from '../run/run-summary.js'
-import { attemptRecord, chooseAttempt, standingOf } from '../run/stored-attempt.js'
+import { attemptRecord, chooseAttempt, standingOf, summariseRuns } from '../run/stored-run.js'
 
 export type { RunSummary, StoredStatus }
 

@@ -33,7 +33,7 @@ export interface Forecast {
   later: PreviewedCall[]
 }
 
-export interface DryRunRecord {
+interface DryRunRecord {
   /** The calls that the dry run made. */
   calls: readonly RecordedCall[]
   /** As the dry run left it. */
@@ -89,7 +89,7 @@ const describer =
     halfDone: reason !== undefined && [call, was].some((each) => each && halfDone.has(each.key)),
   })
 
-export interface InputsRecord extends Pick<DryRunRecord, 'calls' | 'waits'> {
+interface InputsRecord extends Pick<DryRunRecord, 'calls' | 'waits'> {
   /** By `agentId`. A call that the script made as it ended has none. */
   findings: readonly { reason?: RerunReason; input?: string; was?: RecordedCall }[]
   /** The calls of the earlier attempt that the dry run was most like. */

@@ -1,5 +1,6 @@
 // All the attempts of a run: which of them stands, and which hold results that a resume can use.
 
+import { count } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
 import type { RunEvent, RunStarted } from '../contract/events.js'
 import type { Json } from '../contract/json.js'
@@ -66,18 +67,21 @@ export async function readOutline(runDir: string): Promise<PastAttempt[]> {
   return attempts
 }
 
+export const noSuchAttempt = (attempts: number): CordonError =>
+  new CordonError('usage', `The run has ${count(attempts, 'attempt')}, counted from 1.`)
+
 /**
- * The attempt that stands, judged by the calls that `count`. It is the latest, unless that would hide a result and
+ * The attempt that stands, judged by the calls that `matter`. It is the latest, unless that would hide a result and
  * bring none: a resume that fails on a typo, is stopped early, or only leaves calls out. Nor does a rehearsal ever stand
  * over real work. `attempts` is not empty.
  */
 export function standingAttempt(
   attempts: readonly PastAttempt[],
-  count: (call: RecordedCall) => boolean = () => true,
+  matter: (call: RecordedCall) => boolean = () => true,
 ): PastAttempt {
   const real = attempts.filter(({ started }) => !started.rehearsal)
   const candidates = (real.length > 0 ? real : attempts).map((attempt) => {
-    const finished = attempt.calls.filter((call) => call.finished && count(call))
+    const finished = attempt.calls.filter((call) => call.finished && matter(call))
     return { attempt, finished, results: new Set(finished.filter(hasSucceeded).map(originOf)) }
   })
   return candidates.reduce((standing, next) => {

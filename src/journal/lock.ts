@@ -18,7 +18,7 @@ import { join } from 'node:path'
 import { CordonError } from '../contract/errors.js'
 import { PRIVATE_FILE, PRIVATE_FOLDER } from './folder.js'
 
-export interface Owner {
+interface Owner {
   pid: number
   host: string
   /** Where `pid` has its meaning: two containers can share a host name and a folder. */

@@ -76,7 +76,7 @@ const indexSchema = z.object({
 })
 
 /** Another run of the project. */
-export interface EarlierRun {
+interface EarlierRun {
   runId: string
   runDir: string
   /** When it began. A copy's files have other times. */
@@ -86,7 +86,7 @@ export interface EarlierRun {
   index?: Int32Array
 }
 
-export interface StoreOptions {
+interface StoreOptions {
   runsDir: string
   project: Project
   /** The run that asks. */

@@ -1,6 +1,6 @@
 import type { ElicitRequestFormParams, Server } from '@modelcontextprotocol/server'
-import { printableLine } from '../common/text.js'
 import { rehearse } from '../operator/approval.js'
+import { warningLine } from '../operator/output.js'
 import type { RunPlan } from '../run/options.js'
 import { renderPlan, renderSources } from '../views/text/plan.js'
 import { isApproved, rememberApproval } from '../workspace/approvals.js'
@@ -41,7 +41,7 @@ export async function askApproval(
   onAsk()
   const message = [
     renderSources(plan),
-    ...notices.map((notice) => `warning: ${printableLine(notice, 2000)}`),
+    ...notices.map(warningLine),
     renderPlan(plan, setup.backend, await rehearse(plan, { ...options, signal })),
   ].join('\n\n')
   const { action, content } = await server.elicitInput(

@@ -10,8 +10,8 @@ import { realPath, stateDirs } from '../policy/folders.js'
 import { NO_FURTHER_GRANTS } from '../policy/keys.js'
 import type { RunOptions } from '../run/options.js'
 import type { RunState } from '../run/run-state.js'
-import { latestState } from '../run/run-summary.js'
 import { resolveSettings } from '../run/settings.js'
+import { latestState } from '../run/stored-run.js'
 import { type FoundScript, findSavedWorkflow } from '../workspace/workflows.js'
 
 export interface PreparedCall {

@@ -1,3 +1,5 @@
+import { execFileSync } from 'node:child_process'
+import { readFileSync } from 'node:fs'
 import { ProtocolError, ProtocolErrorCode, Server } from '@modelcontextprotocol/server'
 import { StdioServerTransport } from '@modelcontextprotocol/server/stdio'
 import { SIZES } from '../common/sizes.js'
@@ -5,7 +7,6 @@ import { messageOf } from '../common/text.js'
 import { withStopSignal } from '../operator/exit.js'
 import { warn } from '../operator/output.js'
 import { setUpRun } from '../operator/run-setup.js'
-import { descendsFromAgent } from './nesting.js'
 import { faultResult } from './results.js'
 import { type ServerFlags, ServerRuns } from './runs.js'
 import { serverTools } from './tools.js'
@@ -43,4 +44,28 @@ export async function serve(flags: ServerFlags, version: string): Promise<void> 
     await over
     await runs.close()
   })
+}
+
+/** Codex gives its MCP servers a bare environment, so an agent's mark may be only on a process further up. */
+function descendsFromAgent(): boolean {
+  for (let pid = process.ppid; pid > 1; ) {
+    const ancestor = inspect(pid)
+    if (!ancestor || ancestor.marked) return ancestor !== undefined
+    pid = ancestor.parent
+  }
+  return false
+}
+
+/** `undefined` for a process that has gone or is another user's, and on Windows. */
+function inspect(pid: number): { parent: number; marked: boolean } | undefined {
+  try {
+    if (process.platform === 'linux') {
+      const parent = Number(/^PPid:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1])
+      return { parent, marked: /(^|\0)CORDON_AGENT=[^\0]/.test(readFileSync(`/proc/${pid}/environ`, 'utf8')) }
+    }
+    const line = execFileSync('/bin/ps', ['-Eww', '-o', 'ppid=,command=', '-p', String(pid)], { stdio: 'pipe' })
+    return { parent: Number.parseInt(String(line), 10), marked: / CORDON_AGENT=\S/.test(String(line)) }
+  } catch {
+    return undefined
+  }
 }

@@ -14,7 +14,7 @@ import { describeRun, firstDiagnostics, jsonResult, outcomeResult, runningResult
 import type { LiveRun, ServerFlags, ServerRuns } from './runs.js'
 import { type CallContext, describeProgress, reportProgress, waitForRun } from './waiting.js'
 
-export interface ServerTool extends Tool {
+interface ServerTool extends Tool {
   call(input: unknown, context: CallContext): Promise<CallToolResult>
 }
 

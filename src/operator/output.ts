@@ -11,9 +11,12 @@ export function tell(line: string): void {
   process.stderr.write(`${line}\n`)
 }
 
-/** Tells of something that does not stop the command. The text may be untrusted. */
+/** The text may be untrusted. */
+export const warningLine = (text: string): string => `warning: ${printableLine(text, 2000)}`
+
+/** Tells of something that does not stop the command. */
 export function warn(text: string): void {
-  tell(`warning: ${printableLine(text, 2000)}`)
+  tell(warningLine(text))
 }
 
 /** JSON that parses to exactly `value`, and holds nothing that a terminal would act on or hide. */

@@ -3,7 +3,7 @@ import { CordonError } from '../contract/errors.js'
 import { liveOwner } from '../journal/lock.js'
 import { findRun, listStoredRuns, meansLast, type StoredRun } from '../journal/runs.js'
 import { projectRoot, realPath, stateDirs } from '../policy/folders.js'
-import { folderOfRun, latestState } from '../run/run-summary.js'
+import { folderOfRun, latestState } from '../run/stored-run.js'
 import { tell } from './output.js'
 
 /**

@@ -26,10 +26,10 @@ import { prepare, RefusedScript } from './plan.js'
 import { Recorder } from './recorder.js'
 import { startsServers } from './restrictions.js'
 import { loadReuser } from './reuser.js'
-import { keepSummary } from './run-summary.js'
 import { type Ending, failure, OPERATOR_STOP, outOfTime } from './script-reports.js'
 import { checkOptions, resolveSettings } from './settings.js'
 import { Stagger } from './stagger.js'
+import { keepSummary } from './stored-run.js'
 
 const DEFAULT_STAGGER_MS = 5000
 

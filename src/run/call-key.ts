@@ -8,7 +8,7 @@ import { needsOwnTools } from '../policy/policy.js'
 
 const LATER_TOOLS = TOOL_NAMES.slice(TOOL_NAMES.indexOf('WebSearch') + 1)
 
-export interface KeyedCall {
+interface KeyedCall {
   schemaJson?: string
   model?: string
   effort?: string

@@ -20,7 +20,7 @@ import { type Ending, OPERATOR_STOP } from './script-reports.js'
 
 const NEEDS_AGENT = { code: 'needs-agent', message: 'The script waits for an agent.' }
 
-export interface DryRun {
+interface DryRun {
   prepared: Prepared
   options: RunOptions
   head?: string

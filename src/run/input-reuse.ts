@@ -8,7 +8,7 @@ import type { CallSpec } from './call-spec.js'
 import type { RunContext } from './context.js'
 import { InputSearch, type Lookup } from './input-search.js'
 
-export interface Asked {
+interface Asked {
   spec: CallSpec
   callId: string
 }
@@ -16,7 +16,7 @@ export interface Asked {
 export type Hit = Required<Pick<Lookup, 'saved' | 'rank'>> & { agentId: number; patch?: Patch }
 
 /** What the rule needs of the conductor. */
-export interface Dispatcher {
+interface Dispatcher {
   /** How many more agents could start at once. */
   freeSlots(): number
   isRefused(spec: CallSpec): boolean

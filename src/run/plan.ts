@@ -1,14 +1,16 @@
 // From source text to all that a run will do: the checked script, its checked children and its settings.
+
+import { createHash } from 'node:crypto'
 import { type CheckReport, compileWorkflow } from '../check/check.js'
 import { printableLine } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
+import type { AgentDefinition, Policy } from '../contract/policy.js'
 import type { CompiledScript, Diagnostic, ScriptSource } from '../contract/script.js'
 import { refuseDeniedWorkflows, startRules, startRuleWarnings } from '../policy/agent-rules.js'
 import { isBuiltIn } from '../policy/built-in-agents.js'
 import type { Inherited } from '../policy/inherited.js'
 import type { Rule } from '../policy/rules.js'
 import { childDiagnostic, loadChild, type ResumedRun } from './children.js'
-import { fingerprintOf } from './fingerprint.js'
 import type { RunOptions, RunPlan } from './options.js'
 import { readRestrictions } from './restrictions.js'
 import { checkOptions, type RunSettings, resolveSettings } from './settings.js'
@@ -134,4 +136,29 @@ function refuseUnexpected(file: string, sha256: string, expected: RunOptions['ex
     ? `The child ${file} has the SHA-256 ${sha256}, which is not among the expected. Review it, and list its hash after the script's.`
     : `${file} has the SHA-256 ${sha256}, not the expected ${own}. Review it again.`
   throw new CordonError('hash-mismatch', fault)
+}
+
+// What an "always" approval is given to. Approvals are stored under this hash, so a plan that a released version could
+// make must keep its fingerprint: add a field only where it says something new.
+
+type Approved = Pick<RunPlan, 'agentTypes' | 'cwd' | 'backend' | 'policy' | 'limits'>
+
+/** Less what decides nothing about reach. A worktree and plan mode do, but only where agents can change something. */
+export function approvedPart(definition: AgentDefinition, { allow, run, mcp }: Policy): AgentDefinition {
+  const { ignored, inheritsModel, skills, omitClaudeMd, isolation, permissionMode, mcpServers, ...always } = definition
+  const withMcp = mcp && { permissionMode, mcpServers }
+  return { ...always, ...((allow !== 'read' || run) && { isolation, permissionMode }), ...withMcp }
+}
+
+/** `hashes` are those of the script and then of its children. */
+function fingerprintOf(hashes: string[], { agentTypes, cwd, backend, policy, limits }: Approved): string {
+  const approved = [
+    hashes,
+    agentTypes.map((each) => approvedPart(each, policy)),
+    cwd,
+    backend,
+    policy,
+    Object.entries(limits).sort(),
+  ]
+  return createHash('sha256').update(JSON.stringify(approved)).digest('hex')
 }

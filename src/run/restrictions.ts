@@ -12,7 +12,7 @@ import { isMcpName } from '../policy/mcp-grants.js'
 import { checkPolicy } from '../policy/policy.js'
 import { readableRule } from '../policy/rules.js'
 
-export interface Restrictions {
+interface Restrictions {
   inherited: Inherited
   /** For the operator, at approval and in the outcome. */
   warnings: string[]

@@ -162,7 +162,7 @@ export function defined<Fields extends object>(fields: Fields | undefined): Part
 }
 
 /** A lock in force. */
-export interface HeldLock {
+interface HeldLock {
   stored: StoredLock
   /** The absolute path of its file. */
   file?: string

@@ -20,7 +20,7 @@ export function isUnmetNeed(warning: string): boolean {
   return warning.startsWith(UNMET)
 }
 
-export interface RunSetting {
+interface RunSetting {
   policy: Policy
   traits: BackendTraits
   ceiling: Ceiling

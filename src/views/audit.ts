@@ -22,7 +22,7 @@ export interface ToolUse {
   failed?: boolean
 }
 
-export interface Activity {
+interface Activity {
   commands: CommandRun[]
   /** Files written or deleted, and refs moved. Those of a worktree agent were in its worktree. */
   wrote: string[]

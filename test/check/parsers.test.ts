@@ -1,11 +1,11 @@
 // acorn, esbuild and the isolate must all read the same program.
 import { expect, test, vi } from 'vitest'
 import { compileWorkflow } from '../../src/check/check.js'
-import { confirmWithEsbuild } from '../../src/check/esbuild.js'
 import { Findings } from '../../src/check/findings.js'
+import { confirmWithEsbuild } from '../../src/check/syntax.js'
 import { checkBody, META, places } from './support.js'
 
-vi.mock('../../src/check/esbuild.js', { spy: true })
+vi.mock('../../src/check/syntax.js', { spy: true })
 
 test.each([
   ['that esbuild would drop as dead', "if (false) import('a')", 'import-forbidden 2:12'],

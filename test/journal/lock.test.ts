@@ -3,7 +3,7 @@ import { cpSync, readdirSync, readFileSync, utimesSync, writeFileSync } from 'no
 import { join } from 'node:path'
 import { expect, it } from 'vitest'
 import { liveOwner, lockRun } from '../../src/journal/lock.js'
-import { removeRun } from '../../src/journal/remove.js'
+import { removeRun } from '../../src/journal/runs.js'
 import { tempDir } from '../support/cli.js'
 
 const BUSY = expect.objectContaining({ code: 'run-busy' })

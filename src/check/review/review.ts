@@ -5,10 +5,9 @@ import { stringOf, type Tree } from '../tree.js'
 import { type AgentCallSite, type AgentSite, describeSites, findAgentCalls, findIndirectUses } from './agent-calls.js'
 import { findClaudeCodeRefusals, type Incompatibility } from './claude-code.js'
 import { Constants } from './constants.js'
-import { warnOfIdleScript } from './idle.js'
 import { warnOfUnboundedLoops } from './loops.js'
 import { findNeeds, type PolicyNeeds, StringReader } from './needs.js'
-import { findReach } from './reach.js'
+import { findReach, warnOfIdleScript } from './reach.js'
 import { findTexts, type ScriptText } from './texts.js'
 
 /** What a reviewer wants to know of a script, as far as its text shows. The policy holds whatever this misses. */

@@ -1,5 +1,4 @@
 import type { Command } from 'commander'
-import type { StoredRun } from '../../journal/runs.js'
 import type { DriveFlags } from '../../operator/run-flags.js'
 
 const RUN = 'its id, the start of its id, or last'
@@ -10,14 +9,7 @@ export function addWatchCommands(program: Command): void {
     .command('watch')
     .description('follow and steer a run, or look through one that has ended')
     .argument('[run]', `${RUN} (default: the latest that is live, else the last)`)
-    .action(async (wanted?: string) => {
-      const [{ targetRun }, { watchRun }] = await Promise.all([
-        import('../../operator/target-run.js'),
-        import('../live/watch.js'),
-      ])
-      const run = await targetRun(wanted)
-      if (await watchRun(run)) await conclude(run, {})
-    })
+    .action(async (run?: string) => (await import('../live/watch.js')).watchRun(run))
 
   program
     .command('wait')
@@ -26,23 +18,7 @@ export function addWatchCommands(program: Command): void {
     .option('--json', 'print the whole outcome as one JSON object')
     .option('--fail-on-null', 'exit with 1 if an agent failed or an item was dropped')
     .option('--fail-on-denied', 'exit with 1 if an agent was denied a tool, or tried one that it did not have')
-    .action(async (wanted: string, flags: DriveFlags) => {
-      const [{ targetRun }, { runEnd }] = await Promise.all([
-        import('../../operator/target-run.js'),
-        import('../live/steer.js'),
-      ])
-      const run = await targetRun(wanted)
-      await runEnd(run.runDir)
-      await conclude(run, flags)
-    })
-}
-
-async function conclude({ runId, runDir }: StoredRun, flags: DriveFlags): Promise<void> {
-  const [{ concludeRun }, { latestState }] = await Promise.all([
-    import('../drive.js'),
-    import('../../run/run-summary.js'),
-  ])
-  await concludeRun((await latestState(runDir)).outcome(runId), flags)
+    .action(async (run: string, flags: DriveFlags) => (await import('../live/watch.js')).waitForEnd(run, flags))
 }
 
 const AGENT = 'its number or its label'
@@ -65,10 +41,7 @@ export function addSteerCommands(program: Command): void {
     .description('stop a run, or one of its agents')
     .argument('<run>', RUN)
     .argument('[agent]', AGENT)
-    .action(async (run: string, agent?: string) => {
-      const { stopRun, steerAgent } = await steer()
-      await (agent === undefined ? stopRun(run) : steerAgent('stop-agent', run, agent))
-    })
+    .action(async (run: string, agent?: string) => (await steer()).stop(run, agent))
   program
     .command('rerun')
     .description('start an agent afresh; in a run that has ended, also what depends on it')

@@ -1,6 +1,4 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
-import { messageOf } from '../../common/text.js'
-import { print, printJson, warn } from '../../operator/output.js'
 import {
   addArgsFlags,
   addDriveFlags,
@@ -13,7 +11,7 @@ import {
 import type { ApplyFlags, DiffFlags } from '../stored/patches.js'
 import type { PruneFlags } from '../stored/prune.js'
 import type { ResumeFlags } from '../stored/resume.js'
-import type { RunsFlags } from '../stored/runs.js'
+import type { RunsFlags, UsageFlags } from '../stored/runs.js'
 import type { ShowFlags } from '../stored/show.js'
 
 const repeated = (text: string, earlier: string[] = []): string[] => [...earlier, text]
@@ -60,7 +58,7 @@ export function addShowCommand(program: Command): void {
 }
 
 /** Which of a run's patches a command takes: the flags of a `PatchChoice`. */
-export function addPatchFlags(command: Command): Command {
+function addPatchFlags(command: Command): Command {
   return command
     .argument('<run>', "a run's id, its beginning, or last")
     .option('--agent <numbers>', 'only the patches of these agents', (text, earlier: number[] = []) => [
@@ -104,37 +102,18 @@ export function addVerifyCommand(program: Command): void {
     )
 }
 
-const DAY_MS = 86_400_000
-
 export function addUsageCommand(program: Command): void {
   program
     .command('usage')
     .description('show recent tokens and cost, and what they went to')
     .option('--days <number>', 'how far back to look', days, 7)
     .option('--json', 'print the report as one JSON object')
-    .action(showUsage)
+    .action(async (flags: UsageFlags) => (await import('../stored/runs.js')).showUsage(flags))
 }
 
 function days(text: string): number {
   if (/^\d*\.?\d+$/.test(text) && Number(text) > 0) return Number(text)
   throw new InvalidArgumentError('Give a number above zero, such as 30 or 0.5.')
-}
-
-async function showUsage(flags: { days: number; json?: boolean }): Promise<void> {
-  const [{ listStoredRuns }, { stateDirs }, { UsageLedger }, { renderUsage }] = await Promise.all([
-    import('../../journal/runs.js'),
-    import('../../policy/folders.js'),
-    import('../../views/usage.js'),
-    import('../../views/text/usage.js'),
-  ])
-  const since = Math.max(0, Date.now() - flags.days * DAY_MS)
-  const ledger = new UsageLedger(since)
-  for (const { runId, runDir, changedAt } of listStoredRuns(stateDirs().runs)) {
-    if (changedAt < since) continue
-    await ledger.addRun(runDir).catch((error) => warn(`Run ${runId} is not counted in full: ${messageOf(error)}`))
-  }
-  if (flags.json) printJson(ledger.report())
-  else print(renderUsage(ledger.report(), flags.days))
 }
 
 const HOURS = { h: 1, d: 24, w: 7 * 24 }

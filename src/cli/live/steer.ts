@@ -4,7 +4,7 @@ import { followRun, sendControl } from '../../operator/live/client.js'
 import { tell } from '../../operator/output.js'
 import type { DriveFlags } from '../../operator/run-flags.js'
 import { targetAgent, targetRun } from '../../operator/target-run.js'
-import { latestState } from '../../run/run-summary.js'
+import { latestState } from '../../run/stored-run.js'
 
 export async function pauseRun(wanted: string): Promise<void> {
   const { runId, runDir } = await targetRun(wanted)
@@ -18,8 +18,9 @@ export async function unpauseRun(wanted: string): Promise<void> {
   tell(`Run ${runId} goes on.`)
 }
 
-/** Returns once the run has let go of its journal, so that a resume can follow at once. */
-export async function stopRun(wanted: string): Promise<void> {
+/** Stops one agent, or the run. Then it returns once the run has let go of its journal, so that a resume can follow at once. */
+export async function stop(wanted: string, agent?: string): Promise<void> {
+  if (agent !== undefined) return steerAgent('stop-agent', wanted, agent)
   const { runId, runDir } = await targetRun(wanted)
   await sendControl(runDir, { type: 'stop' })
   await runEnd(runDir)
@@ -34,7 +35,7 @@ export async function rerunAgent(run: string, agent: string, flags: DriveFlags):
   await (await import('../stored/resume.js')).resumeRun(runId, { ...flags, rerun: [agent] })
 }
 
-export async function steerAgent(type: 'stop-agent' | 'restart-agent', run: string, agent: string): Promise<void> {
+async function steerAgent(type: 'stop-agent' | 'restart-agent', run: string, agent: string): Promise<void> {
   const { runDir } = await targetRun(run)
   const agentId = await targetAgent(runDir, agent)
   if (await sendControl(runDir, { type, agentId })) {

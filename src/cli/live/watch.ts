@@ -3,12 +3,32 @@ import type { StoredRun } from '../../journal/runs.js'
 import { withStopSignal } from '../../operator/exit.js'
 import { followRun, sendControl } from '../../operator/live/client.js'
 import { hasScreen, tell } from '../../operator/output.js'
+import type { DriveFlags } from '../../operator/run-flags.js'
+import { targetRun } from '../../operator/target-run.js'
+import { latestState } from '../../run/stored-run.js'
 import { RunStory } from '../../views/run-story.js'
 import { lineProgress } from '../../views/text/progress.js'
 import { loadSettings } from '../../workspace/settings/load.js'
+import { runEnd } from './steer.js'
 
-/** Shows a run from its start. Gives false if the operator left while it was still going. */
-export async function watchRun(run: StoredRun): Promise<boolean> {
+export async function watchRun(wanted?: string): Promise<void> {
+  const run = await targetRun(wanted)
+  if (await showFromStart(run)) await conclude(run, {})
+}
+
+export async function waitForEnd(wanted: string, flags: DriveFlags): Promise<void> {
+  const run = await targetRun(wanted)
+  await runEnd(run.runDir)
+  await conclude(run, flags)
+}
+
+async function conclude({ runId, runDir }: StoredRun, flags: DriveFlags): Promise<void> {
+  const { concludeRun } = await import('../drive.js')
+  await concludeRun((await latestState(runDir)).outcome(runId), flags)
+}
+
+/** Gives false if the operator left while the run was still going. */
+async function showFromStart(run: StoredRun): Promise<boolean> {
   // A broken settings file is no reason to keep the operator from a run.
   const guideline = (await loadSettings(process.cwd()).catch(() => undefined))?.values.workflowSizeGuideline
   if (!hasScreen()) {

@@ -2,14 +2,13 @@
 import type { FileReport } from '../../check/sarif.js'
 import { printable, printableLine } from '../../common/text.js'
 import { type Lock, parseLock, readLockFile } from '../../run/lock/format.js'
-import { planForLock } from '../../run/lock/make.js'
+import { type Changes, changesSince, planForLock, type ReviewChanges } from '../../run/lock/make.js'
 import { differences, type Pinned } from '../../run/lock/pins.js'
-import { type Changes, changesSince, type ReviewChanges } from '../../run/lock/reviewed.js'
 import { loadAgentFiles } from '../../workspace/agent-types.js'
 import { findChild } from '../../workspace/children.js'
 import { findFileOrWorkflow } from '../../workspace/workflows.js'
 
-export interface Comparison extends Partial<ReviewChanges> {
+interface Comparison extends Partial<ReviewChanges> {
   differences: string[]
 }
 

@@ -8,7 +8,7 @@ export interface Line {
   typed: string
 }
 
-export interface LineOptions {
+interface LineOptions {
   /** Already in the line, to be changed. */
   initial?: string
   /** Earlier lines, newest first, for the up arrow. */

@@ -84,10 +84,7 @@ function report(rows: LandedPatch[], root: string, { dryRun }: ApplyFlags): void
 }
 
 /** Finds a run's patches, and tells the operator what is missing from them. */
-export async function openPatches(
-  run: string,
-  choice: PatchChoice,
-): Promise<RunPatches & { runId: string; runDir: string }> {
+async function openPatches(run: string, choice: PatchChoice): Promise<RunPatches & { runId: string; runDir: string }> {
   const { runId, runDir } = await targetRun(run)
   const stored = await storedPatches(runDir, choice)
   if (stored.patches.length === 0)

@@ -1,21 +1,23 @@
+import { GUIDELINE_AGENTS, type SizeGuideline } from '../../authoring/guide.js'
 import { count, printableLine } from '../../common/text.js'
 import { addUsage, totalTokens } from '../../common/usage.js'
 import { CordonError } from '../../contract/errors.js'
 import { DEFAULT_POLICY } from '../../contract/policy.js'
-import type { ScriptSource } from '../../contract/script.js'
+import type { Diagnostic, ScriptSource } from '../../contract/script.js'
 import type { Usage } from '../../contract/usage.js'
-import { withStopSignal } from '../../operator/exit.js'
+import { rehearse } from '../../operator/approval.js'
+import { outcomeOfFault, withStopSignal } from '../../operator/exit.js'
 import { ensureRuntime } from '../../operator/first-use.js'
 import { hostRun } from '../../operator/live/host.js'
 import { tell } from '../../operator/output.js'
 import { loadRunOptions, type RunSetup } from '../../operator/run-setup.js'
 import { NO_FURTHER_GRANTS } from '../../policy/keys.js'
 import type { RunOptions } from '../../run/options.js'
+import { planWorkflow } from '../../run/plan.js'
 import { formatUsage } from '../../views/text/figures.js'
 import { lineProgress } from '../../views/text/progress.js'
 import { keepScript } from '../editor.js'
 import { draftingPrompt, extractScript, type Feedback } from './drafting-prompt.js'
-import { reviewDraft } from './review.js'
 
 const MOST_DRAFTS = 4
 
@@ -115,4 +117,52 @@ export class Drafter {
 
 function keep(source: string): ScriptSource {
   return { source, filename: keepScript('drafts', source) }
+}
+
+/** What is wrong with a draft, in words for its author. */
+interface DraftReview {
+  /** It cannot run like this. */
+  faults: string[]
+  /** It can run, but should be better. */
+  doubts: string[]
+}
+
+/** Checks and rehearses a draft. No agent runs. */
+async function reviewDraft(
+  { source, filename }: ScriptSource,
+  options: RunOptions,
+  guideline: SizeGuideline = 'medium',
+): Promise<DraftReview> {
+  const plan = await planWorkflow(source, { ...options, filename }).catch((error: unknown) => {
+    if (error instanceof CordonError) return error
+    throw error
+  })
+  if (plan instanceof CordonError) {
+    const { diagnostics } = outcomeOfFault(plan)
+    return { faults: diagnostics.length > 0 ? diagnostics.map(describe) : [plan.message], doubts: [] }
+  }
+
+  const { status, error, agents, failures } = await rehearse(plan, options)
+  if (status === 'refused' && error) throw new CordonError(error.code, error.message)
+  const faults =
+    status === 'failed' && error
+      ? [`A rehearsal with made-up answers failed${error.line ? ` at line ${error.line}` : ''}: ${error.message}`]
+      : []
+  if (agents.total > plan.limits.agents)
+    faults.push(`A rehearsal called more than the cap of ${count(plan.limits.agents, 'agent')}.`)
+
+  const thrown = failures.flatMap((failure) =>
+    failure.cause === 'threw' ? [`In a rehearsal, a thunk or stage threw: ${failure.message}`] : [],
+  )
+  const doubts = [...plan.script.report.diagnostics.map(describe), ...[...new Set(thrown)].slice(0, 5)]
+  const most = GUIDELINE_AGENTS[guideline]
+  if (most !== undefined && agents.total >= most) {
+    doubts.push(`A rehearsal called ${count(agents.total, 'agent')}, and the guideline is fewer than ${most}.`)
+  }
+  if (status === 'completed' && agents.total === 0) doubts.push('A rehearsal called no agent.')
+  return { faults, doubts }
+}
+
+function describe({ line, column, message, mend }: Diagnostic): string {
+  return `Line ${line}, column ${column}: ${message}${mend ? ` ${mend}` : ''}`
 }

@@ -9,7 +9,7 @@ import type { Control } from './protocol.js'
 import { ControlServer, PermissionDesk } from './server.js'
 import { eventShortener } from './shorten-events.js'
 
-export interface HostOptions extends RunOptions {
+interface HostOptions extends RunOptions {
   runsDir: string
   /** Who may answer a permission request: the operator at this terminal, or whoever is watching at the time. Default: nobody. */
   answeredBy?: 'operator' | 'watchers'

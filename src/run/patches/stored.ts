@@ -1,11 +1,10 @@
 import { resolve } from 'node:path'
 import { isInside } from '../../common/programs.js'
-import { count } from '../../common/text.js'
 import { CordonError } from '../../contract/errors.js'
 import type { RunStarted } from '../../contract/events.js'
 import type { FailureCause } from '../../contract/outcome.js'
 import { hasSucceeded, originOf, type PastAttempt, type RecordedCall } from '../../journal/calls.js'
-import { readOutline, standingAttempt } from '../../journal/history.js'
+import { noSuchAttempt, readOutline, standingAttempt } from '../../journal/history.js'
 import type { PatchToApply } from '../../worktree/unpack.js'
 
 export interface RunPatch extends PatchToApply {
@@ -39,7 +38,7 @@ export async function storedPatches(runDir: string, choice: PatchChoice = {}): P
     choice.attempt === undefined
       ? standingAttempt(attempts, inWorktree)
       : attempts.find(({ started }) => started.attempt === choice.attempt)
-  if (!chosen) throw new CordonError('usage', `The run has ${count(attempts.length, 'attempt')}, counted from 1.`)
+  if (!chosen) throw noSuchAttempt(attempts.length)
 
   const all = chosen.calls.flatMap((call) => patchOf(call, attempts, runDir) ?? [])
   const unknown = choice.agent?.find((agentId) => !all.some((patch) => patch.agentId === agentId))

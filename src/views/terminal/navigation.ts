@@ -1,7 +1,7 @@
 import type { AgentStatus } from '../../run/run-state.js'
 import type { AgentStory, PhaseStory, RunStory } from '../run-story.js'
 
-export type Page = 'phases' | 'agents' | 'agent' | 'log'
+type Page = 'phases' | 'agents' | 'agent' | 'log'
 
 const FILTERS: (AgentStatus | undefined)[] = [undefined, 'running', 'queued', 'failed', 'done', 'reused', 'unfinished']
 

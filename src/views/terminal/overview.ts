@@ -3,8 +3,7 @@ import { valueText } from '../../operator/live/shorten-events.js'
 import type { AgentStatus } from '../../run/run-state.js'
 import { toolCallLine } from '../agent-facts.js'
 import { type AgentStory, modelOf, type PhaseStory, phaseName, type RunStory, tally } from '../run-story.js'
-import { type Cell, cell, fitHeight, row, rule, type Span } from './layout.js'
-import { DIM, figures, MARKS } from './look.js'
+import { type Cell, cell, DIM, figures, fitHeight, MARKS, row, rule, type Span } from './layout.js'
 import { clamp, isRunning, type Navigation } from './navigation.js'
 
 interface Room {

@@ -4,11 +4,11 @@ import { readScript } from '../../journal/read.js'
 import { saveWorkflow } from '../../workspace/save.js'
 import type { RunStory } from '../run-story.js'
 import { largeWorkflowWarning } from '../text/large-workflow.js'
+import type { SaveScript } from './controller.js'
 import { Controller, type ViewActions } from './controller.js'
-import type { SaveScript } from './save-dialog.js'
 import { openScreen, type Screen, type Size } from './screen.js'
 
-export interface ViewOptions extends Omit<ViewActions, 'save'> {
+interface ViewOptions extends Omit<ViewActions, 'save'> {
   story: RunStory
   runDir: string
   guideline?: SizeGuideline

@@ -1,7 +1,8 @@
 import { printable, printableLine } from '../../common/text.js'
 import type { Json } from '../../contract/json.js'
 import { valueText } from '../../operator/live/shorten-events.js'
-import type { Standing } from '../../run/stored-attempt.js'
+import { warningLine } from '../../operator/output.js'
+import type { Standing } from '../../run/stored-run.js'
 import { agentFacts, toolCallLine, tryVerdict } from '../agent-facts.js'
 import type { AgentAudit, RunAudit } from '../audit.js'
 import type { AgentStory, RunStory } from '../run-story.js'
@@ -41,7 +42,7 @@ export function renderAttempt(
       `Reach${attempts > 1 ? ', over all attempts' : ''}\n${renderTable(reachRows(audit).map(([kind, text]) => [`  ${kind}`, text]))}`,
     story.agents.length > 0 && renderTable(story.agents.map(agentRow)),
     ...renderAudit(audit, attempt),
-    outcome.warnings.map((warning) => `warning: ${printableLine(warning, 2000)}`).join('\n'),
+    outcome.warnings.map(warningLine).join('\n'),
     // Its first line is in the facts above.
     status !== 'running' && renderSummary(outcome).slice(1).join('\n'),
     status === 'completed' && result(outcome.result, columns, outcome.rehearsal),

@@ -7,7 +7,7 @@ const WHERE = { wall: 'inside the wall', outside: 'OUTSIDE the wall', shell: 'in
 const NAMED_IN_SUMMARY = 20
 
 /** A kind of thing that was done, and what was. */
-export type AuditRow = [kind: string, text: string]
+type AuditRow = [kind: string, text: string]
 
 /** The run's whole reach, over every attempt. */
 export function reachRows(audit: RunAudit): AuditRow[] {

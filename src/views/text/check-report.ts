@@ -1,8 +1,9 @@
 import type { CheckReport } from '../../check/check.js'
+import type { Claim } from '../../check/needs/claims.js'
+import type { EstimatedNeeds } from '../../check/needs/estimate.js'
 import type { AgentSite } from '../../check/review/agent-calls.js'
 import type { ScriptText } from '../../check/review/texts.js'
 import { count, printable, printableLine } from '../../common/text.js'
-import { renderEstimate, renderEvidence } from './needs.js'
 
 const LONGEST_LINE = 400
 const LONGEST_INLINE_OPTION = 120
@@ -88,4 +89,39 @@ function quoted(source: string): string[] {
 
 function listed(label: string, items: string[]): string[] {
   return items.length > 0 ? [`${label}: ${[...new Set(items)].join(', ')}`] : []
+}
+
+const LINES_FOR_RUNNING = 5
+
+/** The estimate in one line. */
+export function renderEstimate({ run, write, web, hosts, outside, paths, mcp, skills }: EstimatedNeeds): string {
+  const listed = (what: string, items: string[]): string | false => items.length > 0 && `${what} ${items.join(', ')}`
+  const parts = [
+    run && 'run commands',
+    write && 'change files',
+    web && 'reach the web',
+    listed('reach', hosts),
+    listed('run outside the wall', outside),
+    listed('use the guarded paths', paths),
+    listed('use the MCP tools of', mcp),
+    listed('use the skills', skills),
+  ].filter(Boolean)
+  return `Needs, as an estimate: to ${parts.join('; ') || 'read the project, and no more'}`
+}
+
+/** A line of the source for each claim. The JSON has more of them. */
+function renderEvidence(evidence: Claim[]): string[] {
+  const firsts = new Map<string, Claim>()
+  for (const claim of evidence) {
+    const what = printableLine(`${claim.need} ${claim.value ?? ''}`)
+    if (!firsts.has(what)) firsts.set(what, claim)
+  }
+  const running = [...firsts.values()].filter(({ need }) => need === 'run').slice(LINES_FOR_RUNNING)
+  return [...firsts]
+    .filter(([, claim]) => !running.includes(claim))
+    .sort(([, a], [, b]) => a.need.localeCompare(b.need))
+    .flatMap(([what, { file, line, excerpt }]) => [
+      `  ${what}, from ${printableLine(file, 1000)}:${line}`,
+      `    | ${printableLine(excerpt)}`,
+    ])
 }

@@ -1,7 +1,7 @@
 import type { SizeGuideline } from '../../authoring/guide.js'
 import { clip, formatMoment, printable, printableLine } from '../../common/text.js'
 import type { AgentQueued, RunEvent, RunStarted } from '../../contract/events.js'
-import { columnsOf, tell } from '../../operator/output.js'
+import { columnsOf, tell, warningLine } from '../../operator/output.js'
 import { RunState } from '../../run/run-state.js'
 import { renderDiagnostics } from './diagnostics.js'
 import { agentName, formatDuration, formatUsage } from './figures.js'
@@ -74,7 +74,7 @@ function renderEvent(event: RunEvent, state: RunState): string | undefined {
       // The bar marks the script's own words, on every line of them.
       return `  | ${printable(event.text).replaceAll('\n', '\n  | ')}`
     case 'warning':
-      return `warning: ${printableLine(event.message, 2000)}`
+      return warningLine(event.message)
     case 'backoff':
       return event.kind === 'quota'
         ? `Waiting ${formatDuration(event.waitMs)} for the provider's quota, until ${formatMoment(event.at + event.waitMs)}.`

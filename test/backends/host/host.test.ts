@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { PassThrough } from 'node:stream'
 import { expect, test } from 'vitest'
-import { readLines } from '../../../src/cli/input-lines.js'
+import { readLines } from '../../../src/cli/event-stream.js'
 import { cliWorld, writeFiles } from '../../support/cli.js'
 import { startHost } from './support.js'
 

@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, wri
 import { join } from 'node:path'
 import { expect, it } from 'vitest'
 import { findRun, listStoredRuns } from '../../../src/journal/runs.js'
-import { summariseRun } from '../../../src/run/run-summary.js'
+import { summariseRun } from '../../../src/run/stored-run.js'
 import { FORMAT_1, keptRun } from '../../journal/kept-run.js'
 import { flowWorld } from './world.js'
 
