@@ -23,7 +23,7 @@ export function readFrontMatter(text: string): { frontMatter: string; fields: Fi
   return { frontMatter, fields: readFields(frontMatter), body: text.slice(whole.length).trim() }
 }
 
-export function byKey(fields: Field[]): (key: string) => Field[] {
+export function fieldsByKey(fields: Field[]): (key: string) => Field[] {
   const groups = new Map<string, Field[]>(fields.map(({ key }) => [plain(key), []]))
   for (const field of fields) groups.get(plain(field.key))?.push(field)
   return (key) => groups.get(key) ?? []
@@ -36,7 +36,7 @@ function readFields(frontMatter: string): Field[] {
     const text = field.slice(colon + 1)
     return colon < 0 || /^\s*#/.test(field) ? [] : [{ key: field.slice(0, colon).trim(), value: text, text }]
   })
-  const writtenAs = byKey(written)
+  const writtenAs = fieldsByKey(written)
   const whole = yamlEntries(frontMatter)?.map(([key, value]) => {
     const text = writtenAs(plain(key))[0]?.text
     return { key, value, text: text ?? [value].flat().join(', ') }

@@ -1,5 +1,5 @@
 // A definition's fields go into stored hashes, so one that is not written is left out, and never given a default.
-import { byKey, type Field, plain, readFrontMatter } from '../common/front-matter.js'
+import { type Field, fieldsByKey, plain, readFrontMatter } from '../common/front-matter.js'
 import { isObject } from '../common/json.js'
 import type { AgentDefinition } from '../contract/policy.js'
 import { deniedTools, grantedTools } from './tool-list.js'
@@ -27,7 +27,7 @@ export function parseAgentFile(fileText: string, fallbackName: string): AgentDef
   const match = readFrontMatter(text)
   if (!match) throw new Error('its front matter has no closing --- line')
   const { frontMatter, fields, body } = match
-  const named = byKey(fields)
+  const named = fieldsByKey(fields)
   for (const [key, line] of Object.entries(RESTRICTIONS)) {
     const stray = named(key).length === 0 && line.exec(frontMatter)?.[0].trim()
     if (stray) throw new Error(`"${stray}" is not a field of its own. Start the line with the name and a colon`)
