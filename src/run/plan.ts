@@ -141,7 +141,7 @@ function refuseUnexpected(file: string, sha256: string, expected: RunOptions['ex
 // What an "always" approval is given to. Approvals are stored under this hash, so a plan that a released version could
 // make must keep its fingerprint: add a field only where it says something new.
 
-type Approved = Pick<RunPlan, 'agentTypes' | 'cwd' | 'backend' | 'policy' | 'limits'>
+type Fingerprinted = Pick<RunPlan, 'agentTypes' | 'cwd' | 'backend' | 'policy' | 'limits'>
 
 /** Less what decides nothing about reach. A worktree and plan mode do, but only where agents can change something. */
 export function approvedPart(definition: AgentDefinition, { allow, run, mcp }: Policy): AgentDefinition {
@@ -151,7 +151,7 @@ export function approvedPart(definition: AgentDefinition, { allow, run, mcp }: P
 }
 
 /** `hashes` are those of the script and then of its children. */
-function fingerprintOf(hashes: string[], { agentTypes, cwd, backend, policy, limits }: Approved): string {
+function fingerprintOf(hashes: string[], { agentTypes, cwd, backend, policy, limits }: Fingerprinted): string {
   const approved = [
     hashes,
     agentTypes.map((each) => approvedPart(each, policy)),

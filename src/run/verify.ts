@@ -1,7 +1,5 @@
-// Replays each attempt of a run on its recorded results, and holds the journal to what the script then does.
-import { createHash } from 'node:crypto'
 import { existsSync } from 'node:fs'
-import { sealOf } from '../common/digest.js'
+import { digestOf, sealOf } from '../common/digest.js'
 import { clip } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
 import type { AgentFinished, AgentQueued, RunEvent, RunStarted } from '../contract/events.js'
@@ -128,7 +126,7 @@ async function replay(
   return `The ending differs. In the journal the script ${told(ended)} In the replay it ${told(ending)}`
 }
 
-const digest = (value: unknown): string => createHash('sha256').update(JSON.stringify(value)).digest('base64')
+const digest = (value: unknown): string => digestOf(JSON.stringify(value))
 
 /** Of all that the script decides about a call, and of when it made it. */
 function callDigest(call: AgentQueued, { children, ownPhases }: RunStarted): string {

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { digestOf } from '../common/digest.js'
 import { addUsage, totalTokens } from '../common/usage.js'
 import type { ToolOrigin } from '../contract/backend.js'
 import type { AgentQueued, RunEvent, RunStarted } from '../contract/events.js'
@@ -139,7 +139,6 @@ export class UsageLedger {
 }
 
 function callOf({ phase, model, effort, agentType, tools, schema, isolation, agentId }: AgentQueued): Call {
-  const shared = JSON.stringify([model, effort, agentType, tools, schema, isolation && agentId])
-  const prefix = createHash('sha256').update(shared).digest('base64')
+  const prefix = digestOf(JSON.stringify([model, effort, agentType, tools, schema, isolation && agentId]))
   return { phase, model, agentType, prefix, tools: [], warm: false }
 }

@@ -14,13 +14,17 @@ import {
 } from '../../operator/run-flags.js'
 import type { LockFlags } from '../lock/write.js'
 
+/** The flags that `run` and `resume` share. */
+export const addStartFlags = (command: Command): Command =>
+  addRunFlags(addDriveFlags(addLockedFlag(addArgsFlags(addDryRunFlag(addReuseFlag(command))))))
+
 export function addRunCommand(program: Command): void {
   const command = program
     .command('run')
     .description('run a workflow script')
     .argument('<file|name>', 'a script, or a saved workflow as name or /name')
     .argument('[text...]', 'free text, which the script gets as args')
-  addRunFlags(addDriveFlags(addLockedFlag(addArgsFlags(addDryRunFlag(addReuseFlag(command)))))).action(runByName)
+  addStartFlags(command).action(runByName)
 }
 
 /** Runs a file or a saved workflow to its end. */

@@ -1,18 +1,11 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
-import {
-  addArgsFlags,
-  addDriveFlags,
-  addDryRunFlag,
-  addLockedFlag,
-  addReuseFlag,
-  addRunFlags,
-  amount,
-} from '../../operator/run-flags.js'
+import { amount } from '../../operator/run-flags.js'
 import type { ApplyFlags, DiffFlags } from '../stored/patches.js'
 import type { PruneFlags } from '../stored/prune.js'
 import type { ResumeFlags } from '../stored/resume.js'
 import type { RunsFlags, UsageFlags } from '../stored/runs.js'
 import type { ShowFlags } from '../stored/show.js'
+import { addStartFlags } from './run.js'
 
 const repeated = (text: string, earlier: string[] = []): string[] => [...earlier, text]
 
@@ -24,8 +17,8 @@ export function addResumeCommand(program: Command): void {
     .option('--script <file>', 'an edited script, in place of the stored one')
     .option('--rerun <agent>', 'run a finished agent again, by its number or label, with what depends on it', repeated)
     .option('--here', 'work on this folder, not the one that the run had')
-  addRunFlags(addDriveFlags(addLockedFlag(addArgsFlags(addDryRunFlag(addReuseFlag(command)))))).action(
-    async (run: string, flags: ResumeFlags) => (await import('../stored/resume.js')).resumeRun(run, flags),
+  addStartFlags(command).action(async (run: string, flags: ResumeFlags) =>
+    (await import('../stored/resume.js')).resumeRun(run, flags),
   )
 }
 
