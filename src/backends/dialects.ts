@@ -20,7 +20,7 @@ export interface Dialect {
   efforts: readonly string[]
 }
 
-const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max']
+export const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'] as const
 
 const ANTHROPIC = {
   haiku: 'claude-haiku-5-5',

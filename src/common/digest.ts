@@ -2,6 +2,8 @@ import { createHash } from 'node:crypto'
 import type { UnsealedInputs } from '../contract/inputs.js'
 import type { Json } from '../contract/json.js'
 
+export const sha256Of = (data: string | Buffer): string => createHash('sha256').update(data).digest('hex')
+
 export function digestOf(...parts: (string | Buffer)[]): string {
   const hash = createHash('sha256')
   for (const part of parts) {

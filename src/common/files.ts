@@ -1,39 +1,29 @@
 // Small steps on files that a project or a command has made. None follows a link, or waits on a pipe.
+
 import { execFile } from 'node:child_process'
 import { chmodSync, type Dirent, lstatSync, mkdirSync, readdirSync, readFileSync, rmSync, type Stats } from 'node:fs'
 import { rm } from 'node:fs/promises'
 import { dirname, join, relative } from 'node:path'
 import { setImmediate } from 'node:timers/promises'
 import { promisify } from 'node:util'
+import { tried } from './peek.js'
 
 export const SYSTEM_PATH = '/usr/bin:/bin:/usr/sbin:/sbin:/run/current-system/sw/bin'
 
 export function lstatOf(path: string): Stats | undefined {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false })
-  } catch {
-    return undefined
-  }
+  return tried(() => lstatSync(path, { throwIfNoEntry: false }))
 }
 
 export const isFolder = (path: string): boolean => lstatOf(path)?.isDirectory() === true
 
 export function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true })
-  } catch {
-    return []
-  }
+  return tried(() => readdirSync(folder, { withFileTypes: true })) ?? []
 }
 
 /** The text of a plain file, or `undefined` for anything else. */
 export function textOf(path: string, encoding: BufferEncoding = 'utf8'): string | undefined {
   const stats = lstatOf(path)
-  try {
-    return stats?.isFile() && stats.size < 256 << 20 ? readFileSync(path, encoding) : undefined
-  } catch {
-    return undefined
-  }
+  return stats?.isFile() && stats.size < 256 << 20 ? tried(() => readFileSync(path, encoding)) : undefined
 }
 
 /** Changes whenever the file does. */

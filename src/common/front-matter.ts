@@ -1,6 +1,8 @@
 // The YAML at the top of an agent definition, a skill or a rule, as people write it.
+
 import { parse } from 'yaml'
 import { isObject } from './json.js'
+import { tried } from './peek.js'
 
 const FRONT_MATTER = /^\s*---[ \t]*\n(.*?)^---[ \t]*$/ms
 const FIELD_START = /^(?=["']?(?:[\w-]+|[Dd]isallowed [Tt]ools)["']?[ \t]*:)/m
@@ -50,10 +52,6 @@ function readFields(frontMatter: string): Field[] {
 }
 
 function yamlEntries(text: string): [string, unknown][] | undefined {
-  try {
-    const value: unknown = parse(text, { schema: 'failsafe', logLevel: 'error' })
-    return isObject(value) ? Object.entries(value) : undefined
-  } catch {
-    return undefined
-  }
+  const value: unknown = tried(() => parse(text, { schema: 'failsafe', logLevel: 'error' }))
+  return isObject(value) ? Object.entries(value) : undefined
 }

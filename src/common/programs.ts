@@ -2,6 +2,7 @@ import { realpathSync } from 'node:fs'
 import { delimiter, isAbsolute, relative, resolve, sep } from 'node:path'
 import which from 'which'
 import { homeFolder } from './locations.js'
+import { tried } from './peek.js'
 import { repositoryRoot } from './repository.js'
 
 const NORMAL = /^(?:\/(?!\.\.?(?:\/|$))[^/]+)+$/
@@ -14,13 +15,7 @@ export function isInside(folder: string, path: string): boolean {
   return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way)
 }
 
-function realOrGiven(path: string): string {
-  try {
-    return realpathSync.native(path)
-  } catch {
-    return resolve(path)
-  }
-}
+const realOrGiven = (path: string): string => tried(() => realpathSync.native(path)) ?? resolve(path)
 
 /** Windows spells it `Path`, and only `process.env` itself ignores the letter case: a copy of it does not. */
 export function pathIn(env: NodeJS.ProcessEnv): string {

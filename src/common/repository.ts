@@ -9,24 +9,21 @@ export function repositoryRoot(cwd: string): string | undefined {
   }
 }
 
-/** Git's folder for the checkout at `root`, and the one that it shares with its other worktrees. */
+/**
+ * Git's folder for the checkout at `root`, and the one that it shares with its other worktrees, as `.git` names them.
+ * That is enough for a digest. Whatever acts on a repository takes `findRepository`, which checks those claims.
+ */
 export function gitFolders(root: string): { own: string; common: string } | undefined {
   const dotGit = join(root, '.git')
   const stats = statSync(dotGit, { throwIfNoEntry: false })
   if (!stats) return undefined
-  const own = stats.isDirectory()
-    ? dotGit
-    : resolve(
-        root,
-        smallText(dotGit)
-          .replace(/^gitdir: /, '')
-          .trim(),
-      )
+  const named = stats.isDirectory() ? '.git' : smallText(dotGit).replace(/^gitdir: /, '')
+  const own = resolve(root, named.trim())
   return { own, common: resolve(own, smallText(join(own, 'commondir')).trim()) }
 }
 
 /** One of git's own files. A project can put anything there, so what is no small file counts as empty. */
-export function smallText(path: string): string {
+export function smallText(path: string, maxBytes = 1024 * 1024): string {
   const stats = statSync(path, { throwIfNoEntry: false })
-  return stats?.isFile() && stats.size < 1024 * 1024 ? readFileSync(path, 'utf8') : ''
+  return stats?.isFile() && stats.size < maxBytes ? readFileSync(path, 'utf8') : ''
 }

@@ -7,17 +7,13 @@ import { CordonError } from '../contract/errors.js'
 import { shortageIn } from '../process/shortage.js'
 import { COMMIT_ID, findGit, type Git } from './git.js'
 import { splitFields } from './paths.js'
+import type { Repository } from './repository.js'
 import { findRepository } from './repository.js'
 
 /** The repository under work. */
-export interface ProjectRepository {
-  root: string
+export interface ProjectRepository extends Repository {
   /** The way from `root` to the run's folder. */
   subfolder: string
-  /** Where its HEAD and index are. */
-  gitDir: string
-  /** Where its objects and refs are, which for a linked worktree or a submodule is not `root/.git`. */
-  commonDir: string
   /** Reads the project's configuration, so it is only for commands that touch no file's content. */
   git: Git
 }

@@ -1,6 +1,6 @@
-import { readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
-import { repositoryRoot } from '../common/repository.js'
+import { tried } from '../common/peek.js'
+import { repositoryRoot, smallText } from '../common/repository.js'
 import { messageOf } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
 import { shortageIn } from '../process/shortage.js'
@@ -108,11 +108,4 @@ function plainHead(gitDir: string): string | undefined {
   return COMMIT_ID.test(commit) ? commit : undefined
 }
 
-function readRef(path: string): string {
-  try {
-    const stats = statSync(path)
-    return stats.isFile() && stats.size < 4096 ? readFileSync(path, 'utf8').trim() : ''
-  } catch {
-    return ''
-  }
-}
+const readRef = (path: string): string => tried(() => smallText(path, 4096).trim()) ?? ''

@@ -1,9 +1,11 @@
 // Chooses each agent's model and effort in Claude Code's order for subagents. It stands in front of the back end, as
 // `--model` does, so a call's key is what the script asked for and a stored run resumes whatever is set.
+
+import { EFFORTS } from '../backends/dialects.js'
 import { renamingModels } from '../backends/models.js'
 import { printableLine } from '../common/text.js'
 import type { AgentRequest, Backend } from '../contract/backend.js'
-import { EFFORTS, type ModelChoices } from '../workspace/settings/schema.js'
+import type { ModelChoices } from '../workspace/settings/schema.js'
 
 const unlessInherited = (name: string | undefined): string | undefined =>
   name?.toLowerCase() === 'inherit' ? undefined : name

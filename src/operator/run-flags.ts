@@ -88,8 +88,8 @@ export function addDryRunFlag(command: Command): Command {
   )
 }
 
-function optionFor({ type, effect, flag, takes, commas, help }: KeyRow): Option {
-  const option = new Option(takes ? `${flag} <${takes}>` : flag, help)
+function optionFor({ type, effect, usage, commas, help }: KeyRow): Option {
+  const option = new Option(usage, help)
   if (type === 'level') return option.choices(LEVELS)
   // An empty list of limits allows nothing, so it can be meant.
   if (type === 'list') return option.argParser(!commas ? repeated : effect === 'limits' ? list : listed)

@@ -1,7 +1,7 @@
 // The rules that hold for one call, for whatever acts on its behalf: its tools, and the making of its worktree.
 
-import { statSync } from 'node:fs'
 import { resolve } from 'node:path'
+import { leadsToFolder } from '../common/peek.js'
 import { printableLine } from '../common/text.js'
 import type { AgentRequest } from '../contract/backend.js'
 import type { AgentFinished } from '../contract/events.js'
@@ -38,7 +38,7 @@ export function projectGuard(call: Call, inherited: readonly Rule[], cwd: string
 // The folder that a call names with `cwd`. The script chooses it, so it must be one that the agent could read anyway,
 // judged by where its links lead. It moves only where paths and commands start, never what they may reach.
 
-export interface StartFolder {
+interface StartFolder {
   /** As the script gave it. */
   given: string
   /** The run's folder. */
@@ -63,15 +63,7 @@ export function startFolder(
   const verdict = guard(top === original ? named : (path ?? named), 'read')
   const lead = `agent() cannot start in "${printableLine(given, 300)}"`
   if (!verdict.allowed) return { cause: 'blocked', message: `${lead}: ${verdict.reason}.`, flag: verdict.flag }
-  if (!mustExist || isFolder(verdict.path)) return verdict.path
+  if (!mustExist || leadsToFolder(verdict.path)) return verdict.path
   const where = top === original ? '' : ' A worktree has only what is committed.'
   return { cause: 'failed', message: `${lead}: there is no such folder.${where}` }
-}
-
-function isFolder(path: string): boolean {
-  try {
-    return statSync(path).isDirectory()
-  } catch {
-    return false
-  }
 }

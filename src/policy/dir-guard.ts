@@ -1,8 +1,9 @@
 // Which folders may be added to the project. Secrets are known by name, so a folder that is itself one, or that holds
 // all the user has, would open what the path rules exist to keep closed.
-import { statSync } from 'node:fs'
+
 import { delimiter, dirname, isAbsolute } from 'node:path'
 import { homeFolder, packagePath } from '../common/locations.js'
+import { leadsToFolder, statOf } from '../common/peek.js'
 import { isInside } from '../common/programs.js'
 import { printableLine } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
@@ -13,14 +14,6 @@ import { nameMatcher } from './path-patterns.js'
 
 const isClosed = nameMatcher([...SECRET_PATTERNS, '.git'])
 const KERNELS = ['/proc', '/sys', '/dev']
-
-function kindOf(path: string): 'folder' | 'file' | undefined {
-  try {
-    return statSync(path).isDirectory() ? 'folder' : 'file'
-  } catch {
-    return undefined
-  }
-}
 
 /** Why a real path cannot be added, if it cannot. `own` are more folders of the host's. */
 function faultOf(dir: string, own: readonly string[] = []): string | undefined {
@@ -34,8 +27,8 @@ function faultOf(dir: string, own: readonly string[] = []): string | undefined {
     .find((folder) => isInside(folder, dir) || (isInside(dir, folder) && folder !== realPath(packagePath())))
   if (state) return `Cordon keeps or trusts the files in ${state}. Name another folder`
   if (isClosed(dir.slice(1))) return "it may hold secrets, or is git's own"
-  const kind = kindOf(dir)
-  return kind === 'folder' ? undefined : kind ? 'it is a file. Name its folder' : 'it does not exist'
+  if (leadsToFolder(dir)) return undefined
+  return statOf(dir) ? 'it is a file. Name its folder' : 'it does not exist'
 }
 
 /** Throws `invalid-rule` for a folder that cannot be added. `dirs` are real paths. */
@@ -60,7 +53,7 @@ export function dirWarnings({ allow, dirs = [] }: Policy): string[] {
 /** The narrowest flag that would bring a real path into reach, if one would. */
 export function flagAdding(path: string, own?: readonly string[]): string | undefined {
   let dir = path
-  while (kindOf(dir) !== 'folder' && dirname(dir) !== dir) dir = dirname(dir)
+  while (!leadsToFolder(dir) && dirname(dir) !== dir) dir = dirname(dir)
   if (faultOf(dir, own)) return undefined
   return `--add-dir ${/^[\w./@+-]{1,200}$/.test(dir) ? dir : '<dir>'}`
 }

@@ -1,7 +1,9 @@
 // Where the operator's and the project's own files lie.
+
 import { existsSync, realpathSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { homeFolder, isInMissingHome, packagePath, platformFolders } from '../common/locations.js'
+import { tried } from '../common/peek.js'
 import { isInside } from '../common/programs.js'
 import { repositoryRoot } from '../common/repository.js'
 import { CordonError } from '../contract/errors.js'
@@ -57,11 +59,7 @@ export function projectFolders(cwd: string): string[] {
 
 /** A path with its symlinks resolved, or as it is when it leads nowhere. */
 export function realPath(path: string): string {
-  try {
-    return realpathSync.native(path)
-  } catch {
-    return resolve(path)
-  }
+  return tried(() => realpathSync.native(path)) ?? resolve(path)
 }
 
 /** A project's author chooses where its symlinks lead, so Cordon follows none out of the project. */

@@ -1,6 +1,5 @@
-// Where a project keeps text for agents. It reaches them only under `trustProject`, since it steers whoever reads it.
-import { readdirSync } from 'node:fs'
 import { dirname, join, relative } from 'node:path'
+import { namesIn } from '../common/peek.js'
 import { personalFolder, projectFolders, projectRoot, realPath } from './folders.js'
 
 /** In each folder, in the order in which they are read. */
@@ -10,14 +9,6 @@ export const PROJECT_PLACES = {
   local: ['CLAUDE.local.md'],
   skills: ['.claude/skills'],
   commands: ['.claude/commands'],
-}
-
-export function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder).sort()
-  } catch {
-    return []
-  }
 }
 
 /** The path of `name` below a folder, in whatever letter case it was saved. */

@@ -4,7 +4,7 @@ import type { Policy } from '../contract/policy.js'
 
 export const LEVELS = ['read', 'write', 'shell'] as const
 
-export type PolicyKey = keyof Policy
+type PolicyKey = keyof Policy
 
 interface KeyFacts<Value> {
   type: [Value] extends [boolean] ? 'switch' : [Value] extends [string[]] ? 'list' : 'level'
@@ -15,9 +15,8 @@ interface KeyFacts<Value> {
    * - `limits`: a list of the only things allowed. With no list, all are.
    */
   effect: 'grants' | 'denies' | ([Value] extends [string[]] ? 'limits' : never)
+  /** With what it takes, if anything, as in `--deny <rule>`. */
   flag: string
-  /** What the flag takes, as in `--deny <rule>`. */
-  takes?: string
   /** Whether one use of the flag may give several entries, with commas between them. */
   commas?: true
   help: string
@@ -40,8 +39,7 @@ const TABLE: { [Key in PolicyKey]-?: KeyFacts<NonNullable<Policy[Key]>> } = {
   allow: {
     type: 'level',
     effect: 'grants',
-    flag: '--allow',
-    takes: 'level',
+    flag: '--allow <level>',
     help: 'what agents may do; read unless set. shell is your whole account: see --allow-run',
     says: (level) => `agents may ${MAY[level]}`,
   },
@@ -66,8 +64,7 @@ const TABLE: { [Key in PolicyKey]-?: KeyFacts<NonNullable<Policy[Key]>> } = {
   hosts: {
     type: 'list',
     effect: 'grants',
-    flag: '--allow-host',
-    takes: 'host',
+    flag: '--allow-host <host>',
     commas: true,
     help: 'a HOST[:PORT] that confined commands and WebFetch may reach',
     bypasses: ['network'],
@@ -76,8 +73,7 @@ const TABLE: { [Key in PolicyKey]-?: KeyFacts<NonNullable<Policy[Key]>> } = {
   outside: {
     type: 'list',
     effect: 'grants',
-    flag: '--allow-outside',
-    takes: 'rule',
+    flag: '--allow-outside <rule>',
     help: "a command that runs outside the wall, such as 'gh pr view:*'",
     bypasses: ['allow'],
     says: (rules) => `run OUTSIDE the wall, with your credentials: ${rules.join(', ')}`,
@@ -85,24 +81,21 @@ const TABLE: { [Key in PolicyKey]-?: KeyFacts<NonNullable<Policy[Key]>> } = {
   paths: {
     type: 'list',
     effect: 'grants',
-    flag: '--allow-path',
-    takes: 'pattern',
+    flag: '--allow-path <pattern>',
     help: 'a guarded path that agents may use, such as CLAUDE.md',
     says: (paths) => `use the guarded paths ${paths.join(', ')}`,
   },
   dirs: {
     type: 'list',
     effect: 'grants',
-    flag: '--add-dir',
-    takes: 'dir',
+    flag: '--add-dir <dir>',
     help: 'one more folder, under the same rules as the project',
     says: (dirs) => `the same in ${dirs.join(', ')}`,
   },
   mcp: {
     type: 'list',
     effect: 'grants',
-    flag: '--allow-mcp',
-    takes: 'server',
+    flag: '--allow-mcp <server>',
     commas: true,
     help: 'an MCP server of yours, or one tool as server__tool',
     // A server runs with the user's whole account.
@@ -120,16 +113,14 @@ const TABLE: { [Key in PolicyKey]-?: KeyFacts<NonNullable<Policy[Key]>> } = {
   deny: {
     type: 'list',
     effect: 'denies',
-    flag: '--deny',
-    takes: 'rule',
+    flag: '--deny <rule>',
     help: "outranks every grant, as in 'Bash(git push:*)'",
     says: (rules) => `denied: ${rules.join(', ')}`,
   },
   models: {
     type: 'list',
     effect: 'limits',
-    flag: '--allow-model',
-    takes: 'names',
+    flag: '--allow-model <names>',
     commas: true,
     help: 'the only models that a script may name',
     says: (names) => `only the models ${names.join(', ') || '(none)'}`,
@@ -137,8 +128,7 @@ const TABLE: { [Key in PolicyKey]-?: KeyFacts<NonNullable<Policy[Key]>> } = {
   agentTypes: {
     type: 'list',
     effect: 'limits',
-    flag: '--allow-agent-type',
-    takes: 'names',
+    flag: '--allow-agent-type <names>',
     commas: true,
     help: 'the only agent types that a script may name',
     says: (names) => `only the agent types ${names.join(', ') || '(none)'}`,
@@ -150,11 +140,16 @@ type AnyValue = NonNullable<Policy[PolicyKey]>
 /** One row of the table, for code that treats all keys alike. */
 export interface KeyRow extends Omit<KeyFacts<AnyValue>, 'type' | 'effect'> {
   key: PolicyKey
+  /** The flag's name alone. */
+  flag: string
+  usage: string
   type: 'level' | 'switch' | 'list'
   effect: 'grants' | 'denies' | 'limits'
 }
 
-export const POLICY_KEYS = Object.entries(TABLE).map(([key, facts]) => ({ key, ...facts })) as KeyRow[]
+export const POLICY_KEYS = Object.entries(TABLE).map(
+  ([key, facts]) => ({ ...facts, key, flag: facts.flag.split(' ')[0], usage: facts.flag }) as KeyRow,
+)
 
 /** The keys of the journal's first format, which a back end can hold when it is only told the policy. */
 const PLAIN: PolicyKey[] = ['allow', 'network', 'models', 'agentTypes']

@@ -16,19 +16,22 @@ export interface Plugin {
 const install = z.object({ installPath: z.string(), projectPath: z.string().optional() })
 const installedSchema = z.object({ plugins: z.record(z.string(), z.union([z.array(install), install])) })
 
+const places = z.union([z.string(), z.array(z.string())])
 const switchesSchema = z.object({ enabledPlugins: z.record(z.string(), z.unknown()) })
 
-export async function readIfPresent<T>(path: string, schema: z.ZodType<T>): Promise<T | undefined> {
+async function readIfPresent<T>(path: string, schema: z.ZodType<T>): Promise<T | undefined> {
   if (!hasFile(path)) return undefined
   const parsed = schema.safeParse(parseJson(await readText(path), path, 'invalid-settings', 'Fix the file.'))
   if (!parsed.success) throw new Error(`${path} is not in the form that Cordon knows.`)
   return parsed.data
 }
 
+const manifestOf = (folder: string): string => join(folder, '.claude-plugin', 'plugin.json')
+
 /** The project itself, when it is a plugin's source. */
 export async function projectPlugins(cwd: string): Promise<Plugin[]> {
   const folder = projectRoot(cwd)
-  const manifest = await readIfPresent(join(folder, '.claude-plugin', 'plugin.json'), z.object({ name: z.string() }))
+  const manifest = await readIfPresent(manifestOf(folder), z.object({ name: z.string() }))
   return manifest ? [{ name: manifest.name, folder }] : []
 }
 
@@ -54,7 +57,16 @@ export async function installedPlugins(cwd: string, personal = personalFolder())
 
 /** Where a plugin keeps skills: in `skills`, and wherever its manifest adds. */
 export async function skillFolders({ folder }: Plugin): Promise<string[]> {
-  const schema = z.object({ skills: z.union([z.string(), z.array(z.string())]).nullish() })
-  const manifest = await readIfPresent(join(folder, '.claude-plugin', 'plugin.json'), schema)
+  const manifest = await readIfPresent(manifestOf(folder), z.object({ skills: places.nullish() }))
   return [...new Set(['skills', manifest?.skills ?? []].flat().map((name) => resolve(folder, name)))]
+}
+
+/** The folders and files of its workflows. Throws for a manifest that cannot be read, or that points out of its plugin. */
+export async function workflowPlaces({ folder }: Plugin): Promise<string[]> {
+  const file = manifestOf(folder)
+  const { workflows = 'workflows' } = (await readIfPresent(file, z.object({ workflows: places.optional() }))) ?? {}
+  return [workflows].flat().map((path) => {
+    if (isInside(folder, resolve(folder, path))) return resolve(folder, path)
+    throw new Error(`${file} names workflows outside the plugin.`)
+  })
 }

@@ -1,6 +1,7 @@
 // Rules as Claude Code writes them: `Read(./private/**)`, `Bash(git push:*)`, `WebFetch(domain:example.com)`.
 // One that cannot be read is an error, because a denial that matches nothing looks just like one that holds.
 
+import { tried } from '../common/peek.js'
 import { printableLine } from '../common/text.js'
 import { CordonError } from '../contract/errors.js'
 import { TOOL_NAMES, TOOL_NEEDS, type ToolName } from '../contract/policy.js'
@@ -48,11 +49,7 @@ export function parseRule(text: string, origin: Pick<Rule, 'source' | 'base'> = 
 
 /** The rule, or nothing, for text that grants: what cannot be read grants nothing. */
 export function readableRule(text: string): Rule | undefined {
-  try {
-    return parseRule(text)
-  } catch {
-    return undefined
-  }
+  return tried(() => parseRule(text))
 }
 
 function faultOf([tool, another]: ToolName[], specifier: string | undefined): string | undefined {

@@ -1,8 +1,10 @@
 // Edit, Write and NotebookEdit, and how every file tool opens its file.
+
 import { isUtf8 } from 'node:buffer'
-import { createHash, randomUUID } from 'node:crypto'
+import { randomUUID } from 'node:crypto'
 import { relative, sep } from 'node:path'
 import * as z from 'zod'
+import { sha256Of } from '../common/digest.js'
 import { isInside } from '../common/programs.js'
 import { count } from '../common/text.js'
 import { MAX_FILE_BYTES, readBytes, writeText } from './disk.js'
@@ -23,7 +25,7 @@ export function load({ leave, root, effects }: Job, maxBytes?: (head: Buffer) =>
   }
   try {
     const bytes = readBytes(file, maxBytes)
-    saw(createHash('sha256').update(bytes).digest('hex'))
+    saw(sha256Of(bytes))
     return bytes
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === 'ENOENT') saw(null)

@@ -1,6 +1,8 @@
 // What Glob and Grep take, and how their patterns are read. The tools and the search thread both need it.
+
 import { isAbsolute } from 'node:path'
 import * as z from 'zod'
+import { tried } from '../common/peek.js'
 
 const pattern = z.string().min(1).max(1000)
 const path = z.string().max(4096).nullish().describe('The file or folder to search. Default: the working directory.')
@@ -99,9 +101,5 @@ function strict(part: string): string {
 }
 
 function isScript(name: string): boolean {
-  try {
-    return Boolean(new RegExp(`\\p{Script=${name}}`, 'u'))
-  } catch {
-    return false
-  }
+  return tried(() => new RegExp(`\\p{Script=${name}}`, 'u')) !== undefined
 }

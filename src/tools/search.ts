@@ -1,8 +1,10 @@
 // Runs patterns that a model wrote, which may take for ever: call it only where it can be ended.
 // A search names whatever it passed over, so that a project cannot hide code from an audit in silence.
+
 import { type Dirent, readdirSync, statSync } from 'node:fs'
 import { basename, join, relative } from 'node:path'
 import picomatch from 'picomatch'
+import { statOf } from '../common/peek.js'
 import { clip, count } from '../common/text.js'
 import { type PathGuard, type PathRules, pathGuard } from '../policy/path-guard.js'
 import { linesOf, readBytes } from './disk.js'
@@ -223,13 +225,5 @@ class Walk {
       this.pass('as binary, huge or unreadable', folder)
       return []
     }
-  }
-}
-
-function statOf(path: string): Pick<Dirent, 'isFile' | 'isDirectory'> | undefined {
-  try {
-    return statSync(path)
-  } catch {
-    return undefined
   }
 }

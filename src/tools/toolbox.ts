@@ -150,7 +150,7 @@ function libraryFor({ libraries }: ToolState, settings: LibrarySettings): Librar
 }
 
 /** A slow hook, git or server is no silent model. */
-function whileWaiting<Value>({ report }: BackendContext, wait: Promise<Value>): Promise<Value> {
+export function whileWaiting<Value>({ report }: BackendContext, wait: Promise<Value>): Promise<Value> {
   const alive = setInterval(() => report({ type: 'waiting' }), 50)
   return wait.finally(() => clearInterval(alive))
 }

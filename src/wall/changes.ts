@@ -1,6 +1,8 @@
 // What a command changed in one folder, from the files that it left in the overlay's upper layer.
+
 import { chmodSync, readdirSync, readlinkSync, type Stats } from 'node:fs'
 import { entriesOf, isFolder, lstatOf, pacer } from '../common/files.js'
+import { tried } from '../common/peek.js'
 
 export interface Change {
   /** The real, absolute path. */
@@ -19,14 +21,6 @@ export interface OverlayLayer {
   merged: string
 }
 
-function namesIn(folder: string): Set<string> | undefined {
-  try {
-    return new Set(readdirSync(folder))
-  } catch {
-    return undefined
-  }
-}
-
 /** Each folder comes before what it holds. `isHidden` says what the view lacked from the start. */
 export async function findChanges(
   { root, upper, merged }: OverlayLayer,
@@ -38,7 +32,7 @@ export async function findChanges(
   async function visit(folder: string, wasFolder: boolean): Promise<void> {
     const names = entriesOf(upper + folder).map(({ name }) => name)
     // Only an attribute that Node.js cannot read marks a folder as removed and made anew. Its listing shows it too.
-    const shown = wasFolder && folder !== '' ? namesIn(merged + folder) : undefined
+    const shown = wasFolder && folder !== '' ? tried(() => new Set(readdirSync(merged + folder))) : undefined
     const listed = new Set(names)
     for (const { name } of shown ? entriesOf(root + folder) : []) {
       const path = `${root}${folder}/${name}`

@@ -1,10 +1,12 @@
 // Guards against a command that forks, swells or fills the disk. The kernel's own limits do not serve: the one on
 // processes does not bind root, the one on address space breaks Node.js, Go and the JVM, and an ordinary user may have
 // no control group. So the host measures, and ends the command.
+
 import { readdirSync, readFileSync, statfsSync, statSync } from 'node:fs'
 import { totalmem } from 'node:os'
 import { setTimeout } from 'node:timers/promises'
 import { entriesOf, lstatOf, pacer } from '../common/files.js'
+import { tried } from '../common/peek.js'
 import { MAX_OUTPUT_BYTES } from './output.js'
 import type { WallLimits } from './types.js'
 
@@ -78,13 +80,7 @@ export class DiskGauge {
   }
 }
 
-function read(path: string): string {
-  try {
-    return readFileSync(path, 'latin1')
-  } catch {
-    return ''
-  }
-}
+const read = (path: string): string => tried(() => readFileSync(path, 'latin1')) ?? ''
 
 const field = (text: string, name: string): number =>
   Number(new RegExp(`^${name}:\\s*(\\d+)`, 'm').exec(text)?.[1] ?? 0)

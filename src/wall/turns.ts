@@ -1,8 +1,9 @@
 // A mutex across the processes of one machine. It is an abstract socket, which the kernel closes when its holder dies,
 // so it is never stale.
-import { createHash } from 'node:crypto'
+
 import { createServer } from 'node:net'
 import { setTimeout } from 'node:timers/promises'
+import { sha256Of } from '../common/digest.js'
 
 type Release = () => void
 
@@ -24,7 +25,7 @@ async function tryToTake(name: string): Promise<Release | undefined> {
 /** Runs `work` when no other holds `key`. Aborting ends the wait, and not the work. */
 export async function inTurn<T>(key: string, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
   signal.throwIfAborted()
-  const name = `cordon-${process.getuid?.()}-${createHash('sha256').update(key).digest('hex').slice(0, 32)}`
+  const name = `cordon-${process.getuid?.()}-${sha256Of(key).slice(0, 32)}`
   const before = queues.get(name)
   let leave = (): void => {}
   const left = new Promise<void>((resolve) => {

@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto'
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import type { BackendConfig } from '../backends/config.js'
+import { sha256Of } from '../common/digest.js'
 import { isObject } from '../common/json.js'
 import { isInMissingHome } from '../common/locations.js'
 import { replaceFile } from '../common/replace-file.js'
@@ -11,8 +11,8 @@ import type { Layer } from './settings/schema.js'
 
 /** The plan's fingerprint knows the back end by name alone. Its command, address and routes matter as much. */
 function approvalFile(plan: RunPlan, backend: BackendConfig): string {
-  const key = createHash('sha256').update(JSON.stringify([plan.fingerprint, backend], sortKeys))
-  return join(stateDirs().approvals, `${key.digest('hex')}.json`)
+  const key = sha256Of(JSON.stringify([plan.fingerprint, backend], sortKeys))
+  return join(stateDirs().approvals, `${key}.json`)
 }
 
 /** A replacer that makes equal values give equal JSON. */
@@ -37,8 +37,8 @@ export function rememberApproval(plan: RunPlan, backend: BackendConfig): void {
 // Projects for which the operator has answered "always" under --trust-project.
 
 function trustFile(cwd: string): string {
-  const key = createHash('sha256').update(realPath(projectRoot(cwd)))
-  return join(stateDirs().approvals, `trust-${key.digest('hex').slice(0, 32)}.json`)
+  const key = sha256Of(realPath(projectRoot(cwd)))
+  return join(stateDirs().approvals, `trust-${key.slice(0, 32)}.json`)
 }
 
 /** The file's content is for whoever looks for one to withdraw, by deleting it. */

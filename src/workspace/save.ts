@@ -1,5 +1,5 @@
-import { lstatSync } from 'node:fs'
 import { dirname, join } from 'node:path'
+import { lstatOf } from '../common/files.js'
 import { replaceFile } from '../common/replace-file.js'
 import { CordonError } from '../contract/errors.js'
 import { personalFolder, projectRoot } from '../policy/folders.js'
@@ -23,10 +23,10 @@ export async function saveWorkflow({ source, name, scope, cwd, overwrite }: Save
   const file = namesake?.file ?? join(folder, `${fileStem(name)}.js`)
   // The operator's own folders are often links into their dotfiles. A project's links are its author's choice.
   const link = [...(scope === 'project' ? [dirname(folder), folder] : []), file].find((path) =>
-    stat(path)?.isSymbolicLink(),
+    lstatOf(path)?.isSymbolicLink(),
   )
   if (link) throw new CordonError('symlink-refused', `${link} is a symlink, and Cordon saves through none. Remove it.`)
-  if (stat(file) && !overwrite) {
+  if (lstatOf(file) && !overwrite) {
     throw new CordonError('workflow-exists', `${file} exists. Replace it with --force, or change meta.name.`)
   }
   replaceFile(file, source, 'shared')
@@ -37,12 +37,4 @@ export async function saveWorkflow({ source, name, scope, cwd, overwrite }: Save
 function fileStem(name: string): string {
   const words = name.match(/[\p{L}\p{N}_]+/gu) ?? ['workflow']
   return [...words.join('-')].slice(0, 50).join('')
-}
-
-function stat(path: string): ReturnType<typeof lstatSync> {
-  try {
-    return lstatSync(path)
-  } catch {
-    return undefined
-  }
 }

@@ -1,7 +1,8 @@
-import { existsSync, readdirSync } from 'node:fs'
+import { existsSync } from 'node:fs'
 import { basename, join, parse } from 'node:path'
 import { checkWorkflow } from '../check/check.js'
 import { packagePath } from '../common/locations.js'
+import { namesIn } from '../common/peek.js'
 import { messageOf } from '../common/text.js'
 import { hasFile, readScriptFile } from '../common/text-file.js'
 import { CordonError } from '../contract/errors.js'
@@ -58,8 +59,7 @@ async function inFolders(cwd: string): Promise<SavedWorkflow[]> {
 
 /** The workflows of every plugin or of one, and why some plugins have none to give. */
 async function ofPlugins(cwd: string, only?: string): Promise<{ workflows: SavedWorkflow[]; problems: string[] }> {
-  const { installedPlugins, projectPlugins } = await import('../policy/plugins.js')
-  const { workflowPlaces } = await import('./plugin-workflows.js')
+  const { installedPlugins, projectPlugins, workflowPlaces } = await import('../policy/plugins.js')
   const workflows: SavedWorkflow[] = []
   const problems: string[] = []
   const passOver = (error: unknown): never[] => {
@@ -159,12 +159,7 @@ async function describe(file: string, scope: WorkflowScope, cwd: string): Promis
 }
 
 function scriptsIn(folder: string): string[] {
-  try {
-    const names = readdirSync(folder).filter((name) => SCRIPT.test(name))
-    return names.sort().map((name) => join(folder, name))
-  } catch {
-    return []
-  }
+  return namesIn(folder).flatMap((name) => (SCRIPT.test(name) ? join(folder, name) : []))
 }
 
 function isEponymous({ name, file }: SavedWorkflow): boolean {

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { sha256Of } from '../common/digest.js'
 import { type Entry, entryName, type TreeChange } from '../git/paths.js'
 import type { Landing, LandingRecord } from './landing.js'
 
@@ -54,7 +54,5 @@ export class Ledger implements LandingRecord {
 }
 
 function keyOf(root: string, { path, before, after }: TreeChange): string {
-  return createHash('sha256')
-    .update([root, path, entryName(before), entryName(after)].join('\0'))
-    .digest('hex')
+  return sha256Of([root, path, entryName(before), entryName(after)].join('\0'))
 }

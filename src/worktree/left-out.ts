@@ -1,7 +1,10 @@
 // What an agent did in its worktree that a patch cannot hold. The worktree is about to be deleted, so none of it may
 // go unsaid. The agent's own repositories are only ever read as data: git never runs with their configuration.
-import { readdirSync, readFileSync, statSync } from 'node:fs'
+
+import { readdirSync } from 'node:fs'
 import { delimiter, join, resolve } from 'node:path'
+import { tried } from '../common/peek.js'
+import { smallText } from '../common/repository.js'
 import type { Git } from '../git/git.js'
 import {
   asGitPath,
@@ -43,42 +46,10 @@ interface Checkout {
 
 /** What running tests or installing leaves behind, and nobody misses. */
 const CACHES = [
-  ...[
-    '__pycache__',
-    '*.py[co]',
-    '*.egg-info',
-    '.*_cache',
-    '.hypothesis',
-    '.tox',
-    '.nox',
-    '.venv',
-    '.coverage',
-    '.coverage.*',
-  ],
-  ...[
-    'node_modules',
-    '.cache',
-    '.*-cache',
-    '.eslintcache',
-    '*.tsbuildinfo',
-    '.nyc_output',
-    'coverage/',
-    '.turbo',
-    '.next',
-  ],
-  ...[
-    '.vite',
-    '.vitest',
-    'target/',
-    '.gradle',
-    '.build',
-    '_build',
-    '.dart_tool',
-    'obj/',
-    '*.o',
-    '*.class',
-    '.phpunit.*',
-  ],
+  ...['__pycache__', '*.py[co]', '*.egg-info', '.*_cache', '.hypothesis', '.tox', '.nox', '.venv'],
+  ...['.coverage', '.coverage.*', '.nyc_output', 'coverage/'],
+  ...['node_modules', '.cache', '.*-cache', '.eslintcache', '*.tsbuildinfo', '.turbo', '.next', '.vite', '.vitest'],
+  ...['target/', '.gradle', '.build', '_build', '.dart_tool', 'obj/', '*.o', '*.class', '.phpunit.*'],
 ].map((pattern) => `--exclude=${pattern}`)
 
 /** Call it once everything is staged. */
@@ -127,7 +98,7 @@ function told(paths: GitPath[], say: (names: string) => string): string[] {
 async function submoduleEdits({ git, gitDir, tree }: Checkout, path: GitPath, commit: string): Promise<GitPath[]> {
   if (!statInside(tree, path)?.isDirectory() || readdirSync(bytesOf(tree, path)).length === 0) return []
   const folder = join(tree, readablePath(path))
-  const pointer = /^gitdir: (.+)/.exec(smallFile(join(folder, '.git')))?.[1]
+  const pointer = /^gitdir: (.+)/.exec(tried(() => smallText(join(folder, '.git'), 4096)) ?? '')?.[1]
   const objects = join(resolve(folder, pointer ?? '.git'), 'objects')
   const env = {
     GIT_WORK_TREE: folder,
@@ -144,14 +115,4 @@ function otherBranches({ tree, head, refs }: Checkout): GitPath[] {
   const current = gitFile(tree, 'HEAD').trim()
   const known = [head, refs.get(current.slice('ref: '.length)) ?? current]
   return [...refs].filter(([, commit]) => !known.includes(commit)).map(([ref]) => ref.replace(/^refs\/(heads\/)?/, ''))
-}
-
-/** Empty for anything else, such as a pipe, which would never end. */
-function smallFile(path: string | Buffer): string {
-  try {
-    const stats = statSync(path)
-    return stats.isFile() && stats.size < 4096 ? readFileSync(path, 'utf8') : ''
-  } catch {
-    return ''
-  }
 }

@@ -17,7 +17,7 @@ export interface Listener extends Pick<OwnTools, 'read' | 'write'> {
 }
 
 /** One running agent program. */
-export interface AcpAgent {
+interface AcpAgent {
   connection: acp.ClientConnection
   /** Resolves once it has answered `initialize`, and rejects with an `AgentError`. */
   ready: Promise<acp.InitializeResponse>

@@ -4,7 +4,7 @@ import type { AgentReply, AgentRequest, Backend, BackendContext } from '../../co
 import { AgentError, CordonError } from '../../contract/errors.js'
 import type { Policy } from '../../contract/policy.js'
 import { agentEnvironment, findAgentProgram } from '../../process/environment.js'
-import { borrowTools, checkTools, type Toolbox } from '../../tools/toolbox.js'
+import { borrowTools, checkTools, type Toolbox, whileWaiting } from '../../tools/toolbox.js'
 import { DIALECTS } from '../dialects.js'
 import { withModelNames } from '../models.js'
 import { askingAgainIfEmpty } from '../shared/answers.js'
@@ -31,7 +31,6 @@ export interface AcpOptions extends Omit<CliOptions, 'prices'> {
   waive?: boolean
 }
 
-const SIGN_OF_LIFE_MS = 50
 /** Of the 64 characters that providers take, agents use up to 13 for the server's name. */
 const LONGEST_NAME = 51
 
@@ -65,17 +64,12 @@ export function acpBackend({
 
   async function open(lease: Lease, loan: Loan, request: AgentRequest, context: BackendContext): Promise<AcpSession> {
     const opened = new AbortController()
-    // A program that is starting, which has a limit of its own, is no silent model.
-    const alive = setInterval(() => context.report({ type: 'waiting' }), SIGN_OF_LIFE_MS)
     const stopped = once(context.signal, 'abort', { signal: opened.signal }).then(() =>
       Promise.reject(context.signal.reason),
     )
-    try {
-      return await Promise.race([openSession(lease, loan, profile, request, context), stopped])
-    } finally {
-      clearInterval(alive)
-      opened.abort()
-    }
+    // A program that is starting, which has a limit of its own, is no silent model.
+    const opening = Promise.race([openSession(lease, loan, profile, request, context), stopped])
+    return whileWaiting(context, opening).finally(() => opened.abort())
   }
 
   async function backend(request: AgentRequest, context: BackendContext): Promise<AgentReply> {

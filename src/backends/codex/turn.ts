@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
+import { tried } from '../../common/peek.js'
 import { count } from '../../common/text.js'
 import { addUsage } from '../../common/usage.js'
 import type { AgentReply, BackendContext } from '../../contract/backend.js'
@@ -118,7 +119,7 @@ export class CodexTurn {
     const call = this.calls.get(id)
     this.calls.delete(id)
     if (call?.name && typeof output === 'string' && /^unsupported (custom tool )?call/.test(output))
-      this.settings.onUnoffered(call.name, parseInput(call.arguments))
+      this.settings.onUnoffered(call.name, tried(() => JSON.parse(call.arguments ?? '{}')) ?? {})
   }
 
   private tally(totals: TokenTotals): void {
@@ -160,14 +161,6 @@ function newResponse(): Response {
     end = resolve
   })
   return { text: '', usedTool: false, usage: {}, ended, end }
-}
-
-function parseInput(json = '{}'): unknown {
-  try {
-    return JSON.parse(json)
-  } catch {
-    return {}
-  }
 }
 
 function usageBetween(before: TokenTotals | undefined, after: TokenTotals): Usage {

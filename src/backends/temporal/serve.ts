@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { isDeepStrictEqual } from 'node:util'
+import { sha256Of } from '../../common/digest.js'
 import { SIZES } from '../../common/sizes.js'
 import { clip, messageOf } from '../../common/text.js'
 import type { AgentReply, AgentRequest, Backend, BackendContext } from '../../contract/backend.js'
@@ -124,11 +124,7 @@ async function prepare(
     for (const message of unheld(policy, { ...inherited, deny }))
       log.add({ type: 'notice', message: `On a worker: ${message}` })
   // The name is the run's to choose, so it is no path.
-  const runDir = join(
-    stateDirs().home,
-    'worker-runs',
-    createHash('sha256').update(asked.runId).digest('hex').slice(0, 16),
-  )
+  const runDir = join(stateDirs().home, 'worker-runs', sha256Of(asked.runId).slice(0, 16))
   const { head, isolation } = asked
   const worktree =
     isolation && head

@@ -2,7 +2,13 @@ import { promisify } from 'node:util'
 import { gunzip, gzip } from 'node:zlib'
 import * as z from 'zod'
 import { jsonExcess } from '../../common/json.js'
-import { briefedSchema, toolEffectsSchema, usageSchema } from '../../common/schemas.js'
+import {
+  agentDefinitionSchema,
+  briefedSchema,
+  toolEffectsSchema,
+  toolOriginSchema,
+  usageSchema,
+} from '../../common/schemas.js'
 import { SIZES } from '../../common/sizes.js'
 import { count, messageOf } from '../../common/text.js'
 import { AGENT_ERROR_KINDS, AgentError } from '../../contract/errors.js'
@@ -36,20 +42,8 @@ export const remoteRequest = z.object({
   phase: name.optional(),
   agentType: name.optional(),
   definition: z
-    .object({
-      name: z.string(),
-      description: z.string().optional(),
-      instructions: z.string(),
-      tools: names,
-      disallowedTools: names,
-      model: z.string().optional(),
-      effort: z.string().optional(),
-      maxTurns: z.int().positive().optional(),
-      permissionMode: z.literal('plan').optional(),
-      skills: names,
-      mcpServers: names,
-      omitClaudeMd: z.boolean().optional(),
-    })
+    .object(agentDefinitionSchema.shape)
+    .omit({ isolation: true, inheritsModel: true, ignored: true })
     .optional(),
   tools: z.array(z.enum(TOOL_NAMES)).max(SIZES.tools),
   limitedTools: z.array(z.enum(TOOL_NAMES)).max(SIZES.tools).optional(),
@@ -75,7 +69,7 @@ export const remoteRequest = z.object({
 })
 
 const detail = z.string().optional()
-const via = z.object({ skill: detail, plugin: detail, mcpServer: detail }).optional()
+const via = z.optional(toolOriginSchema)
 
 const step = z.discriminatedUnion('type', [
   z.object({ type: z.literal('tool-start'), id: z.string(), tool: z.string(), detail, via }),

@@ -3,8 +3,9 @@ import { existsSync } from 'node:fs'
 import { dirname, join, relative, resolve, sep } from 'node:path'
 import picomatch from 'picomatch'
 import { homeFolder } from '../../common/locations.js'
+import { leadsToFolder } from '../../common/peek.js'
 import { isInside } from '../../common/programs.js'
-import { type Bounds, fieldOf, leadsToFolder, type Shelf, type ShelfPage } from './shelf.js'
+import { type Bounds, fieldOf, type Shelf, type ShelfPage } from './shelf.js'
 
 /** As in Claude Code. */
 const MAX_HOPS = 4

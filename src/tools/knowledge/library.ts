@@ -3,6 +3,7 @@
 import { dirname, join, relative, sep } from 'node:path'
 import picomatch from 'picomatch'
 import { homeFolder } from '../../common/locations.js'
+import { leadsToFolder } from '../../common/peek.js'
 import { isInside } from '../../common/programs.js'
 import { repositoryRoot } from '../../common/repository.js'
 import { messageOf } from '../../common/text.js'
@@ -14,7 +15,7 @@ import { installedPlugins, type Plugin, projectPlugins, skillFolders } from '../
 import type { Rule } from '../../policy/rules.js'
 import { isDependency, isDependencyIfIgnored } from '../../worktree/dependencies.js'
 import { type Instruction, type Origin, readInstructions } from './instructions.js'
-import { leadsToFolder, Shelf } from './shelf.js'
+import { Shelf } from './shelf.js'
 import { commandsIn, type Skill, skillsIn } from './skills.js'
 
 /** Of the instructions that every agent starts with. */

@@ -1,12 +1,12 @@
 // Reads instruction files and skills. Their text goes to a model with no tool use in between, so a link or an `@import`
 // would be a way round the path rules: here each file meets those rules, and one that cannot be used only draws a notice.
-import { createHash } from 'node:crypto'
-import { statSync } from 'node:fs'
+
 import { join, parse } from 'node:path'
+import { sha256Of } from '../../common/digest.js'
 import type { Field } from '../../common/front-matter.js'
+import { leadsToFolder, namesIn } from '../../common/peek.js'
 import { isInside } from '../../common/programs.js'
 import { messageOf, printableLine } from '../../common/text.js'
-import { namesIn } from '../../policy/instruction-files.js'
 import { type PathGuard, pathGuard } from '../../policy/path-guard.js'
 import type { Rule } from '../../policy/rules.js'
 import { linesOf, readBytes } from '../disk.js'
@@ -96,17 +96,9 @@ export class Shelf {
   }
 }
 
-export function leadsToFolder(path: string): boolean {
-  try {
-    return statSync(path).isDirectory()
-  } catch {
-    return false
-  }
-}
-
 async function readPage(path: string): Promise<ShelfPage> {
   const bytes = readBytes(path, MAX_FILE_BYTES)
-  const page = { path, sha256: createHash('sha256').update(bytes).digest('hex') }
+  const page = { path, sha256: sha256Of(bytes) }
   const text = linesOf(bytes).join('\n').replaceAll('\r', '\n').trim()
   if (!text.startsWith('---') || !/\.md$/i.test(path)) return { ...page, text, fields: [] }
   const { readFrontMatter } = await import('../../common/front-matter.js')

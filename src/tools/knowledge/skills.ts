@@ -1,9 +1,10 @@
 // Skills, and the commands that Claude Code counts among them. A skill is text: nothing in it is run, and it grants nothing.
 import { basename, dirname, join, relative, sep } from 'node:path'
+import { leadsToFolder, namesIn } from '../../common/peek.js'
 import { clip, count } from '../../common/text.js'
-import { findNamed, namesIn } from '../../policy/instruction-files.js'
+import { findNamed } from '../../policy/instruction-files.js'
 import type { Plugin } from '../../policy/plugins.js'
-import { type Bounds, fieldOf, leadsToFolder, type Shelf, type ShelfPage } from './shelf.js'
+import { type Bounds, fieldOf, type Shelf, type ShelfPage } from './shelf.js'
 
 /** One use of a tool must hold it. */
 const MAX_SKILL = 100_000

@@ -1,5 +1,5 @@
 // Which of a run's MCP tools one agent gets, and under what names.
-import { createHash } from 'node:crypto'
+import { sha256Of } from '../../common/digest.js'
 import type { Reach } from '../../policy/decide.js'
 import { decideMcp } from '../../policy/decide.js'
 import type { Agent } from '../tool.js'
@@ -18,7 +18,7 @@ export function lentNames(
   const lent = new Map<string, McpTool>()
   for (const [at, tool] of tools.entries()) {
     const name = mcpPrefix + tool.name
-    const mark = (): string => createHash('sha256').update(`${at} ${name}`).digest('hex').slice(0, 6)
+    const mark = (): string => sha256Of(`${at} ${name}`).slice(0, 6)
     const fits = name.length <= longestName && !lent.has(name)
     lent.set(fits ? name : `${name.slice(0, 12)}_${mark()}_${name.slice(12).slice(20 - longestName)}`, tool)
   }

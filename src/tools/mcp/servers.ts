@@ -1,10 +1,11 @@
 // The MCP servers of one run, and those of their tools that its policy gives.
+
 import type { CallToolResult, Tool } from '@modelcontextprotocol/client'
 import { clip, count, printableLine } from '../../common/text.js'
 import { CordonError } from '../../contract/errors.js'
-import type { JsonSchema } from '../../contract/json.js'
 import { coversMcp, mcpName, splitMcpName } from '../../policy/mcp-grants.js'
 import { describeServer, loadMcpServers } from '../../policy/mcp-servers.js'
+import type { OfferedTool } from '../tool.js'
 import { type Agent, MAX_OUTPUT, type ToolResult } from '../tool.js'
 import { McpClient } from './client.js'
 import { toolSchema } from './schema.js'
@@ -14,15 +15,12 @@ const MAX_WORDS = 2048
 const MAX_SCHEMA = 100_000
 const MAX_PICTURE = 5 * 1024 * 1024
 
-export interface McpTool {
+export interface McpTool extends OfferedTool {
   /** `mcp__server__tool`, which rules, hooks and the journal go by. */
   name: string
   server: string
   /** What its server says of all its tools. */
   instructions?: string
-  description: string
-  inputSchema: JsonSchema
-  isReadOnly: boolean
   /** The model's input, as the server will get it. */
   restore(input: Record<string, unknown>): Record<string, unknown>
   run(input: object, agent: Agent): Promise<ToolResult>

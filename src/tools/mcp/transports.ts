@@ -1,10 +1,12 @@
 // How Cordon reaches an MCP server. A local one runs unconfined, so it starts outside the project, with none of it on
 // PATH, and under Cordon's supervisor, which the SDK's own stdio transport would go round. Both kinds are bounded.
+
 import { parse } from 'node:path'
 import { createInterface } from 'node:readline'
 import { pathToFileURL } from 'node:url'
 import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client'
 import { packagePath } from '../../common/locations.js'
+import { tried } from '../../common/peek.js'
 import type { McpServerConfig } from '../../policy/mcp-servers.js'
 import { agentEnvironment, isListed } from '../../process/environment.js'
 import { startProcess } from '../../process/start.js'
@@ -81,11 +83,7 @@ function overStdio({ command = [], env: own }: McpServerConfig, cwd: string, env
 }
 
 function messageIn(line: string): JSONRPCMessage | undefined {
-  try {
-    return line.includes('"jsonrpc"') ? JSON.parse(line.trim()) : undefined
-  } catch {
-    return undefined
-  }
+  return line.includes('"jsonrpc"') ? tried(() => JSON.parse(line.trim())) : undefined
 }
 
 async function overHttp({ url = '', isSse, headers }: McpServerConfig, env: NodeJS.ProcessEnv): Promise<Link> {

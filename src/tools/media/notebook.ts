@@ -1,6 +1,8 @@
 // A Jupyter notebook as lines to read: each cell under the id that NotebookEdit takes, and then its outputs.
+
 import { stripVTControlCharacters } from 'node:util'
 import * as z from 'zod'
+import { tried } from '../../common/peek.js'
 
 const text = z.union([z.string(), z.array(z.string()).transform((lines) => lines.join(''))])
 
@@ -26,12 +28,8 @@ interface Rendering {
 
 /** `undefined` for what is no notebook. */
 export function renderNotebook(bytes: Buffer): Rendering | undefined {
-  let cells: z.infer<typeof notebook>['cells']
-  try {
-    cells = notebook.parse(JSON.parse(new TextDecoder().decode(bytes))).cells
-  } catch {
-    return undefined
-  }
+  const cells = tried(() => notebook.parse(JSON.parse(new TextDecoder().decode(bytes))).cells)
+  if (!cells) return undefined
   const lines: string[] = []
   const pictures = new Map<number, string>()
   const add = (words: string): void => {

@@ -1,4 +1,5 @@
 import { imageMeta } from 'image-meta'
+import { tried } from '../../common/peek.js'
 import { count } from '../../common/text.js'
 import type { Job, ToolResult } from '../tool.js'
 import { Damaged, MAX_SIDE, type PictureKind, passesTotal } from './formats.js'
@@ -11,19 +12,11 @@ const IS_WHOLE: Record<PictureKind, (bytes: Buffer) => boolean> = {
   webp: (bytes) => bytes.readUInt32LE(4) + 8 <= bytes.length,
 }
 
-function measure(bytes: Buffer, kind: PictureKind): { width: number; height: number } | undefined {
-  try {
-    const size = imageMeta(bytes)
-    return size.width > 0 && size.height > 0 && IS_WHOLE[kind](bytes) ? size : undefined
-  } catch {
-    return undefined
-  }
-}
-
 /** A picture for the model, or the reason why it cannot have it. Throws `Damaged`. */
 export function showPicture(bytes: Buffer, kind: PictureKind, job: Job): ToolResult {
-  const size = measure(bytes, kind)
-  if (!size) throw new Damaged(`It begins as a ${kind.toUpperCase()} picture, and is damaged or cut short.`)
+  const size = tried(() => imageMeta(bytes))
+  if (!size || !(size.width > 0 && size.height > 0) || !tried(() => IS_WHOLE[kind](bytes)))
+    throw new Damaged(`It begins as a ${kind.toUpperCase()} picture, and is damaged or cut short.`)
   const { showsPictures, mediaLimits: { kinds, pictureBytes = Number.POSITIVE_INFINITY } = {} } = job.options
   const obstacle = (): string | undefined => {
     if (!showsPictures) return 'you cannot be shown pictures'

@@ -1,5 +1,6 @@
 import { applyEdits, modify } from 'jsonc-parser'
 import { parseJson } from '../../common/json-file.js'
+import { tried } from '../../common/peek.js'
 import { replaceLinkedFile } from '../../common/replace-file.js'
 import { CordonError } from '../../contract/errors.js'
 import { ownSettingsFile } from '../../policy/folders.js'
@@ -34,11 +35,7 @@ function withSetting(before: string, key: string, typed: string | undefined): st
 
 function readings(typed: string): unknown[] {
   const plain = [typed, typed.split(',').map((item) => item.trim())]
-  try {
-    return [JSON.parse(typed), ...(/^\s*[[{]/.test(typed) ? [] : plain)]
-  } catch {
-    return plain
-  }
+  return tried(() => [JSON.parse(typed), ...(/^\s*[[{]/.test(typed) ? [] : plain)]) ?? plain
 }
 
 function edited(text: string, path: string[], value: unknown): string {

@@ -1,8 +1,9 @@
+import { EFFORTS } from '../../backends/dialects.js'
 import { DEFAULT_LIMITS } from '../../contract/limits.js'
 import { DEFAULT_POLICY } from '../../contract/policy.js'
 import { type KeyRow, NO_DENIALS, NO_FURTHER_GRANTS, POLICY_KEYS } from '../../policy/keys.js'
 import { narrowerValue } from '../../policy/policy.js'
-import { EFFORTS, flatten } from './schema.js'
+import { flatten } from './schema.js'
 
 /** What holds when nothing sets a key. The engine applies its own defaults: these are for showing and comparing. */
 export const DEFAULTS: ReadonlyMap<string, unknown> = new Map(

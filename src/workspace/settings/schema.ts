@@ -1,12 +1,11 @@
 import * as z from 'zod'
 import { BACKEND_NAMES } from '../../backends/catalog.js'
 import { backendSettingsSchema } from '../../backends/config.js'
+import { EFFORTS } from '../../backends/dialects.js'
 import { limitsSchema as engineLimits } from '../../common/schemas.js'
 import { policyShape } from '../../policy/schema.js'
 
 const names = z.array(z.string().min(1))
-
-export const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'] as const
 
 /** Claude Code's limits on models, under its own keys. */
 export const modelLimitsSchema = z

@@ -1,15 +1,12 @@
 import { isObject, jsonShape } from '../../../common/json.js'
+import { tried } from '../../../common/peek.js'
 import { SIZES } from '../../../common/sizes.js'
 import type { Json, JsonSchema } from '../../../contract/json.js'
 import { allowsNull, jsonType, listedValues, OTHERS_KEY, type Shape, wireKeys, wireType } from './shape.js'
 
 /** JSON text as a value, or `undefined` when it is none, or nests too deeply to be written out again. */
 export function parseAnswer(text: string): Json | undefined {
-  try {
-    return jsonShape(text).depth > SIZES.jsonDepth ? undefined : JSON.parse(text)
-  } catch {
-    return undefined
-  }
+  return jsonShape(text).depth > SIZES.jsonDepth ? undefined : tried(() => JSON.parse(text))
 }
 
 /** A value in the script's own terms. What does not have the expected form is left for validation to judge. */
