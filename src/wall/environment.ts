@@ -38,13 +38,8 @@ export function virtualEnvironments(layout: Layout): string[] {
 /** `gitFiles` is the folder that holds the user's `gitconfig` and `gitignore`, as a command names it. */
 export function commandEnvironment(
   layout: Layout,
-  {
-    env,
-    path,
-    home,
-    temporary,
-    gitFiles,
-  }: { env: NodeJS.ProcessEnv; path: string[]; home: string; temporary: string; gitFiles: string },
+  env: NodeJS.ProcessEnv,
+  { path, home, temporary, gitFiles }: { path: string[]; home: string; temporary: string; gitFiles: string },
 ): Record<string, string> {
   const passed = Object.entries(env).flatMap(([name, value = '']) =>
     isListed(name, PASSED) || (CERTIFICATES.includes(name) && ['/etc', '/usr'].some((top) => holds(top, value)))

@@ -1,10 +1,12 @@
 // One bubblewrap for one command. An overlay goes stale when the folder below it changes, so no wall is kept.
+
 import { type ChildProcess, spawn } from 'node:child_process'
 import { chmodSync, closeSync, constants, openSync, readSync, writeFileSync } from 'node:fs'
 import { Socket } from 'node:net'
 import { dirname, join } from 'node:path'
 import type { Duplex } from 'node:stream'
 import { SYSTEM_PATH } from '../common/files.js'
+import { tried } from '../common/peek.js'
 import { findPrograms } from '../common/programs.js'
 import { realPath } from '../policy/folders.js'
 import { failedToBuild, unavailable } from './bubblewrap.js'
@@ -90,11 +92,7 @@ let rest: Buffer | undefined
 /** What is still in the pipe when its writers have ended. */
 function restOf(fd: number): Buffer {
   rest ??= Buffer.allocUnsafe(MAX_PIPE_BYTES)
-  try {
-    return rest.subarray(0, readSync(fd, rest))
-  } catch {
-    return Buffer.alloc(0)
-  }
+  return rest.subarray(0, tried(() => readSync(fd, rest as Buffer)) ?? 0)
 }
 
 const firstPid = (info: Duplex): Promise<number> =>
@@ -156,11 +154,8 @@ export async function launch(spec: Launch, { timeoutMs, signal }: Command): Prom
     await ready
     await spec.onReady(`/proc/${pid}/root`)
     // If the machine runs out of memory all the same, the command goes first.
-    try {
-      writeFileSync(`/proc/${pid}/oom_score_adj`, '1000')
-    } catch {
-      // Some containers forbid it, and the limit on memory still holds.
-    }
+    // Some containers forbid this, and the limit on memory still holds.
+    tried(() => writeFileSync(`/proc/${pid}/oom_score_adj`, '1000'))
     started = true
     control.end('\n')
     void poll(processCheck(pid, limits), end, over.signal)

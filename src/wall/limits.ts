@@ -2,11 +2,11 @@
 // processes does not bind root, the one on address space breaks Node.js, Go and the JVM, and an ordinary user may have
 // no control group. So the host measures, and ends the command.
 
-import { readdirSync, readFileSync, statfsSync, statSync } from 'node:fs'
+import { readdirSync, readFileSync, statfsSync } from 'node:fs'
 import { totalmem } from 'node:os'
 import { setTimeout } from 'node:timers/promises'
 import { entriesOf, lstatOf, pacer } from '../common/files.js'
-import { tried } from '../common/peek.js'
+import { statOf, tried } from '../common/peek.js'
 import { MAX_OUTPUT_BYTES } from './output.js'
 import type { WallLimits } from './types.js'
 
@@ -90,12 +90,9 @@ function namelessBytes(proc: string, pids: string[]): number {
   const sizes = new Map<string, number>()
   for (const pid of pids) {
     for (const { name } of entriesOf(`${proc}/${pid}/fd`)) {
-      try {
-        const { nlink, dev, ino, blocks } = statSync(`${proc}/${pid}/fd/${name}`)
-        if (nlink === 0) sizes.set(`${dev} ${ino}`, blocks * 512)
-      } catch {
-        // It has been closed.
-      }
+      // It may have been closed by now.
+      const stats = statOf(`${proc}/${pid}/fd/${name}`)
+      if (stats?.nlink === 0) sizes.set(`${stats.dev} ${stats.ino}`, stats.blocks * 512)
     }
   }
   return [...sizes.values()].reduce((sum, size) => sum + size, 0)

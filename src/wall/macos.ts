@@ -1,6 +1,7 @@
 // The wall on macOS, which has not been run on a Mac. There are no overlays and no namespaces, so a command works in a
 // copy-on-write clone of the project, under a Seatbelt profile. Nothing is ever written back: a process can slip out of
 // its group there, and could then change the clone between its being judged and its being copied.
+
 import { execFile } from 'node:child_process'
 import { mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join, relative } from 'node:path'
@@ -22,7 +23,7 @@ import { deniedOutside, secretsOutside, wallRules } from './rules.js'
 import { survey } from './survey.js'
 import { makeTemporary } from './temporary.js'
 import { findToolchains } from './toolchains.js'
-import type { Command, CommandResult, WallLimits, WallOptions } from './types.js'
+import type { BuiltWall, Command, CommandResult, WallLimits, WallOptions } from './types.js'
 
 export function refuseWhatMacosCannotHold(
   { writes }: Pick<WallOptions, 'writes'>,
@@ -41,12 +42,7 @@ export async function cloneProject(options: WallOptions, layout: Layout, clone: 
   const { root, state } = layout
   const toReal = (path: string): string => root + path.slice(clone.length)
   await runSystem('cp', process.platform === 'darwin' ? '-cpRP' : '-pRP', root, clone)
-  const rules = wallRules(
-    options.paths,
-    layout,
-    () => [],
-    () => false,
-  )
+  const rules = wallRules(options.paths, layout)
   const { hidden, configs } = await survey(
     'clone',
     clone,
@@ -80,9 +76,7 @@ async function passedLimit(group: number, limits: WallLimits): Promise<string | 
     : undefined
 }
 
-export async function openMacosWall(
-  options: WallOptions,
-): Promise<{ run(command: Command): Promise<CommandResult>; remove(): Promise<void> }> {
+export async function openMacosWall(options: WallOptions): Promise<BuiltWall> {
   const layout = findLayout(options)
   refuseWhatMacosCannotHold(options, layout)
   const limits = { ...LIMITS, ...options.limits }
@@ -100,8 +94,7 @@ export async function openMacosWall(
     options.notice("On macOS, commands see neither added folders nor a worktree's dependencies. File tools do.")
   const cwd = join(root, relative(layout.root, layout.start))
   const untrusted = [scratch, ...(options.project ? [options.project] : [])]
-  const tools = findToolchains(layout, {
-    env: options.env,
+  const tools = findToolchains(layout, options.env, {
     untrusted,
     programs: [],
     environments: virtualEnvironments(layout),
@@ -109,7 +102,7 @@ export async function openMacosWall(
   const path = tools.path.map((entry) => (holds(layout.root, entry) ? join(root, relative(layout.root, entry)) : entry))
   const env = {
     ...tools.places,
-    ...commandEnvironment({ ...layout, root, cwd, start: cwd }, { env: options.env, path, home, temporary, gitFiles }),
+    ...commandEnvironment({ ...layout, root, cwd, start: cwd }, options.env, { path, home, temporary, gitFiles }),
   }
   const denied = await deniedOutside(options, layout, [...MACOS_SYSTEM, ...tools.shown])
   const hidden = [

@@ -31,8 +31,8 @@ export interface WallRules {
 export function wallRules(
   paths: PathGuard,
   { state, root, added = [] }: Pick<Layout, 'state' | 'root'> & Partial<Layout>,
-  obeyed: () => string[],
-  isShown: (path: string) => boolean,
+  obeyed: () => string[] = () => [],
+  isShown: (path: string) => boolean = () => false,
 ): WallRules {
   const byName = (path: string, access: Access): Refusal | undefined =>
     PACKAGED_CERTIFICATE.test(path)

@@ -283,12 +283,8 @@ const FRESH_MS = 60_000
 /** `programs` are to be shown beside those on PATH. `environments` are the project's virtual ones. */
 export function findToolchains(
   { home, layers }: Layout,
-  {
-    env,
-    untrusted,
-    programs,
-    environments,
-  }: { env: NodeJS.ProcessEnv; untrusted: string[]; programs: string[]; environments: string[] },
+  env: NodeJS.ProcessEnv,
+  { untrusted, programs, environments }: Record<'untrusted' | 'programs' | 'environments', string[]>,
 ): Toolchains {
   const key = JSON.stringify([home, layers, untrusted, env.PATH, TOOLCHAIN_VARIABLES.map((name) => env[name])])
   for (const [old, { at }] of found) if (Date.now() - at > FRESH_MS) found.delete(old)

@@ -83,3 +83,9 @@ export interface Wall {
   /** Ends what is running, and removes the view and the temporary folder. */
   close(): Promise<void>
 }
+
+/** The wall of one system, once its first command has come. */
+export interface BuiltWall {
+  run(command: Command): Promise<CommandResult>
+  remove(): Promise<void>
+}

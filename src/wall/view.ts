@@ -12,7 +12,6 @@ import { obeyedPaths, userGitFiles } from './git/config.js'
 import { configStandIns, REAL_OBJECTS, repositoryMask, trackedStandIns } from './git/view.js'
 import { INSIDE } from './launch.js'
 import { type Layout, submodulesOf } from './layout.js'
-import { dependencyMounts, hiddenInDependency, linksFromProject } from './lent.js'
 import { Mask, type StandIn } from './mask.js'
 import { around, isOverlay, type Mount, mountArguments, takesWrites } from './mounts.js'
 import { PRELUDE } from './prelude.js'
@@ -187,9 +186,9 @@ export class View {
     const key = [...programs, stampOf(layout.start), stampOf(layout.root)].join('\0')
     if (this.found?.key === key) return this.found
     const untrusted = [scratch, ...(project ? [realPath(project)] : [])]
-    const tools = findToolchains(layout, { env, untrusted, programs, environments: virtualEnvironments(layout) })
+    const tools = findToolchains(layout, env, { untrusted, programs, environments: virtualEnvironments(layout) })
     const places = { path: tools.path, home: layout.home, temporary: this.temporary, gitFiles: INSIDE }
-    this.found = { key, tools, env: commandEnvironment(layout, { env, ...places }) }
+    this.found = { key, tools, env: commandEnvironment(layout, env, places) }
     return this.found
   }
 
@@ -249,4 +248,44 @@ export class View {
       await this.masks.get(mount.at)?.update(its, standIns)
     }
   }
+}
+
+// A worktree's view of the project's installed dependencies. Each folder is mounted at its place in the worktree, so a
+// workspace's links lead to the worktree's packages. Writes go to an overlay, since test runners keep caches there,
+// and are thrown away with it.
+
+/** bubblewrap takes only so many arguments. */
+const MAX_LINKS = 500
+
+/** Either end may have been swapped for a link since the worktree was made. */
+export function dependencyMounts({ loans, paths }: WallOptions): Mount[] {
+  return (loans?.dependencies ?? [])
+    .filter(({ at, from }) => [at, from].every((folder) => isFolder(folder) && realPath(folder) === folder))
+    .filter(({ from }) => !paths.denial(from, 'read'))
+    .map(({ at, from }) => ({ at, from, kind: 'cache' }))
+}
+
+/** By real paths. The key leaves the worktree's own path out, so that all of a run's share one walk. */
+export async function hiddenInDependency(
+  from: string,
+  { pathsKey }: WallOptions,
+  { root }: Layout,
+  rules: WallRules,
+): Promise<AnyPath[]> {
+  const { hidden, configs } = await survey(pathsKey.replaceAll(root, ''), from, rules.hides)
+  return [...hidden, ...configs]
+}
+
+/** A virtual environment's scripts and editable installs name the project by its path. These lead on to the worktree. */
+export function linksFromProject(
+  { project, loans }: WallOptions,
+  { root }: Layout,
+  mounts: Mount[],
+): [string, string][] {
+  if (project === undefined || !loans?.dependencies.length) return []
+  return entriesOf(root)
+    .toSorted((left, right) => Number(right.isDirectory()) - Number(left.isDirectory()))
+    .slice(0, MAX_LINKS)
+    .map(({ name }): [string, string] => [join(project, name), join(root, name)])
+    .filter(([link]) => !mounts.some(({ at }) => holds(link, at)))
 }

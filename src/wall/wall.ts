@@ -13,7 +13,7 @@ import { findLayout } from './layout.js'
 import { DiskGauge, LIMITS } from './limits.js'
 import { makeTemporary, sweep } from './temporary.js'
 import { inTurn } from './turns.js'
-import type { Command, CommandResult, Wall, WallOptions } from './types.js'
+import type { BuiltWall, Command, CommandResult, Wall, WallOptions } from './types.js'
 import { View } from './view.js'
 
 /** Commands that are likely to move the repository take turns. One that is missed here is still safe, only slower. */
@@ -23,12 +23,6 @@ const MAX_TRIES = 12
 
 let swept: Promise<void> | undefined
 
-/** The wall of one system, once its first command has come. */
-interface Built {
-  run(command: Command): Promise<CommandResult>
-  remove(): Promise<void>
-}
-
 function requireKnownSystem(): void {
   if (process.platform === 'linux' || process.platform === 'darwin') return
   throw unavailable(
@@ -36,7 +30,7 @@ function requireKnownSystem(): void {
   )
 }
 
-async function build(options: WallOptions): Promise<Built> {
+async function build(options: WallOptions): Promise<BuiltWall> {
   requireKnownSystem()
   swept ??= sweep().catch(() => {})
   await swept
@@ -95,7 +89,7 @@ const notRun = (note: string): CommandResult => ({
 
 export function openWall(options: WallOptions): Wall {
   const closing = new AbortController()
-  let built: Built | undefined
+  let built: BuiltWall | undefined
   let last: Promise<unknown> = Promise.resolve()
   runStart(options.keep)
 
@@ -148,7 +142,7 @@ type Trial = Pick<WallOptions, 'cwd' | 'env' | 'writes'>
 async function tryWall({ cwd, env, writes }: Trial): Promise<void> {
   requireKnownSystem()
   const scratch = makeTemporary()
-  const hosts = hostGuard({ allow: 'read', network: false } as Parameters<typeof hostGuard>[0])
+  const hosts = hostGuard({ allow: 'read', network: false })
   const paths = pathGuard(cwd)
   const wall = openWall({
     cwd: realPath(cwd),

@@ -56,13 +56,8 @@ async function isSame({ path, from, stats }: Change, old: Stats | undefined): Pr
 
 export async function planWork(
   changes: Change[],
-  {
-    writable,
-    start,
-    rules,
-    since,
-    seen,
-  }: Pick<Layout, 'writable' | 'start'> & { rules: WallRules; since: number; seen(path: string): string | undefined },
+  { writable, start }: Pick<Layout, 'writable' | 'start'>,
+  { rules, since, seen }: { rules: WallRules; since: number; seen(path: string): string | undefined },
 ): Promise<Plan> {
   const plan: Plan = { steps: [], refused: [], clashes: [] }
   const pace = pacer()

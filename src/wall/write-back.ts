@@ -77,7 +77,7 @@ async function judgeRepository(
 }
 
 async function writeBack(job: WriteBack): Promise<WrittenBack> {
-  const { layout, rules, since, seen } = job
+  const { layout, since } = job
   const { cwd, repository } = layout
   const outcome: WrittenBack = { wrote: [], notes: [], blocks: [] }
   const block = (refused: [string, Refusal][]): void => {
@@ -95,7 +95,7 @@ async function writeBack(job: WriteBack): Promise<WrittenBack> {
   let landings: GitLanding[] = []
 
   try {
-    const plan = await planWork(changesIn(), { ...layout, rules, since, seen })
+    const plan = await planWork(changesIn(), layout, job)
     block(plan.refused)
     if (repository && job.isRepositoryGone)
       block([[repository.commonDir, { reason: "git's folder and its objects are never removed" }]])
@@ -144,9 +144,10 @@ async function writeBack(job: WriteBack): Promise<WrittenBack> {
   }
 }
 
-// Lands a command's changes in the project and in each added folder. Each is judged and landed on its own, since it may
-// be another repository on another file system.
-
+/**
+ * Lands a command's changes in the project and in each added folder. Each is judged and landed on its own, since it may
+ * be another repository on another file system.
+ */
 export async function writeBackEverywhere(job: WriteBack, signal: AbortSignal): Promise<WrittenBack> {
   const { layout } = job
   const places: WorkPlace[] = [layout, ...layout.added]

@@ -94,12 +94,7 @@ async function takeObjects({ git, tree }: BranchSource, commit: string): Promise
 async function judge({ project, git, gitDir, head, paths }: BranchSource, commit: string): Promise<void> {
   const { root } = project
   const obeyed = await obeyedPaths(project)
-  const rules = wallRules(
-    paths,
-    { root, state: [] },
-    () => obeyed,
-    () => false,
-  )
+  const rules = wallRules(paths, { root, state: [] }, () => obeyed)
   const file = join(gitDir, 'head-index')
   const index = (): Promise<IndexEntries> =>
     git(['read-tree', head], { env: { GIT_INDEX_FILE: file } }).then(() => readIndex(git, file))

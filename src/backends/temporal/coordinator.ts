@@ -17,9 +17,8 @@ import { parseRule } from '../../policy/rules.js'
 import { canWrite } from '../../policy/tool-names.js'
 import type { ToolState } from '../../tools/state.js'
 import { ProgressRelay } from './progress.js'
-import { Server } from './server.js'
+import { Server, Watcher } from './server.js'
 import { type TemporalOptions, temporalSettings } from './settings.js'
-import { Watcher } from './watch.js'
 import { pack, type RemoteRequest, type RemoteResult, remoteResult, unpack, WIRE_VERSIONS } from './wire.js'
 
 const WAITING_TICK_MS = 50
