@@ -107,13 +107,13 @@ export class Engine {
 }
 
 /** The folders of one case. */
-export interface CaseFolders {
+interface CaseFolders {
   cwd: string
   stateDir: string
 }
 
 /** Lends `use` fresh folders, and removes them afterwards. */
-export async function withFolders<Value>(use: (folders: CaseFolders) => Promise<Value>): Promise<Value> {
+async function withFolders<Value>(use: (folders: CaseFolders) => Promise<Value>): Promise<Value> {
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'cordon-case-')))
   try {
     const folders = { cwd: join(root, 'project'), stateDir: join(root, 'state') }
@@ -124,7 +124,7 @@ export async function withFolders<Value>(use: (folders: CaseFolders) => Promise<
   }
 }
 
-export function writeFiles(cwd: string, files: Record<string, string>): void {
+function writeFiles(cwd: string, files: Record<string, string>): void {
   for (const [name, text] of Object.entries(files)) {
     const path = join(cwd, name)
     mkdirSync(dirname(path), { recursive: true })
@@ -133,7 +133,7 @@ export function writeFiles(cwd: string, files: Record<string, string>): void {
 }
 
 /** Leaves `main` empty, so that a worktree made from the default branch has none of the files. */
-export function commitOnFeatureBranch(cwd: string): void {
+function commitOnFeatureBranch(cwd: string): void {
   const program = findPrograms('git', cwd)[0] ?? 'git'
   const env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: '1' }
   const author = ['-c', 'user.name=Conformance suite', '-c', 'user.email=suite@example.invalid']
@@ -146,7 +146,7 @@ export function commitOnFeatureBranch(cwd: string): void {
 }
 
 /** Ends each `.jsonl` file with half a line, as a crash in the middle of a write would. */
-export function tearJournals(stateDir: string): void {
+function tearJournals(stateDir: string): void {
   for (const path of globSync('**/*.jsonl', { cwd: stateDir, absolute: true, dot: true })) {
     const line = readFileSync(path, 'utf8').trimEnd().split('\n').at(-1) ?? ''
     appendFileSync(path, line.slice(0, line.length / 2))

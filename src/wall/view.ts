@@ -258,7 +258,7 @@ export class View {
 const MAX_LINKS = 500
 
 /** Either end may have been swapped for a link since the worktree was made. */
-export function dependencyMounts({ loans, paths }: WallOptions): Mount[] {
+function dependencyMounts({ loans, paths }: WallOptions): Mount[] {
   return (loans?.dependencies ?? [])
     .filter(({ at, from }) => [at, from].every((folder) => isFolder(folder) && realPath(folder) === folder))
     .filter(({ from }) => !paths.denial(from, 'read'))
@@ -266,7 +266,7 @@ export function dependencyMounts({ loans, paths }: WallOptions): Mount[] {
 }
 
 /** By real paths. The key leaves the worktree's own path out, so that all of a run's share one walk. */
-export async function hiddenInDependency(
+async function hiddenInDependency(
   from: string,
   { pathsKey }: WallOptions,
   { root }: Layout,
@@ -277,11 +277,7 @@ export async function hiddenInDependency(
 }
 
 /** A virtual environment's scripts and editable installs name the project by its path. These lead on to the worktree. */
-export function linksFromProject(
-  { project, loans }: WallOptions,
-  { root }: Layout,
-  mounts: Mount[],
-): [string, string][] {
+function linksFromProject({ project, loans }: WallOptions, { root }: Layout, mounts: Mount[]): [string, string][] {
   if (project === undefined || !loans?.dependencies.length) return []
   return entriesOf(root)
     .toSorted((left, right) => Number(right.isDirectory()) - Number(left.isDirectory()))

@@ -247,7 +247,7 @@ const UNTRACKED = ['ls-files', '-z', '--others', '--exclude-standard']
  * whatever configuration the agent left there, and drops the files of a repository that the agent made. What
  * was `lent` to the worktree stays out, whatever the agent has done to the ignore rules.
  */
-export async function stageEverything(git: Git, gitDir: string, tree: string, lent: GitPath[]): Promise<void> {
+async function stageEverything(git: Git, gitDir: string, tree: string, lent: GitPath[]): Promise<void> {
   const [tracked, untracked, forced] = await Promise.all([
     git(['diff-files', '--raw', '-z', '--ignore-submodules=all']).then(({ output }) => parseChanges(output)),
     git(UNTRACKED).then(({ output }) => openNested(git, gitDir, tree, splitFields(output))),

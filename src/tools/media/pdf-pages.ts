@@ -101,7 +101,7 @@ function supply(owner: object, name: string, value: unknown): void {
   if (!(name in owner)) Object.defineProperty(owner, name, { value, writable: true, configurable: true })
 }
 
-export function supplyNewerBuiltIns(): void {
+function supplyNewerBuiltIns(): void {
   const prototype = Object.getPrototypeOf(Object.getPrototypeOf([].values()))
   supply(globalThis, 'Iterator', { prototype })
   for (const name of ['filter', 'find', 'some'] as const) {
