@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url'
 import { defineConfig } from 'vitest/config'
 
 // Where scripts/set-up-tests.mjs puts the programs that the machine lacked.
-const programs = fileURLToPath(new URL('test/tools/programs/path/bin', import.meta.url))
+const programs = fileURLToPath(new URL('test/third-party/programs/path/bin', import.meta.url))
 
 export default defineConfig(({ mode }) => ({
   test: {

@@ -5,7 +5,7 @@ import { respond, serve } from '../fixtures/conformance/adapters/claude-code-mod
 import { scratch } from './scratch.mjs'
 import { answerTo } from './scripts.mjs'
 
-export const CLAUDE = fileURLToPath(new URL('../test/tools/node_modules/.bin/claude', import.meta.url))
+export const CLAUDE = fileURLToPath(new URL('../test/third-party/node_modules/.bin/claude', import.meta.url))
 
 /** With `workflow`, a main conversation begins with a call of the Workflow tool with that script. `reply` plays the agents. */
 export async function withModel(work, workflow, reply) {

@@ -8,7 +8,7 @@ import { ROOT, step } from './step.mjs'
 
 /**
  * Programs that tests find on PATH, with the Debian and conda-forge packages that hold them. Add a new need here.
- * What conda installs lands in test/tools/programs/path, which vitest.config.ts adds to PATH.
+ * What conda installs lands in test/third-party/programs/path, which vitest.config.ts adds to PATH.
  */
 const PROGRAMS = [
   { program: 'git', apt: 'git', conda: 'git' },
@@ -28,13 +28,13 @@ const PROGRAMS = [
   ...(process.argv.includes('llama-server') ? [{ program: 'llama-server', conda: 'llama.cpp=9222=cpu*' }] : []),
 ]
 
-/** The packaging tests install Cordon on each. One that is not running this lands in test/tools/programs/node-<major>. */
+/** The packaging tests install Cordon on each. One that is not running this lands in test/third-party/programs/node-<major>. */
 const NODE_MAJORS = [20, 22, 24]
 
-const INSTALLED = join(ROOT, 'test/tools/programs')
+const INSTALLED = join(ROOT, 'test/third-party/programs')
 
 await setUp()
-installPackages('test/tools')
+installPackages('test/third-party')
 installPackages('test/peers')
 
 const { default: which } = await import('which')

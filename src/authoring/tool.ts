@@ -1,7 +1,7 @@
 import * as z from 'zod'
 import { warnOfIgnoredOptions } from '../common/ignored-options.js'
 import { isObject } from '../common/json.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import { REUSE_RULE_NAMES, type ReuseRule } from '../contract/events.js'
 import type { Json, JsonSchema } from '../contract/json.js'
 import { type SizeGuideline, sizeGuidelineText } from './guide.js'
@@ -25,7 +25,7 @@ export function readInput<Input>(schema: z.ZodType<Input>, given: unknown): Inpu
   const { data, error } = schema.safeParse(meant ? Object.fromEntries(meant) : (given ?? {}))
   if (!error) return data
   const faults = error.issues.map(({ path, message }) => [...path, message].join(': '))
-  throw new CordonError('invalid-input', `The tool's input does not fit its schema. ${faults.join('; ')}.`)
+  throw cordonError('invalid-input', `The tool's input does not fit its schema. ${faults.join('; ')}.`)
 }
 
 /** How JSON begins, and prose such as `[urgent] review src` does not. */
@@ -39,8 +39,8 @@ function decodeArgs(args: unknown): Json | undefined {
     return JSON.parse(text)
   } catch (error) {
     if (!MEANT_AS_JSON.test(text)) return args as string
-    const mend = 'Mend it, or begin with a word if it is meant as text.'
-    throw new CordonError('invalid-args', `args is not valid JSON: ${(error as Error).message}. ${mend}`)
+    const fix = 'Fix it, or begin with a word if it is meant as text.'
+    throw cordonError('invalid-args', `args is not valid JSON: ${(error as Error).message}. ${fix}`)
   }
 }
 
@@ -106,13 +106,13 @@ export function workflowTool(options: { guideline?: SizeGuideline } = {}): Workf
 
 /**
  * Reads a model's call of the tool. A string in `args` that holds a JSON object or array is parsed.
- * Throws a `CordonError`, `invalid-input` or `invalid-args`, whose message tells the model what to mend.
+ * Throws a `CordonError`, `invalid-input` or `invalid-args`, whose message tells the model what to fix.
  */
 export function readWorkflowToolInput(input: unknown): WorkflowToolInput {
   const { args, ...call } = readInput(inputSchema, input)
   if (call.script !== undefined && call.name !== undefined)
-    throw new CordonError('invalid-input', 'Give script or name, and not both.')
+    throw cordonError('invalid-input', 'Give script or name, and not both.')
   if ((call.script ?? call.name ?? call.resumeFromRunId) === undefined)
-    throw new CordonError('invalid-input', 'Give script, name or resumeFromRunId.')
+    throw cordonError('invalid-input', 'Give script, name or resumeFromRunId.')
   return args === undefined ? call : { ...call, args: decodeArgs(args) }
 }

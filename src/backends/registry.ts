@@ -1,7 +1,7 @@
 import { findPrograms } from '../common/programs.js'
 import { printableLine } from '../common/text.js'
 import type { Backend } from '../contract/backend.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import { acpCommand } from './acp/command.js'
 import { providerVariables } from './api/endpoint.js'
 import { BACKEND_NAMES, type BackendName, factsOf } from './catalog.js'
@@ -41,10 +41,7 @@ const LOADERS: Record<BackendName, (config: BackendConfig, maps: ModelMaps, host
   host: async ({ lendTools }, maps, host) => {
     if (host) return host.backend(lendTools, maps)
     const fix = 'Have that program start `cordon run` or `cordon resume` with --events, or name another --backend.'
-    throw new CordonError(
-      'usage',
-      `The host back end leaves the agents' work to the program that starts Cordon. ${fix}`,
-    )
+    throw cordonError('usage', `The host back end leaves the agents' work to the program that starts Cordon. ${fix}`)
   },
   rehearsal: async ({ rehearsal }) => (await import('./rehearsal/index.js')).rehearsalBackend(rehearsal),
   temporal: async ({ temporal }) => (await import('./temporal/index.js')).temporalBackend(temporal),
@@ -81,7 +78,7 @@ async function loadOne(config: BackendConfig, host?: HostLink): Promise<Backend>
   const load = Object.hasOwn(LOADERS, config.name) ? LOADERS[config.name] : undefined
   if (!load) {
     const message = `There is no back end named "${printableLine(config.name)}". Choose one of: ${BACKEND_NAMES.join(', ')}.`
-    throw new CordonError('unknown-backend', message)
+    throw cordonError('unknown-backend', message)
   }
   const name = config.name as RouteSettings['backend']
   return load(config, { models: config.models?.[name], efforts: config.efforts?.[name] }, host)

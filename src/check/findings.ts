@@ -1,4 +1,5 @@
 import { clip } from '../common/text.js'
+import type { Code } from '../contract/error-codes.js'
 import type { Diagnostic } from '../contract/script.js'
 import { excerptOf } from './excerpt.js'
 
@@ -9,10 +10,8 @@ export interface Position {
 }
 
 /** What a diagnostic says, before it has a place. */
-export interface Finding {
-  code: string
-  message: string
-  mend?: string
+export interface Finding extends Pick<Diagnostic, 'message' | 'mend'> {
+  code: Code
 }
 
 /** More of one code than this tell a reader nothing new, and would let a script flood the report. */

@@ -6,7 +6,7 @@ import type { Tree } from './tree.js'
 
 const EXISTING = new Set<string>([...BUILT_INS, ...SUGAR_NAMES, 'agent', 'parallel', 'pipeline', 'args', 'arguments'])
 
-const MENDS: [names: RegExp, mend: string][] = [
+const FIXES: [names: RegExp, mend: string][] = [
   [/^(require|module|exports)$/, 'A script loads no modules. Paste the code in, or have an agent do the work.'],
   [/^(process|__dirname|__filename|Deno|Bun)$/, 'A script sees nothing of the host. Pass what it needs through args.'],
   [/^((set|clear)(Timeout|Interval|Immediate)|sleep)$/, 'There are no timers. Cordon itself waits out rate limits.'],
@@ -40,7 +40,7 @@ export function warnOfUnknownNames(tree: Tree, findings: Findings): void {
       code: 'unknown-name',
       message: `\`${name}\` does not exist in a workflow, and throws when it is reached.`,
       mend:
-        MENDS.find(([names]) => names.test(name))?.[1] ?? 'Declare it, check its spelling, or pass it through args.',
+        FIXES.find(([names]) => names.test(name))?.[1] ?? 'Declare it, check its spelling, or pass it through args.',
     })
   }
 }

@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import { CordonError } from '../contract/errors.js'
+import { CordonError, cordonError } from '../contract/errors.js'
 import type { ScriptSource } from '../contract/script.js'
 import type { Approved } from '../operator/approval.js'
 import { rehearse } from '../operator/approval.js'
@@ -40,11 +40,8 @@ export async function approveRun(
   if (isApproved(plan, backend)) return { script, fingerprint: plan.fingerprint }
   await preflight(options, plan)
   if (!hasTerminal()) {
-    const mend = 'Review it with `cordon check` and pass --yes, or answer "always" once in a terminal.'
-    throw new CordonError(
-      'not-approved',
-      `${script.filename} needs approval, and there is no terminal to ask in. ${mend}`,
-    )
+    const fix = 'Review it with `cordon check` and pass --yes, or answer "always" once in a terminal.'
+    throw cordonError('not-approved', `${script.filename} needs approval, and there is no terminal to ask in. ${fix}`)
   }
 
   for (;;) {
@@ -59,7 +56,7 @@ export async function approveRun(
       if (choice === 'always') rememberApproval(plan, backend)
       return { script, fingerprint: plan.fingerprint }
     }
-    if (choice === 'no') throw new CordonError('not-approved', 'Not approved, and nothing ran.')
+    if (choice === 'no') throw cordonError('not-approved', 'Not approved, and nothing ran.')
     try {
       script = await (choice === 'revise' && revision ? revision.revise(script) : editScript(script))
       plan = undefined

@@ -1,6 +1,6 @@
 import { parseJson } from '../common/json-file.js'
 import { readText } from '../common/text-file.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import type { Json } from '../contract/json.js'
 import type { ArgsFlags } from '../operator/run-flags.js'
 
@@ -20,11 +20,11 @@ export function argsNotices(args: Json | undefined, isFreeText: boolean, source:
 export async function readArgs({ args, argsFile }: ArgsFlags, words: string[] = []): Promise<Json | undefined> {
   const text = words.length > 0 ? words.join(' ') : undefined
   if ([args, argsFile, text].filter((given) => given !== undefined).length > 1) {
-    throw new CordonError('usage', 'Give args in one way only: --args, --args-file, or text after the name.')
+    throw cordonError('usage', 'Give args in one way only: --args, --args-file, or text after the name.')
   }
   if (args !== undefined) {
-    const mend = `Quote it for the shell, as in --args '{"dir":"src"}', or put plain text after the name.`
-    return parseJson(args.replace(/^\ufeff/, ''), '--args', 'invalid-args', mend)
+    const fix = `Quote it for the shell, as in --args '{"dir":"src"}', or put plain text after the name.`
+    return parseJson(args.replace(/^\ufeff/, ''), '--args', 'invalid-args', fix)
   }
   if (argsFile === undefined) return text
   const [origin, stream] = argsFile === '-' ? ['standard input', process.stdin] : [argsFile]

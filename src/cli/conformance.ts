@@ -5,7 +5,7 @@ import { findPs } from '../conformance/adapter.js'
 import type { Case } from '../conformance/case.js'
 import { type CaseResult, isSurprise, renderJunit, renderText } from '../conformance/report.js'
 import { loadSuite, parseExpectedFailures, runSuite, type Suite, selectCases } from '../conformance/run-suite.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import { EXIT, withStopSignal } from '../operator/exit.js'
 import { print, printJson, safeJson, tell } from '../operator/output.js'
 
@@ -28,7 +28,7 @@ export async function conformance(names: string[], flags: ConformanceFlags): Pro
   const suite = { ...all, cases: selectCases(all.cases, { names, features: flags.feature ?? [] }) }
   if (flags.trace) suite.cases = [oneCase(suite, names)]
   if (flags.list) return printList(suite, flags)
-  if (flags.engine?.trim() === '') throw new CordonError('usage', '--engine is empty. Give the command of an adapter.')
+  if (flags.engine?.trim() === '') throw cordonError('usage', '--engine is empty. Give the command of an adapter.')
   const listed = flags.expectedFailures
   const expectedFailures = listed ? parseExpectedFailures(await readText(listed), listed, all.cases) : undefined
   if (findPs() === undefined) tell('There is no `ps` here, so the engine runs with no memory cap.')
@@ -65,7 +65,7 @@ function oneCase({ cases }: Suite, [name, ...more]: string[]): Case {
   const [only, other] = exact.length > 0 ? exact : cases
   if (only && !other) return only
   const message = `--trace shows one case, and ${cases.length} are chosen. Give a whole id, such as ${only?.id ?? 'pipeline/no-barrier'}.`
-  throw new CordonError('usage', message)
+  throw cordonError('usage', message)
 }
 
 function trace(from: string, message: unknown): void {

@@ -7,7 +7,7 @@ import { trustedPath } from '../common/programs.js'
 import { replaceFile } from '../common/replace-file.js'
 import { printable } from '../common/text.js'
 import { readScriptFile } from '../common/text-file.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import type { ScriptSource } from '../contract/script.js'
 import { tell } from '../operator/output.js'
 import { stateDirs } from '../policy/folders.js'
@@ -30,7 +30,7 @@ export async function editScript(script: ScriptSource): Promise<ScriptSource> {
       stdio: [0, 2, 2],
     })
     if (status !== 0) {
-      throw new CordonError(
+      throw cordonError(
         'editor-failed',
         `The editor (${editor}) failed, so the script is as it was. Set VISUAL or EDITOR.`,
       )

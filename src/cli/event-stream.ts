@@ -4,7 +4,7 @@ import type { Readable } from 'node:stream'
 import { HostLink } from '../backends/host/index.js'
 import { MOST_LINE_BYTES } from '../backends/host/protocol.js'
 import { messageOf } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import type { Outcome } from '../contract/outcome.js'
 import { hostRun } from '../operator/live/host.js'
 import { type Control, controlSchema } from '../operator/live/protocol.js'
@@ -33,7 +33,7 @@ export class EventStream {
     const hasInput = !process.stdin.readableEnded
     if (!hasInput && this.host.isInUse) {
       const message = 'The host back end takes its replies on standard input, so give --args-file a file, and not "-".'
-      throw new CordonError('usage', message)
+      throw cordonError('usage', message)
     }
     let pausedByHost = false
     let backsOffUntil = 0

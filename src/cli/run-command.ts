@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs'
 import { Command } from 'commander'
 import { packagePath } from '../common/locations.js'
 import { printable } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import { exitWhenFlushed, guardOutput, reportFault } from '../operator/exit.js'
 
 /** With `--json`, these print one outcome however they end. */
@@ -52,6 +52,6 @@ function requireWorkingFolder(): void {
   try {
     process.cwd()
   } catch {
-    throw new CordonError('file-not-found', 'The working folder no longer exists. Change to one that does.')
+    throw cordonError('file-not-found', 'The working folder no longer exists. Change to one that does.')
   }
 }

@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module'
 import type { JSONPath } from 'jsonc-parser'
-import { CordonError } from '../contract/errors.js'
+import type { Code } from '../contract/error-codes.js'
+import { cordonError } from '../contract/errors.js'
 import type { Json } from '../contract/json.js'
 import { jsonShape } from './json.js'
 import { SIZES } from './sizes.js'
@@ -9,15 +10,15 @@ import { SIZES } from './sizes.js'
 const jsonc = (): typeof import('jsonc-parser') => createRequire(import.meta.url)('jsonc-parser')
 
 /** Parses strict JSON. A fault is a `CordonError` of this `code` that starts with `origin:line:column`. */
-export function parseJson(text: string, origin: string, code: string, mend: string): Json {
+export function parseJson(text: string, origin: string, code: Code, fix: string): Json {
   if (jsonShape(text).depth > SIZES.jsonDepth) {
-    throw new CordonError(code, `${origin} nests more than ${SIZES.jsonDepth} levels deep. Flatten it.`)
+    throw cordonError(code, `${origin} nests more than ${SIZES.jsonDepth} levels deep. Flatten it.`)
   }
   try {
     return JSON.parse(text)
   } catch {
     const { position, problem } = jsonFault(text)
-    throw new CordonError(code, `${origin}:${position}: not valid JSON (${problem}). ${mend}`)
+    throw cordonError(code, `${origin}:${position}: not valid JSON (${problem}). ${fix}`)
   }
 }
 

@@ -22,7 +22,7 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
-import { CordonError } from '../contract/errors.js'
+import { CordonError, cordonError } from '../contract/errors.js'
 import { messageOf } from './text.js'
 
 /** Who may read a new file and its new folders: this user alone, or whoever the umask lets. */
@@ -103,6 +103,6 @@ function explained(path: string, write: () => void): void {
     write()
   } catch (cause) {
     if (cause instanceof CordonError) throw cause
-    throw new CordonError('file-unwritable', `${path} cannot be written: ${messageOf(cause)}.`, { cause })
+    throw cordonError('file-unwritable', `${path} cannot be written: ${messageOf(cause)}.`, { cause })
   }
 }

@@ -98,7 +98,7 @@ export const diagnosticSchema = z.object({
   severity: z.enum(['error', 'warning']),
   code: text,
   message: text,
-  mend: optional(text),
+  fix: optional(text),
   file: text,
   line: whole,
   column: whole,

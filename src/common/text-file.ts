@@ -1,5 +1,5 @@
 import { createReadStream, statSync } from 'node:fs'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import type { ScriptSource } from '../contract/script.js'
 import { count, messageOf } from './text.js'
 
@@ -31,9 +31,9 @@ export async function readText(path: string, { maxMib = 4, keepBom, stream }: Re
     }
     return new TextDecoder('utf-8', { fatal: true, ignoreBOM: keepBom }).decode(Buffer.concat(chunks))
   } catch (cause) {
-    if (isMissing(cause)) throw new CordonError('file-not-found', `There is no file ${path}. Check the path.`)
+    if (isMissing(cause)) throw cordonError('file-not-found', `There is no file ${path}. Check the path.`)
     const reason = READ_FAULTS[(cause as NodeJS.ErrnoException).code ?? ''] ?? messageOf(cause)
-    throw new CordonError('file-unreadable', `${path} cannot be read: ${reason}.`, { cause })
+    throw cordonError('file-unreadable', `${path} cannot be read: ${reason}.`, { cause })
   }
 }
 
@@ -48,9 +48,9 @@ export function hasFile(path: string): boolean {
     if (statSync(path).isFile()) return true
   } catch (cause) {
     if (isMissing(cause)) return false
-    throw new CordonError('file-unreadable', `${path} cannot be read: ${messageOf(cause)}.`, { cause })
+    throw cordonError('file-unreadable', `${path} cannot be read: ${messageOf(cause)}.`, { cause })
   }
-  throw new CordonError('file-unreadable', `${path} cannot be read: it is not a regular file.`)
+  throw cordonError('file-unreadable', `${path} cannot be read: it is not a regular file.`)
 }
 
 function isMissing(error: unknown): boolean {

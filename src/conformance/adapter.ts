@@ -55,8 +55,8 @@ export class Adapter {
     const overCap = new Promise<never>((_, reject) => {
       giveUp = reject
     })
-    const mend = this.heard ? '' : ' An adapter must write each message as one line of JSON, and flush it.'
-    const late = `The engine sent no ${awaited} within ${timeoutMs / 1000} s.${mend}`
+    const fix = this.heard ? '' : ' An adapter must write each message as one line of JSON, and flush it.'
+    const late = `The engine sent no ${awaited} within ${timeoutMs / 1000} s.${fix}`
     const timer = setTimeout(() => giveUp(new EngineFault(late)), timeoutMs)
     const unwatch = watchMemory(this.process.pid, memoryMb, () => {
       giveUp(new EngineFault(`The engine took more than ${memoryMb} MB of memory.`))

@@ -1,7 +1,7 @@
 import { parse as parseYaml } from 'yaml'
 import * as z from 'zod'
 import { messageOf } from '../common/text.js'
-import { AGENT_ERROR_KINDS, CordonError } from '../contract/errors.js'
+import { AGENT_ERROR_KINDS, cordonError } from '../contract/errors.js'
 import { ABILITIES, AREAS, type Area, type Feature } from './protocol.js'
 
 const FRONT_MATTER = /^\/\*---\n([\s\S]*?)\n---\*\/(?:\n|$)/
@@ -123,6 +123,6 @@ function readFrontMatter(id: string, yaml: string | undefined): z.infer<typeof f
     return frontMatter.parse(parseYaml(yaml))
   } catch (error) {
     const reason = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error)
-    throw new CordonError('case-invalid', `The case ${id} cannot be read. ${reason}`)
+    throw cordonError('case-invalid', `The case ${id} cannot be read. ${reason}`)
   }
 }

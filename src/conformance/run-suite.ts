@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { globSync } from 'tinyglobby'
 import { packagePath } from '../common/locations.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import { EngineFault, type EngineOptions } from './adapter.js'
 import { type Case, parseCase } from './case.js'
 import { Engine } from './engine.js'
@@ -31,7 +31,7 @@ export function selectCases(cases: Case[], filter: { names: string[]; features: 
   const features = filter.features.map((feature) => feature.toLowerCase())
   const unknown = features.find((feature) => !FEATURES.some((known) => known === feature))
   if (unknown !== undefined) {
-    throw new CordonError('usage', `There is no feature "${unknown}". Choose from: ${FEATURES.join(', ')}.`)
+    throw cordonError('usage', `There is no feature "${unknown}". Choose from: ${FEATURES.join(', ')}.`)
   }
   const featured = cases.filter((each) => features.length === 0 || each.features.some((it) => features.includes(it)))
   if (filter.names.length === 0) return featured
@@ -43,7 +43,7 @@ export function selectCases(cases: Case[], filter: { names: string[]; features: 
       .replace(/^.*cases\/|\.js$/g, '')
     const matches = featured.filter((each) => each.id.includes(part) || each.clause === part)
     if (matches.length > 0) return matches
-    throw new CordonError('usage', `No case matches "${name}". \`cordon conformance --list\` shows them all.`)
+    throw cordonError('usage', `No case matches "${name}". \`cordon conformance --list\` shows them all.`)
   })
   return featured.filter((each) => chosen.includes(each))
 }
@@ -55,8 +55,8 @@ export function parseExpectedFailures(text: string, filename: string, cases: Cas
     const id = line.replace(/#.*/s, '').trim().toLowerCase()
     if (id === '') continue
     if (!cases.some((each) => each.id === id)) {
-      const mend = 'Give one whole id to a line, such as pipeline/no-barrier. `cordon conformance --list` has them all.'
-      throw new CordonError('usage', `${filename}:${index + 1}: there is no case "${id.slice(0, 100)}". ${mend}`)
+      const fix = 'Give one whole id to a line, such as pipeline/no-barrier. `cordon conformance --list` has them all.'
+      throw cordonError('usage', `${filename}:${index + 1}: there is no case "${id.slice(0, 100)}". ${fix}`)
     }
     ids.add(id)
   }

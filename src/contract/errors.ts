@@ -1,3 +1,4 @@
+import type { Code } from './error-codes.js'
 import type { Json } from './json.js'
 import type { Usage } from './usage.js'
 
@@ -46,7 +47,7 @@ export class AgentError extends Error {
   }
 }
 
-/** A fault that Cordon can name. `code` is stable, and `message` gives the cause and the mend. */
+/** A fault that Cordon can name. `code` is stable, and `message` gives the cause and the fix. */
 export class CordonError extends Error {
   override readonly name = 'CordonError'
   readonly code: string
@@ -56,3 +57,7 @@ export class CordonError extends Error {
     this.code = code
   }
 }
+
+/** How Cordon itself makes one, so that the compiler checks its code. A host may give the class any code. */
+export const cordonError = (code: Code, message: string, options?: ErrorOptions): CordonError =>
+  new CordonError(code, message, options)

@@ -1,6 +1,6 @@
 // Stored runs and their patches, for a host's own view. Each function is the command line's, less the printing.
 import * as z from 'zod/mini'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import type { RunEvent } from '../contract/events.js'
 import type { Json } from '../contract/json.js'
 import type { FailureCause, Outcome, RunSummary, StoredStatus } from '../contract/outcome.js'
@@ -84,7 +84,7 @@ function checked<Schema extends z.ZodMiniObject>(schema: Schema, options: unknow
     issue.code === 'unrecognized_keys' ? issue.keys : issue.path.slice(0, 1),
   )
   const fault = `${['options', ...named.slice(0, 1)].join('.')} is unknown, or of the wrong type`
-  throw new CordonError('invalid-options', `${fault}. The options are: ${Object.keys(schema.shape).join(', ')}.`)
+  throw cordonError('invalid-options', `${fault}. The options are: ${Object.keys(schema.shape).join(', ')}.`)
 }
 
 /** Where the command line keeps its runs. Throws a `CordonError`, `no-home`, when this user has no such place. */

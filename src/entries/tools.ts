@@ -1,6 +1,6 @@
 import { type AgentWithTools, withTools as lend, type TraitsWithTools } from '../backends/shared/lending.js'
 import type { Backend } from '../contract/backend.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 
 export type { AgentWithTools, LentTool, LentTools, TraitsWithTools } from '../backends/shared/lending.js'
 
@@ -11,5 +11,5 @@ export type { AgentWithTools, LentTool, LentTools, TraitsWithTools } from '../ba
  */
 export function withTools(agent: AgentWithTools, traits?: TraitsWithTools): Backend {
   if (typeof agent === 'function') return lend(agent, traits)
-  throw new CordonError('invalid-options', 'Give withTools a function: withTools((request, context, lent) => …).')
+  throw cordonError('invalid-options', 'Give withTools a function: withTools((request, context, lent) => …).')
 }

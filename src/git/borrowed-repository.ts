@@ -3,7 +3,7 @@ import { join, relative, resolve } from 'node:path'
 import { isInside } from '../common/programs.js'
 import { repositoryRoot } from '../common/repository.js'
 import { messageOf, printableLine } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { type CordonError, cordonError } from '../contract/errors.js'
 import { shortageIn } from '../process/shortage.js'
 import { COMMIT_ID, findGit, type Git } from './git.js'
 import { splitFields } from './paths.js'
@@ -22,10 +22,7 @@ export async function findProject(cwd: string): Promise<ProjectRepository> {
   const folder = await realpath(cwd).catch(() => undefined)
   const root = folder && repositoryRoot(folder)
   const outside = (cause = ''): CordonError =>
-    new CordonError(
-      'not-a-repository',
-      `${cwd} is not in a git repository. Use a checkout of the project. ${cause}`.trim(),
-    )
+    cordonError('not-a-repository', `${cwd} is not in a git repository. Use a checkout of the project. ${cause}`.trim())
   if (!folder || !root) throw outside()
   const git = await findGit(root)
   // A `.git` may be empty, broken, or another user's.
@@ -49,7 +46,7 @@ export async function refuseAnothersRepository({ root, commonDir }: ProjectRepos
   const owner = /^(.*?[\\/])\.git($|[\\/])/.exec(real)?.[1]
   if (owner === undefined || isInside(owner, root) || isInside(root, owner)) return
   if (findRepository(root)?.commonDir === real) return
-  throw new CordonError(
+  throw cordonError(
     'worktree-failed',
     `${join(root, '.git')} leads to the repository of another checkout, ${printableLine(owner, 1000)}. If this is a worktree that you moved, run "git worktree repair".`,
   )
@@ -82,7 +79,7 @@ export async function borrowRepository(
   head: string,
   config = '',
 ): Promise<void> {
-  if (!COMMIT_ID.test(head)) throw new CordonError('git-failed', `${JSON.stringify(head)} is not a full commit id.`)
+  if (!COMMIT_ID.test(head)) throw cordonError('git-failed', `${JSON.stringify(head)} is not a full commit id.`)
   const format = head.length === 64 ? 'repositoryFormatVersion = 1\n[extensions]\nobjectFormat = sha256\n' : ''
   const platform = process.platform === 'win32' ? 'fileMode = false\nsymlinks = false\n' : ''
   await Promise.all(['objects/info', 'refs', 'info'].map((name) => mkdir(join(gitDir, name), { recursive: true })))
@@ -116,5 +113,5 @@ export function borrowedGit(project: Pick<ProjectRepository, 'root'>, gitDir: st
 export async function requireCommit(git: Git, { root }: ProjectRepository, head: string): Promise<void> {
   const { status } = await git(['cat-file', '-e', '--end-of-options', `${head}^{commit}`], { accept: () => true })
   if (status === 0) return
-  throw new CordonError('commit-missing', `The repository at ${root} lacks the run's commit, ${head}. Fetch it.`)
+  throw cordonError('commit-missing', `The repository at ${root} lacks the run's commit, ${head}. Fetch it.`)
 }

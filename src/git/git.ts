@@ -2,7 +2,7 @@ import { join } from 'node:path'
 import { tried } from '../common/peek.js'
 import { repositoryRoot, smallText } from '../common/repository.js'
 import { messageOf } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { CordonError, cordonError } from '../contract/errors.js'
 import { shortageIn } from '../process/shortage.js'
 
 /** The full name of a commit, in a SHA-1 or a SHA-256 repository. */
@@ -40,7 +40,7 @@ export async function findGit(root: string, folder = root, variables: NodeJS.Pro
     import('node:child_process'),
   ])
   const [program] = findPrograms('git', root)
-  if (!program) throw new CordonError('git-missing', 'Worktrees need git, which is not on PATH. Install git.')
+  if (!program) throw cordonError('git-missing', 'Worktrees need git, which is not on PATH. Install git.')
   const inherited = Object.entries(process.env).filter(([name]) => !/^GIT_(?!CONFIG_)/i.test(name))
   const base = { ...Object.fromEntries(inherited), GIT_NO_LAZY_FETCH: '1', LC_ALL: 'C', ...variables }
 
@@ -64,7 +64,7 @@ export async function findGit(root: string, folder = root, variables: NodeJS.Pro
             error.code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER'
               ? `its output is over ${MAX_OUTPUT_MIB} MiB. Add generated files to .gitignore.`
               : errors.toString().trim().slice(0, 2000) || error.message
-          reject(new CordonError('git-failed', `git ${args[0]} failed: ${cause}`))
+          reject(cordonError('git-failed', `git ${args[0]} failed: ${cause}`))
         },
       )
       // Git may exit before it has read its input. Its exit status then tells why.
@@ -79,7 +79,7 @@ export async function findGit(root: string, folder = root, variables: NodeJS.Pro
         // Any other error means that git never started, so trying again repeats nothing.
         if (error instanceof CordonError) throw error
         const waitMs = shortageIn(messageOf(error)) && SHORTAGE_WAITS_MS[tries]
-        if (!waitMs) throw new CordonError('git-failed', `git ${args[0]} could not start: ${messageOf(error)}`)
+        if (!waitMs) throw cordonError('git-failed', `git ${args[0]} could not start: ${messageOf(error)}`)
         await new Promise((resolve) => setTimeout(resolve, waitMs))
       }
     }

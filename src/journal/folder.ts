@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs'
 import { join, resolve } from 'node:path'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 
 /** A run holds prompts, answers and source code, so it is its owner's alone. */
 export const PRIVATE_FOLDER = 0o700
@@ -15,5 +15,5 @@ export const isRunId = (text: string): boolean => /^[\w-]{1,100}$/.test(text)
 export function existingRunDir(runsDir: string, runId: string): string {
   const runDir = resolve(runsDir, runId)
   if (isRunId(runId) && existsSync(journalFile(runDir))) return runDir
-  throw new CordonError('unknown-run', `There is no run ${runId} in ${runsDir}. \`cordon runs\` lists the stored ones.`)
+  throw cordonError('unknown-run', `There is no run ${runId} in ${runsDir}. \`cordon runs\` lists the stored ones.`)
 }

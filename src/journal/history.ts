@@ -1,7 +1,7 @@
 // All the attempts of a run: which of them stands, and which hold results that a resume can use.
 
 import { count } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { type CordonError, cordonError } from '../contract/errors.js'
 import type { RunEvent, RunStarted } from '../contract/events.js'
 import type { Json } from '../contract/json.js'
 import { hasSucceeded, isFresh, originOf, type PastAttempt, type RecordedCall } from './calls.js'
@@ -68,7 +68,7 @@ export async function readOutline(runDir: string): Promise<PastAttempt[]> {
 }
 
 export const noSuchAttempt = (attempts: number): CordonError =>
-  new CordonError('usage', `The run has ${count(attempts, 'attempt')}, counted from 1.`)
+  cordonError('usage', `The run has ${count(attempts, 'attempt')}, counted from 1.`)
 
 /**
  * The attempt that stands, judged by the calls that `matter`. It is the latest, unless that would hide a result and
@@ -143,7 +143,7 @@ export function setAside({ lastTime: { calls } }: History, agents: readonly (num
       const fault = call
         ? `${named.length} agents are labelled "${wanted}". Give a number instead: ${numbers.join(', ')}.`
         : `The run has no agent ${isNumber ? `#${number}` : `labelled "${wanted}"`}. \`cordon show\` lists each with its number.`
-      throw new CordonError('unknown-agent', fault)
+      throw cordonError('unknown-agent', fault)
     }
     if (hasSucceeded(call)) originOf(call).setAside = true
   }

@@ -15,7 +15,7 @@ import {
 } from 'node:fs'
 import { hostname } from 'node:os'
 import { join } from 'node:path'
-import { CordonError } from '../contract/errors.js'
+import { type CordonError, cordonError } from '../contract/errors.js'
 import { PRIVATE_FILE, PRIVATE_FOLDER } from './folder.js'
 
 interface Owner {
@@ -121,5 +121,5 @@ export function busy(owner: Owner | undefined): CordonError {
     !owner || isLocal(owner)
       ? `The run is already running, in ${who}. Wait for it, or stop it first.`
       : `The run is already running, in ${who} on ${owner.host}. If that has died, try again in ${SILENCE_MS / 1000} s.`
-  return new CordonError('run-busy', message)
+  return cordonError('run-busy', message)
 }

@@ -1,5 +1,5 @@
 import { compiledOnceHot } from '../common/hot-schema.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import { EVENT_FORMAT, type RunEvent } from '../contract/events.js'
 import { plainJson } from './calls.js'
 import { EVENT_TYPES, runEventSchema } from './event-schema.js'
@@ -66,7 +66,7 @@ export class JournalParser {
   private open(record: RawLine): boolean {
     const isTooNew = Number(record.format) > JOURNAL_FORMAT
     if (isTooNew && !this.onDamage) {
-      throw new CordonError(
+      throw cordonError(
         'journal-too-new',
         `${this.file} has format ${record.format}, and this Cordon reads up to ${JOURNAL_FORMAT}. Upgrade Cordon.`,
       )
@@ -88,7 +88,7 @@ export class JournalParser {
 
   private damage(fault: string, line = this.line): undefined {
     if (this.onDamage) return void this.onDamage()
-    throw new CordonError(
+    throw cordonError(
       'journal-damaged',
       `${this.file} is damaged: line ${line} ${fault}. Restore it from a copy, or delete that line and all after it to keep what came before.`,
     )

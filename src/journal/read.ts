@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto'
 import { closeSync, createReadStream, openSync, readSync } from 'node:fs'
 import { readFile } from 'node:fs/promises'
 import { messageOf } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { CordonError, cordonError } from '../contract/errors.js'
 import type { RunEvent, RunStarted } from '../contract/events.js'
 import type { ScriptSource } from '../contract/script.js'
 import { LineSplitter } from '../sandbox/lines.js'
@@ -98,7 +98,7 @@ export async function latestOpening(runDir: string): Promise<RunStarted> {
 }
 
 export function nothingRecorded(runDir: string): CordonError {
-  return new CordonError('journal-damaged', `The run in ${runDir} ended before it recorded anything. Start it again.`)
+  return cordonError('journal-damaged', `The run in ${runDir} ended before it recorded anything. Start it again.`)
 }
 
 /** The events of every attempt, one at a time. */
@@ -125,7 +125,7 @@ async function* readEventBatches(runDir: string, onDamage?: () => void): AsyncGe
   } catch (cause) {
     if (onDamage) return onDamage()
     if (cause instanceof CordonError) throw cause
-    throw new CordonError('journal-unreadable', `${file} cannot be read: ${messageOf(cause)}.`, { cause })
+    throw cordonError('journal-unreadable', `${file} cannot be read: ${messageOf(cause)}.`, { cause })
   }
 }
 
@@ -190,7 +190,7 @@ export async function readScript(runDir: string, sha256: string): Promise<string
   const file = scriptFile(runDir, sha256)
   const bytes = await readFile(file).catch(() => undefined)
   if (bytes && createHash('sha256').update(bytes).digest('hex') === sha256) return bytes.toString()
-  throw new CordonError(
+  throw cordonError(
     'journal-damaged',
     `${file} is ${bytes ? 'no longer the script that ran' : 'missing'}. To resume with an edited script, pass it with --script.`,
   )

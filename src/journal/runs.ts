@@ -1,7 +1,7 @@
 import { type Dirent, readdirSync, renameSync, rmSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { messageOf } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { CordonError, cordonError } from '../contract/errors.js'
 import { makeWritable } from '../process/scratch.js'
 import { isRunId, journalFile } from './folder.js'
 import { busy, liveOwner } from './lock.js'
@@ -38,10 +38,10 @@ export function findRun(runsDir: string, name: string): StoredRun {
   if (matches.length > 1) {
     const some = matches.slice(0, CANDIDATES_NAMED).map(({ runId }) => runId)
     const message = `${matches.length} runs begin with "${name}", among them ${some.join(', ')}. Give more of the id.`
-    throw new CordonError('ambiguous-run', message)
+    throw cordonError('ambiguous-run', message)
   }
-  const mend = runs.length === 0 ? 'It holds none yet.' : '`cordon runs` lists the stored ones.'
-  throw new CordonError('unknown-run', `There is no run "${name}" in ${runsDir}. ${mend}`)
+  const fix = runs.length === 0 ? 'It holds none yet.' : '`cordon runs` lists the stored ones.'
+  throw cordonError('unknown-run', `There is no run "${name}" in ${runsDir}. ${fix}`)
 }
 
 /** `undefined` for a folder with no journal. One that cannot be looked into is a run, and reading it tells why not. */
@@ -62,7 +62,7 @@ function runsDirEntries(runsDir: string): Dirent[] {
     return readdirSync(runsDir, { withFileTypes: true })
   } catch (cause) {
     if ((cause as NodeJS.ErrnoException).code === 'ENOENT') return []
-    throw new CordonError('journal-unreadable', `The runs in ${runsDir} cannot be listed: ${messageOf(cause)}.`)
+    throw cordonError('journal-unreadable', `The runs in ${runsDir} cannot be listed: ${messageOf(cause)}.`)
   }
 }
 
@@ -108,6 +108,6 @@ function guarded(folder: string, action: () => void): void {
     action()
   } catch (cause) {
     if (cause instanceof CordonError) throw cause
-    throw new CordonError('file-unwritable', `${folder} cannot be deleted: ${messageOf(cause)}.`, { cause })
+    throw cordonError('file-unwritable', `${folder} cannot be deleted: ${messageOf(cause)}.`, { cause })
   }
 }

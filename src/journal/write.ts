@@ -3,7 +3,7 @@ import { open } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { promisify } from 'node:util'
 import { messageOf } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { CordonError, cordonError } from '../contract/errors.js'
 import type { RunEvent } from '../contract/events.js'
 import { journalFile, PRIVATE_FILE, PRIVATE_FOLDER, scriptFile } from './folder.js'
 import type { History } from './history.js'
@@ -12,7 +12,7 @@ import { lineMaker } from './references.js'
 const FLUSH_EVERY_MS = 200
 const WRITE_PAST = 1024 * 1024
 
-const NO_ROOM: Record<string, [reason: string, mend: string]> = {
+const NO_ROOM: Record<string, [reason: string, fix: string]> = {
   ENOSPC: ['the disk is full', 'Free some space'],
   EDQUOT: ['your disk quota is full', 'Free some space'],
   EFBIG: ['there is no space for a file so large', 'Raise the limit (ulimit -f)'],
@@ -20,10 +20,10 @@ const NO_ROOM: Record<string, [reason: string, mend: string]> = {
 
 export function writeFault(runDir: string, cause: unknown): CordonError {
   if (cause instanceof CordonError) return cause
-  const [reason, mend] = NO_ROOM[(cause as NodeJS.ErrnoException).code ?? ''] ?? [messageOf(cause), 'Mend that']
-  return new CordonError(
+  const [reason, fix] = NO_ROOM[(cause as NodeJS.ErrnoException).code ?? ''] ?? [messageOf(cause), 'Fix that']
+  return cordonError(
     'journal-unwritable',
-    `The run cannot be recorded in ${runDir}: ${reason}. ${mend}, and then resume or run again.`,
+    `The run cannot be recorded in ${runDir}: ${reason}. ${fix}, and then resume or run again.`,
     { cause },
   )
 }

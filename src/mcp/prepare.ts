@@ -1,6 +1,6 @@
 // From a model's call to a run's options. The call chooses the script and its args; the operator chooses all else.
 import type { WorkflowToolInput } from '../authoring/tool.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import type { RunStarted } from '../contract/events.js'
 import { existingRunDir } from '../journal/folder.js'
 import { nothingRecorded, readStoredScript } from '../journal/read.js'
@@ -68,7 +68,7 @@ export async function projectRun(runId: string): Promise<ProjectRun> {
   const { started } = state
   if (!started) throw nothingRecorded(runDir)
   if (realPath(started.cwd) === realPath(process.cwd())) return { runDir, state, started }
-  throw new CordonError('unknown-run', `Run ${runId} is not of this project. Use \`cordon resume ${runId}\` for it.`)
+  throw cordonError('unknown-run', `Run ${runId} is not of this project. Use \`cordon resume ${runId}\` for it.`)
 }
 
 async function storedScript({ runDir, started }: ProjectRun): Promise<FoundScript> {

@@ -1,7 +1,7 @@
 import type { Server } from '@modelcontextprotocol/server'
 import type { WorkflowToolInput } from '../authoring/tool.js'
 import { count } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import type { Outcome } from '../contract/outcome.js'
 import { ensureRuntime } from '../operator/first-use.js'
 import { type HostedRun, hostRun } from '../operator/live/host.js'
@@ -49,11 +49,11 @@ export class ServerRuns {
 
   /** Settles once the run asks for approval or starts, or with the outcome of one that did neither. Until it starts, `cancel` stops it. */
   start(input: WorkflowToolInput, cancel: AbortSignal): Promise<LiveRun | Outcome> {
-    if (this.closed || cancel.aborted) throw new CordonError('stopped', 'Stopped before anything ran.')
+    if (this.closed || cancel.aborted) throw cordonError('stopped', 'Stopped before anything ran.')
     // Caps are for one run, so a caller could multiply them by starting many.
     if (this.busy.size >= this.flags.maxRuns) {
-      const mend = 'Wait for one or stop one; list_workflows has their ids.'
-      throw new CordonError('too-many-runs', `This server allows ${count(this.flags.maxRuns, 'run')} at once. ${mend}`)
+      const fix = 'Wait for one or stop one; list_workflows has their ids.'
+      throw cordonError('too-many-runs', `This server allows ${count(this.flags.maxRuns, 'run')} at once. ${fix}`)
     }
     const stopper = new AbortController()
     const stop = (): void => stopper.abort()

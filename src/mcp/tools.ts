@@ -4,7 +4,7 @@ import type { SizeGuideline } from '../authoring/guide.js'
 import { loadAuthoringGuide } from '../authoring/guide.js'
 import { inputSchemaOf, readInput, readWorkflowToolInput, workflowTool } from '../authoring/tool.js'
 import type { FileReport } from '../check/sarif.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import type { Outcome } from '../contract/outcome.js'
 import { liveOwner } from '../journal/lock.js'
 import { checkFiles } from '../operator/check-files.js'
@@ -98,7 +98,7 @@ export function serverTools(runs: ServerRuns, flags: ServerFlags, guideline?: Si
       oneScript,
       async (input) => {
         const found = input.script !== undefined && input.name !== undefined ? undefined : await scriptOf(input)
-        if (!found) throw new CordonError('invalid-input', 'Give script or name, and not both.')
+        if (!found) throw cordonError('invalid-input', 'Give script or name, and not both.')
         const [report] = await checkFiles([found.script], process.cwd(), flags.strict === true)
         const { ok, sha256, meta, diagnostics, needs: all } = report as FileReport
         const needs = { ...all, evidence: all.evidence.slice(0, MOST_EVIDENCE) }
@@ -128,5 +128,5 @@ export function serverTools(runs: ServerRuns, flags: ServerFlags, guideline?: Si
 async function storedOutcome(runId: string): Promise<Outcome> {
   const { runDir, state } = await projectRun(runId)
   if (state.ended || !liveOwner(runDir)) return state.outcome(runId)
-  throw new CordonError('run-unreachable', `Run ${runId} belongs to another program: steer it from there.`)
+  throw cordonError('run-unreachable', `Run ${runId} belongs to another program: steer it from there.`)
 }

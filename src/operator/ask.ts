@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import { listenToKeys } from './keyboard.js'
 import { tell } from './output.js'
 
@@ -22,7 +22,7 @@ export async function askKey<Answer extends string>(
   try {
     const answer = await new Promise<Answer>((resolve, reject) => {
       let shown = false
-      stop = () => reject(new CordonError('stopped', 'Stopped before anything ran.'))
+      stop = () => reject(cordonError('stopped', 'Stopped before anything ran.'))
       releaseKeys = listenToKeys(({ name, pasted }) => {
         const pressed = pasted ? '' : name.toLowerCase()
         if (pressed === 'ctrl+c' || pressed === 'ctrl+d') stop()

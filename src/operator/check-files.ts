@@ -8,6 +8,7 @@ import { commandLine, leastFlags } from '../check/needs/flags.js'
 import type { FileReport } from '../check/sarif.js'
 import { isInside } from '../common/programs.js'
 import { printable } from '../common/text.js'
+import type { Code } from '../contract/error-codes.js'
 import { CordonError } from '../contract/errors.js'
 import type { Diagnostic, ScriptSource, WorkflowTarget } from '../contract/script.js'
 import { projectFolders } from '../policy/folders.js'
@@ -43,10 +44,10 @@ export async function checkFiles(
       Object.assign(parent.needs, joinNeeds([parent.needs, needs]))
       return ok
         ? undefined
-        : { code: 'child-refused', message: `Its child ${file} is refused.`, mend: 'Mend the child.' }
+        : { code: 'child-refused', message: `Its child ${file} is refused.`, mend: 'Fix the child.' }
     } catch (error) {
       if (!(error instanceof CordonError)) throw error
-      return { code: error.code, message: error.message }
+      return { code: error.code as Code, message: error.message }
     }
   }
 
@@ -75,7 +76,7 @@ export async function checkFiles(
       await checkChildren(await check(script, false))
     } catch (error) {
       if (!(error instanceof CordonError)) throw error
-      reports.set(resolve(cwd, name), { file: name, ...refusedReport(name, error) })
+      reports.set(resolve(cwd, name), { file: name, ...refusedReport(name, error as Finding) })
     }
   }
   return [...reports.values()]

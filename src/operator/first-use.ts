@@ -1,6 +1,6 @@
 import { checkWorkflow } from '../check/check.js'
 import { printableLine } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import type { ScriptSource } from '../contract/script.js'
 import { RefusedScript } from '../run/plan.js'
 import { RUNTIME } from '../sandbox/runtime.js'
@@ -20,7 +20,7 @@ export async function ensureRuntime(cwd: string, signal?: AbortSignal, script?: 
   const allowed =
     !process.env.CORDON_NO_SETUP &&
     (!hasTerminal() || (await confirm(`The sandbox needs ${missing}. Fetch now?`, signal)))
-  if (!allowed) throw new CordonError('runtime-missing', `The sandbox needs ${missing}. Run \`cordon setup\`.`)
+  if (!allowed) throw cordonError('runtime-missing', `The sandbox needs ${missing}. Run \`cordon setup\`.`)
   await fetchRuntime(cwd, signal)
 }
 
@@ -30,6 +30,6 @@ export async function fetchRuntime(cwd: string, signal?: AbortSignal): ReturnTyp
   try {
     return await setUpRuntime({ cwd, signal, onFetch })
   } catch (error) {
-    throw signal?.aborted ? new CordonError('stopped', 'Set-up was stopped.') : error
+    throw signal?.aborted ? cordonError('stopped', 'Set-up was stopped.') : error
   }
 }

@@ -6,7 +6,7 @@ import type { HostLink } from '../backends/host/index.js'
 import { detectBackends, loadBackend } from '../backends/registry.js'
 import { targetKey } from '../check/target-key.js'
 import { printableLine } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import type { RunStarted } from '../contract/events.js'
 import type { Json } from '../contract/json.js'
 import type { LockTerms, Policy } from '../contract/policy.js'
@@ -86,7 +86,7 @@ export async function setUpRun(flags: RunFlags, { earlier, ask, ...context }: Se
   }
   refuseIfDisabled(settings)
   if (process.env.CORDON_AGENT) {
-    throw new CordonError('nested-run', 'An agent of a workflow cannot start another (CORDON_AGENT is set).')
+    throw cordonError('nested-run', 'An agent of a workflow cannot start another (CORDON_AGENT is set).')
   }
   const { values, notices } = settings
   const backend = await backendConfig(values, flags, cwd, ask)
@@ -149,7 +149,7 @@ async function backendConfig(
 ): Promise<BackendConfig> {
   const name = values.backend ?? (await chooseBackend(cwd, ask))
   if (flags.command !== undefined && factsOf(name).command === 'refused' && !values.routes) {
-    throw new CordonError('usage', `The ${name} back end takes no --command. Use --backend command or --backend acp.`)
+    throw cordonError('usage', `The ${name} back end takes no --command. Use --backend command or --backend acp.`)
   }
   const keys = Object.keys(backendSettingsSchema.shape)
   return { ...Object.fromEntries(Object.entries(values).filter(([key]) => keys.includes(key))), name }
@@ -176,7 +176,7 @@ function checked(flags: Settings): Settings {
   const { error } = settingsSchema.safeParse(flags)
   if (!error) return flags
   const { path, problem } = firstIssue(error)
-  throw new CordonError(
+  throw cordonError(
     'usage',
     `The value given for ${path.filter((part) => typeof part === 'string').join('.')} is wrong: ${problem}.`,
   )
@@ -195,7 +195,7 @@ function storedSettings({ hostSettings, limits, policy }: RunStarted, flags: Run
 export async function chooseBackend(cwd: string, ask = hasTerminal()): Promise<BackendName> {
   const found = detectBackends(cwd).filter(({ available }) => available)
   if (!ask) {
-    throw new CordonError(
+    throw cordonError(
       'no-backend',
       `No back end is chosen. Name one with --backend or CORDON_BACKEND: ${BACKEND_NAMES.join(', ')}. ` +
         `Ready here: ${found.map(({ name }) => name).join(', ')}.`,

@@ -1,5 +1,5 @@
 import { printableLine } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import { liveOwner } from '../journal/lock.js'
 import { findRun, listStoredRuns, meansLast, type StoredRun } from '../journal/runs.js'
 import { projectRoot, realPath, stateDirs } from '../policy/folders.js'
@@ -36,16 +36,13 @@ export async function targetAgent(runDir: string, wanted: string): Promise<numbe
   const unfinished = labelled.filter(({ endedAt }) => endedAt === undefined)
   const [agent, ...others] = unfinished.length > 0 ? unfinished : labelled.slice(-1)
   if (!agent)
-    throw new CordonError(
-      'unknown-agent',
-      `No agent is labelled "${wanted}". \`cordon watch\` shows each with its number.`,
-    )
+    throw cordonError('unknown-agent', `No agent is labelled "${wanted}". \`cordon watch\` shows each with its number.`)
   if (others.length === 0) return agent.agentId
   const numbers = unfinished
     .slice(0, 10)
     .map(({ agentId }) => agentId)
     .join(', ')
-  throw new CordonError(
+  throw cordonError(
     'unknown-agent',
     `${unfinished.length} agents are labelled "${wanted}". Give a number instead: ${numbers}.`,
   )

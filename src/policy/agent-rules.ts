@@ -2,7 +2,7 @@
 // `Task(type)`, and `Agent(model:name)`. Cordon has no such tools, so passing these rules over would fail open.
 
 import { printableLine } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import type { AgentFinished } from '../contract/events.js'
 import type { Policy } from '../contract/policy.js'
 import { matchesWildcards, parseRule, type Rule } from './rules.js'
@@ -25,7 +25,7 @@ export function refuseDeniedWorkflows(rules: Rule[], names: string[]): void {
     ({ name, specifier = '*' }) => fits(name, 'workflow') && names.some((each) => fits(specifier, each)),
   )
   if (rule)
-    throw new CordonError('workflows-disabled', `This workflow is denied by the ${shown(rule)}. Remove that to run it.`)
+    throw cordonError('workflows-disabled', `This workflow is denied by the ${shown(rule)}. Remove that to run it.`)
 }
 
 /** Why a rule lets no agent start for a call, if one does. */

@@ -3,7 +3,7 @@
 import { basename, isAbsolute } from 'node:path'
 import { type Command, forEachChild, parse, type SyntaxNode, type Word } from 'unbash'
 import { printableLine } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import { matchesWildcards, type Rule } from './rules.js'
 
 /** What a line holds, at any depth: in pipelines, loops, substitutions and here-documents. */
@@ -137,7 +137,7 @@ export function parseOutside(text: string): OutsideRule {
     : (program === '' || (program.includes('/') && !isAbsolute(program))) &&
       'Its program must be on PATH or have an absolute path, and cannot come from the project.'
   if (words && !fault) return { words, isPrefix: stem !== pattern }
-  throw new CordonError('invalid-rule', `The outside rule "${printableLine(text)}" cannot be read. ${fault}`)
+  throw cordonError('invalid-rule', `The outside rule "${printableLine(text)}" cannot be read. ${fault}`)
 }
 
 export function matchesOutside({ words, isPrefix }: OutsideRule, given: readonly string[]): boolean {

@@ -6,7 +6,7 @@ import { homeFolder, packagePath } from '../common/locations.js'
 import { leadsToFolder, statOf } from '../common/peek.js'
 import { isInside } from '../common/programs.js'
 import { printableLine } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import type { Policy } from '../contract/policy.js'
 import { realPath, stateFolders } from './folders.js'
 import { SECRET_PATTERNS } from './guarded-names.js'
@@ -36,7 +36,7 @@ export function checkDirs({ dirs = [] }: Partial<Policy>, own?: readonly string[
   for (const dir of dirs) {
     const fault = faultOf(dir, own)
     if (fault)
-      throw new CordonError('invalid-rule', `--add-dir (policy.dirs) cannot add ${printableLine(dir, 1000)}: ${fault}.`)
+      throw cordonError('invalid-rule', `--add-dir (policy.dirs) cannot add ${printableLine(dir, 1000)}: ${fault}.`)
   }
 }
 

@@ -3,7 +3,7 @@
 import { isAbsolute, join, relative, resolve } from 'node:path'
 import { homeFolder } from '../common/locations.js'
 import { isInside } from '../common/programs.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import type { Policy } from '../contract/policy.js'
 import { projectRoot, realPath } from './folders.js'
 
@@ -18,16 +18,12 @@ export function withRealDirs<Given extends Partial<Policy>>(policy: Given, cwd: 
   const project = realPath(cwd)
   const top = projectRoot(project)
   const dirs = policy.dirs.map((dir) => {
-    if (dir.trim() === '' || dir.includes('\0'))
-      throw new CordonError('invalid-rule', 'policy.dirs has an empty entry.')
+    if (dir.trim() === '' || dir.includes('\0')) throw cordonError('invalid-rule', 'policy.dirs has an empty entry.')
     const place = placeOfDir(dir, project)
     const real = realPath(place)
     // The project's author chooses where its links lead.
     if (!isAbsolute(dir) && isInside(top, place) && !isInside(top, real))
-      throw new CordonError(
-        'invalid-rule',
-        `policy.dirs names ${dir}, a link of the project's. Name its target instead.`,
-      )
+      throw cordonError('invalid-rule', `policy.dirs names ${dir}, a link of the project's. Name its target instead.`)
     return real
   })
   return { ...policy, dirs }

@@ -6,7 +6,7 @@ import { homeFolder, isInMissingHome, packagePath, platformFolders } from '../co
 import { tried } from '../common/peek.js'
 import { isInside } from '../common/programs.js'
 import { repositoryRoot } from '../common/repository.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 
 export function stateHome(): string {
   return resolve(process.env.CORDON_HOME || platformFolders().state)
@@ -16,7 +16,7 @@ export function stateHome(): string {
 export function stateDirs(): { home: string; runs: string; approvals: string } {
   const home = stateHome()
   if (isInMissingHome(home))
-    throw new CordonError('no-home', 'This user has no home folder to keep runs in. Set HOME or CORDON_HOME.')
+    throw cordonError('no-home', 'This user has no home folder to keep runs in. Set HOME or CORDON_HOME.')
   return { home, runs: join(home, 'runs'), approvals: join(home, 'approvals') }
 }
 
@@ -65,6 +65,6 @@ export function realPath(path: string): string {
 /** A project's author chooses where its symlinks lead, so Cordon follows none out of the project. */
 export function refuseIfOutsideProject(path: string, cwd: string): void {
   if (existsSync(path) && !isInside(realPath(projectRoot(cwd)), realPath(path))) {
-    throw new CordonError('outside-project', `${path} is a link that leads out of the project. Copy the file in.`)
+    throw cordonError('outside-project', `${path} is a link that leads out of the project. Copy the file in.`)
   }
 }

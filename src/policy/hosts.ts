@@ -5,7 +5,7 @@ import { BlockList, isIP } from 'node:net'
 import { networkInterfaces } from 'node:os'
 import { domainToASCII } from 'node:url'
 import { printableLine } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import type { Policy } from '../contract/policy.js'
 import { flagWith, matchesWildcards, type Refusal, type Rule, refusalBy } from './rules.js'
 
@@ -65,7 +65,7 @@ export function parseHost(text: string): HostRule {
     !wellFormed || Number(port) === 0 || Number(port) > 65_535
       ? 'Give a host alone, as in example.com, *.example.com or 127.0.0.1:8080. For every public host, use --allow-network.'
       : port === undefined && isLoopbackName(name) && `It is this machine, so name one port, as in ${host}:8080.`
-  if (fault) throw new CordonError('invalid-rule', `The host "${printableLine(text)}" cannot be read. ${fault}`)
+  if (fault) throw cordonError('invalid-rule', `The host "${printableLine(text)}" cannot be read. ${fault}`)
   return { name: family + name, port: port === undefined ? undefined : Number(port) }
 }
 

@@ -7,7 +7,7 @@ import { en } from 'zod/locales'
 import * as z from 'zod/mini'
 import { parseJson, positionOf } from '../common/json-file.js'
 import { hasFile, readText } from '../common/text-file.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import { managedFolder, personalFolder, projectFolders } from './folders.js'
 import { parseRule, type Rule } from './rules.js'
 
@@ -99,7 +99,7 @@ async function readFiles(
     const issue = error?.issues[0]
     if (!issue) continue
     const where = `${source}:${positionOf(text, issue.path as string[])}: ${issue.path.join('.') || 'the settings'}`
-    throw new CordonError('invalid-settings', `${where}: ${issue.message}. ${FIX}`)
+    throw cordonError('invalid-settings', `${where}: ${issue.message}. ${FIX}`)
   }
   return files
 }
@@ -146,10 +146,7 @@ function readMatcher(matcher: string, source: string): RegExp {
   try {
     return new RegExp(matcher)
   } catch {
-    throw new CordonError(
-      'invalid-settings',
-      `${source}: the hook's matcher "${matcher}" is no regular expression. ${FIX}`,
-    )
+    throw cordonError('invalid-settings', `${source}: the hook's matcher "${matcher}" is no regular expression. ${FIX}`)
   }
 }
 

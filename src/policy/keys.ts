@@ -114,7 +114,7 @@ const TABLE: { [Key in PolicyKey]-?: KeyFacts<NonNullable<Policy[Key]>> } = {
     type: 'list',
     effect: 'denies',
     flag: '--deny <rule>',
-    help: "outranks every grant, as in 'Bash(git push:*)'",
+    help: "overrides every grant, as in 'Bash(git push:*)'",
     says: (rules) => `denied: ${rules.join(', ')}`,
   },
   models: {

@@ -2,7 +2,7 @@
 // `mcp__server` stands for all of a server's tools.
 
 import { printableLine } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import type { AgentDefinition, Policy } from '../contract/policy.js'
 import { matchesWildcards } from './rules.js'
 
@@ -32,7 +32,7 @@ export function checkMcpEntry(entry: string): void {
   const { server, tool } = splitMcpName(entry)
   if (server !== '' && tool !== '' && !server.includes('*') && !/[(),\p{Cc}]/u.test(entry) && entry.length <= 256)
     return
-  throw new CordonError(
+  throw cordonError(
     'invalid-rule',
     `--allow-mcp "${printableLine(entry)}" cannot be read. Name one server, as tickets, or one tool, as tickets__lookup.`,
   )

@@ -8,7 +8,7 @@ import { homeFolder } from '../common/locations.js'
 import { isInside } from '../common/programs.js'
 import { printableLine } from '../common/text.js'
 import { hasFile, readText } from '../common/text-file.js'
-import { CordonError } from '../contract/errors.js'
+import { type CordonError, cordonError } from '../contract/errors.js'
 import { managedFolder, ownSettingsFile, personalFolder, projectRoot, realPath } from './folders.js'
 import { managedFiles } from './inherited.js'
 import { plainName, splitMcpName } from './mcp-grants.js'
@@ -102,7 +102,7 @@ export async function loadMcpServers(
     const found = entries.find(({ name }) => plainName(name).toLowerCase() === server.toLowerCase())
     if (found) return found
     const known = printableLine([...new Set(entries.map(({ name }) => name))].join(', '), 500) || 'none'
-    throw new CordonError(
+    throw cordonError(
       'mcp-unavailable',
       `There is no MCP server "${server}" (you have: ${known}). Add it to "mcpServers" in ${claudeFile()} or ${ownSettingsFile()}. A project's .mcp.json is never read.`,
     )
@@ -116,7 +116,7 @@ export async function loadMcpServers(
 function readServer(entry: Entry, cwd: string, env: NodeJS.ProcessEnv): McpServerConfig {
   const { name, source } = entry
   const unusable = (why: string): CordonError =>
-    new CordonError('mcp-unavailable', `The ${describeServer(entry)} cannot start: ${why}.`)
+    cordonError('mcp-unavailable', `The ${describeServer(entry)} cannot start: ${why}.`)
   const { data, error } = serverSchema.safeParse(entry.written, { error: en().localeError })
   if (!data) throw unusable(`${error.issues[0]?.path.join('.') || 'its entry'}: ${error.issues[0]?.message}`)
 
@@ -161,10 +161,7 @@ function readServer(entry: Entry, cwd: string, env: NodeJS.ProcessEnv): McpServe
 async function refuseRuledOut(servers: McpServerConfig[], file: string): Promise<void> {
   const { data } = limitsSchema.safeParse(await readJson(file))
   if (!data)
-    throw new CordonError(
-      'invalid-settings',
-      `${file}: its list of allowed or denied MCP servers cannot be read. Fix it.`,
-    )
+    throw cordonError('invalid-settings', `${file}: its list of allowed or denied MCP servers cannot be read. Fix it.`)
   for (const server of servers) {
     const isOn = (list: z.infer<typeof limitSchema>): boolean =>
       list.some(
@@ -179,6 +176,6 @@ async function refuseRuledOut(servers: McpServerConfig[], file: string): Promise
     const exact = data.allowedMcpServers?.filter((each) => (server.command ? each.serverCommand : each.serverUrl))
     const allowed = exact?.length ? exact : data.allowedMcpServers
     if (isOn(data.deniedMcpServers ?? []) || (allowed && !isOn(allowed)))
-      throw new CordonError('mcp-unavailable', `The ${describeServer(server)} is ruled out by ${file}.`)
+      throw cordonError('mcp-unavailable', `The ${describeServer(server)} is ruled out by ${file}.`)
   }
 }

@@ -6,7 +6,7 @@ import picomatch from 'picomatch'
 import { homeFolder } from '../common/locations.js'
 import { isInside } from '../common/programs.js'
 import { printableLine } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import { projectRoot, realPath } from './folders.js'
 import { coversTool, type Rule } from './rules.js'
 
@@ -143,7 +143,7 @@ export function parseAllowedPath(text: string, cwd: string): string {
       : given.startsWith('~') || !isInside(cwd, join(cwd, pattern))
         ? 'It must lie inside the project.'
         : plainParts(pattern).includes('.git') && "Nothing opens git's own folder."
-  if (fault) throw new CordonError('invalid-rule', `The path "${printableLine(text)}" cannot be allowed. ${fault}`)
+  if (fault) throw cordonError('invalid-rule', `The path "${printableLine(text)}" cannot be allowed. ${fault}`)
   return pattern
 }
 

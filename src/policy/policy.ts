@@ -3,7 +3,7 @@
 import { basename } from 'node:path'
 import { isInside } from '../common/programs.js'
 import { printableLine } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import { DEFAULT_POLICY, type Policy } from '../contract/policy.js'
 import { sharedDirs } from './dirs.js'
 import { projectRoot, realPath } from './folders.js'
@@ -52,7 +52,7 @@ export async function checkPolicy(policy: Policy, cwd: string): Promise<string[]
   if (!needsOwnTools(policy)) return []
   for (const { key, type } of OWN_TOOL_KEYS) {
     if (type === 'list' && (entriesIn(policy, key)?.length ?? 0) > MOST_IN_A_LIST)
-      throw new CordonError('invalid-rule', `policy.${key} has more than 1,000 entries. Use wildcards.`)
+      throw cordonError('invalid-rule', `policy.${key} has more than 1,000 entries. Use wildcards.`)
   }
   const [{ parseHost }, { parseAllowedPath }, { parseOutside }] = await Promise.all([
     import('./hosts.js'),
@@ -74,7 +74,7 @@ export async function checkPolicy(policy: Policy, cwd: string): Promise<string[]
     const program = words[0] as string
     const rule = `The outside rule "${printableLine(text)}"`
     if (program.includes('/') && isInside(realPath(projectRoot(cwd)), realPath(program)))
-      throw new CordonError('invalid-rule', `${rule} names a program in the project. Install it elsewhere.`)
+      throw cordonError('invalid-rule', `${rule} names a program in the project. Install it elsewhere.`)
     if (RUNS_PROJECT_CODE.test(basename(program)))
       warnings.push(`${rule} starts ${basename(program)}, which can run the project's code with your whole account.`)
     if (isPrefix) warnings.push(`${rule} takes any further arguments, and those can name any file of yours.`)

@@ -3,7 +3,7 @@
 
 import { tried } from '../common/peek.js'
 import { printableLine } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import { TOOL_NAMES, TOOL_NEEDS, type ToolName } from '../contract/policy.js'
 
 export interface Rule {
@@ -42,7 +42,7 @@ export function parseRule(text: string, origin: Pick<Rule, 'source' | 'base'> = 
   const fault = match ? faultOf(tools, given) : EXAMPLES
   if (fault) {
     const where = origin.source ? ` in ${origin.source}` : ''
-    throw new CordonError('invalid-rule', `The rule "${printableLine(text)}"${where} cannot be read. ${fault}`)
+    throw cordonError('invalid-rule', `The rule "${printableLine(text)}"${where} cannot be read. ${fault}`)
   }
   return { text: text.trim(), name, tools, specifier: given === '*' ? undefined : given, ...origin }
 }

@@ -5,7 +5,7 @@ import { hostname, tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { cacheHome } from '../common/locations.js'
 import { messageOf } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import type { AgentProcess } from './start.js'
 
 const SEPARATOR = Buffer.from('/')
@@ -23,8 +23,8 @@ export async function makeScratch(): Promise<string> {
     await sweeps.get(parent)
     return await realpath(await mkdtemp(join(parent, `${processSpace()}-${process.pid}-`)))
   } catch (error) {
-    const mend = 'Point XDG_CACHE_HOME at a folder that you can write to.'
-    throw new CordonError('worktree-failed', `Cannot make a folder in ${parent}: ${messageOf(error)}. ${mend}`)
+    const fix = 'Point XDG_CACHE_HOME at a folder that you can write to.'
+    throw cordonError('worktree-failed', `Cannot make a folder in ${parent}: ${messageOf(error)}. ${fix}`)
   }
 }
 

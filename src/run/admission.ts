@@ -1,7 +1,7 @@
 // The last things that can refuse a run whose script has passed the check.
 
 import { messageOf } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { CordonError, cordonError } from '../contract/errors.js'
 import type { ContainmentLayer } from '../contract/outcome.js'
 import { unmeasurableCap } from './caps.js'
 import type { RunOptions, RunPlan } from './options.js'
@@ -33,7 +33,7 @@ export async function preflight(
   try {
     for (const each of policies.values()) await backend.traits?.preflight?.({ policy: each, cwd, ...models })
   } catch (cause) {
-    throw cause instanceof CordonError ? cause : new CordonError('backend-setup', messageOf(cause), { cause })
+    throw cause instanceof CordonError ? cause : cordonError('backend-setup', messageOf(cause), { cause })
   }
 }
 
@@ -53,18 +53,18 @@ export async function seekApproval({ approve }: RunOptions, plan: RunPlan): Prom
     // A copy, so that what runs is what was shown.
     if ((await approve(structuredClone(plan))) === true) return
   } catch (cause) {
-    throw new CordonError('not-approved', `The run was not approved: ${messageOf(cause)}`, { cause })
+    throw cordonError('not-approved', `The run was not approved: ${messageOf(cause)}`, { cause })
   }
-  throw new CordonError('not-approved', 'The run was not approved.')
+  throw cordonError('not-approved', 'The run was not approved.')
 }
 
 export function requireLayers({ sandbox }: RunOptions, layers: ContainmentLayer[]): void {
   const missing = ALL_LAYERS.filter((layer) => !layers.includes(layer))
   if (!sandbox?.requireAllLayers || missing.length === 0) return
-  const mend =
+  const fix =
     process.platform === 'linux' ? 'Install bubblewrap, and let it make user namespaces.' : 'Only Linux has them all.'
-  throw new CordonError(
+  throw cordonError(
     'containment-unavailable',
-    `Every containment layer is required, and this machine lacks: ${missing.join(', ')}. ${mend}`,
+    `Every containment layer is required, and this machine lacks: ${missing.join(', ')}. ${fix}`,
   )
 }

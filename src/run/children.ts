@@ -7,7 +7,7 @@ import { unlessAborted } from '../common/abort.js'
 import { isInside } from '../common/programs.js'
 import { SIZES } from '../common/sizes.js'
 import { messageOf } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { CordonError, cordonError } from '../contract/errors.js'
 import type { RunStarted } from '../contract/events.js'
 import type { Diagnostic, ScriptSource, WorkflowTarget } from '../contract/script.js'
 import { readStoredScript } from '../journal/read.js'
@@ -46,19 +46,19 @@ export async function loadChild(
   let found: ScriptSource | undefined
   try {
     if (options.findWorkflow) found = await unlessAborted(options.signal, async () => options.findWorkflow?.(target))
-    if (options.signal?.aborted) throw new CordonError('stopped', 'Stopped before anything ran.')
+    if (options.signal?.aborted) throw cordonError('stopped', 'Stopped before anything ran.')
     if (!found && stored && kept) found = await readStoredScript(stored.runDir, kept)
     if (!found && !options.findWorkflow && 'scriptPath' in target) found = await readInside(cwd, target.scriptPath)
   } catch (cause) {
     if (cause instanceof CordonError) throw cause
-    throw new CordonError(
+    throw cordonError(
       'workflow-not-found',
       `The script runs the workflow ${shown}, which cannot be read: ${messageOf(cause)}.`,
       { cause },
     )
   }
   if (found) return found
-  throw new CordonError(
+  throw cordonError(
     'workflow-not-found',
     `The script runs the workflow ${shown}, which was not found. Supply it through findWorkflow.`,
   )
@@ -67,7 +67,7 @@ export async function loadChild(
 async function readInside(cwd: string, scriptPath: string): Promise<ScriptSource> {
   const filename = await realpath(resolve(cwd, scriptPath))
   if (!isInside(await realpath(cwd), filename))
-    throw new CordonError('outside-project', `${scriptPath} lies outside the project. Copy it in.`)
+    throw cordonError('outside-project', `${scriptPath} lies outside the project. Copy it in.`)
   const file = await stat(filename)
   if (!file.isFile() || file.size > 2 * SIZES.scriptBytes) throw new Error('it is too large, or not a file')
   return { source: await readFile(filename, 'utf8'), filename }

@@ -1,5 +1,6 @@
 import { formatMoment } from '../common/text.js'
 import { addUsage, totalTokens } from '../common/usage.js'
+import type { Code } from '../contract/error-codes.js'
 import type { AgentErrorKind } from '../contract/errors.js'
 import type { Limits } from '../contract/limits.js'
 import type { RunError } from '../contract/outcome.js'
@@ -109,7 +110,7 @@ export class Gate {
           : undefined
     if (!unmeasured) return
     const error = unmeasurableCap(unmeasured)
-    this.recorder.warn(error.code, error.message)
+    this.recorder.warn(error.code as Code, error.message)
     this.close(error)
   }
 

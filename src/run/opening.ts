@@ -1,6 +1,7 @@
 // An attempt's first events: what it is, and what has changed since the last one.
 
 import { targetKey } from '../check/target-key.js'
+import type { Code } from '../contract/error-codes.js'
 import { EVENT_FORMAT, type RunStarted } from '../contract/events.js'
 import type { ContainmentLayer } from '../contract/outcome.js'
 import { originOf } from '../journal/calls.js'
@@ -55,7 +56,7 @@ function* changesSince(
   plan: Prepared['plan'],
   now: RunStarted,
   isChecked: boolean,
-): Generator<[string, string]> {
+): Generator<[Code, string]> {
   const { attempts, sources, lastTime } = history
   const was = (sources[0] ?? lastTime).started
   const differs = (field: 'args' | 'policy' | 'children'): boolean =>

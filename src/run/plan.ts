@@ -3,7 +3,7 @@
 import { createHash } from 'node:crypto'
 import { type CheckReport, compileWorkflow } from '../check/check.js'
 import { printableLine } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { CordonError, cordonError } from '../contract/errors.js'
 import type { AgentDefinition, Policy } from '../contract/policy.js'
 import type { CompiledScript, Diagnostic, ScriptSource } from '../contract/script.js'
 import { refuseDeniedWorkflows, startRules, startRuleWarnings } from '../policy/agent-rules.js'
@@ -135,7 +135,7 @@ function refuseUnexpected(file: string, sha256: string, expected: RunOptions['ex
   const fault = child
     ? `The child ${file} has the SHA-256 ${sha256}, which is not among the expected. Review it, and list its hash after the script's.`
     : `${file} has the SHA-256 ${sha256}, not the expected ${own}. Review it again.`
-  throw new CordonError('hash-mismatch', fault)
+  throw cordonError('hash-mismatch', fault)
 }
 
 // What an "always" approval is given to. Approvals are stored under this hash, so a plan that a released version could

@@ -1,7 +1,7 @@
 // What a run or a resume would reuse and what it would pay for, found without writing anything or starting an agent.
 
 import { addUsage } from '../common/usage.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import type { ReuseRule, RunEvent } from '../contract/events.js'
 import type { RunError, RunStatus } from '../contract/outcome.js'
 import type { Usage } from '../contract/usage.js'
@@ -61,10 +61,7 @@ export async function previewResume(source: string | undefined, given: PreviewOp
   const { started } = history.latest
   const reuse = reuseRule(given, started)
   if (reuse === 'inputs' && !given.backend)
-    throw new CordonError(
-      'invalid-options',
-      "A preview under reuse 'inputs' needs options.backend, to know its models.",
-    )
+    throw cordonError('invalid-options', "A preview under reuse 'inputs' needs options.backend, to know its models.")
   const backend = absentBackend(rehearsal ?? started.rehearsal, given.backend?.traits)
   const options = { ...given, rehearsal: undefined, backend }
   const script = source ?? (await readScript(runDir, started.script.sha256))
@@ -83,7 +80,7 @@ export async function previewResume(source: string | undefined, given: PreviewOp
 /** The same for a new run, which reuses something only under `reuse: 'inputs'`. It calls no back end. */
 export async function previewRun(source: string, given: RunOptions): Promise<RunPreview> {
   checkOptions(given)
-  if (given.resume !== undefined) throw new CordonError('invalid-options', 'With options.resume, use previewResume.')
+  if (given.resume !== undefined) throw cordonError('invalid-options', 'With options.resume, use previewResume.')
   const { traits } = given.backend
   const options = { ...given, backend: absentBackend(traits?.rehearsal ?? false, traits) }
   const under = await previewer(source, options)
@@ -134,7 +131,7 @@ async function previewer(
       else if (event.code !== 'unmet-need') warnings.push(event.message)
     }
     const ended = await dryRun({ prepared, options, head, reuserFor, history, onEvent })
-    if (options.signal?.aborted) throw new CordonError('stopped', 'Stopped before anything ran.')
+    if (options.signal?.aborted) throw cordonError('stopped', 'Stopped before anything ran.')
 
     const { replay, inputs } = reuser
     const seen = { calls: log?.calls ?? [], waits: !ended }

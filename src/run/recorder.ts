@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto'
 import { SIZES } from '../common/sizes.js'
 import { clip } from '../common/text.js'
 import type { GivenFile, ToolOrigin } from '../contract/backend.js'
+import type { Code } from '../contract/error-codes.js'
 import type { RunEvent, RunEventBody } from '../contract/events.js'
 import type { JournalWriter } from '../journal/write.js'
 import { RunState } from './run-state.js'
@@ -42,7 +43,7 @@ export class Recorder {
   }
 
   /** Says each thing once. */
-  warn(code: string, text: string): void {
+  warn(code: Code, text: string): void {
     const message = clip(text, SIZES.line)
     if (this.warned.has(message) || this.warned.size >= SIZES.listed) return
     this.warned.add(message)

@@ -2,7 +2,7 @@
 
 import { messageOf, printableLine } from '../common/text.js'
 import type { BackendTraits } from '../contract/backend.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import type { Policy } from '../contract/policy.js'
 import { policyGrantsSome } from '../policy/grants.js'
 import { describeHook, type Inherited, loadInherited, NOTHING_INHERITED } from '../policy/inherited.js'
@@ -30,7 +30,7 @@ export function requireEnforceable({ name = 'this', borrowsTools, rehearsal }: B
   if (row === undefined) return
   const fix =
     name === 'host' ? "Have the host use Cordon's tools, with --lend-tools." : 'Use api, claude, codex or acp.'
-  throw new CordonError(
+  throw cordonError(
     'policy-unenforceable',
     `${row.flag} (policy.${row.key}) cannot be enforced on ${name === 'this' ? name : `the ${name}`} back end, which is only told the policy. ${fix}`,
   )

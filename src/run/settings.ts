@@ -10,7 +10,7 @@ import { agentDefinitionSchema, limitsSchema } from '../common/schemas.js'
 import { SIZES } from '../common/sizes.js'
 import { messageOf } from '../common/text.js'
 import type { BackendTraits } from '../contract/backend.js'
-import { CordonError } from '../contract/errors.js'
+import { type CordonError, cordonError } from '../contract/errors.js'
 import { REUSE_RULE_NAMES, type ReuseRule, type RunStarted } from '../contract/events.js'
 import { DEFAULT_LIMITS, type Limits } from '../contract/limits.js'
 import type { AgentDefinition, Policy, StoredLock } from '../contract/policy.js'
@@ -38,7 +38,10 @@ const hook = z.custom((value) => typeof value === 'function', 'expected a functi
 
 // A misspelt limit or policy would be a cap that silently does not hold.
 const optionsSchema = z.object({
-  backend: hook,
+  backend: z.custom(
+    (value) => typeof value === 'function',
+    "expected a function, such as rehearsalBackend() from 'cordon/backends/rehearsal'",
+  ),
   cwd: optional(z.string()),
   filename: optional(z.string()),
   runsDir: optional(z.string().check(z.minLength(1))),
@@ -65,7 +68,7 @@ const optionsSchema = z.object({
   hostSettings: optional(z.json()),
 })
 
-const invalid = (message: string): CordonError => new CordonError('invalid-options', message)
+const invalid = (message: string): CordonError => cordonError('invalid-options', message)
 
 /** Throws `invalid-options`. */
 export function checkOptions(options: RunOptions): void {
@@ -148,12 +151,12 @@ function argsToJson(args: unknown): string | undefined {
   try {
     json = JSON.stringify(args)
   } catch (error) {
-    throw new CordonError('invalid-args', `args is not a JSON value: ${messageOf(error)}`)
+    throw cordonError('invalid-args', `args is not a JSON value: ${messageOf(error)}`)
   }
   if (json === undefined && args !== undefined)
-    throw new CordonError('invalid-args', `args is a ${typeof args}, which is not a JSON value.`)
+    throw cordonError('invalid-args', `args is a ${typeof args}, which is not a JSON value.`)
   const excess = json && jsonExcess(json, SIZES.args)
-  if (excess) throw new CordonError('size-limit', `args ${excess}. Put the data in a file for agents to read.`)
+  if (excess) throw cordonError('size-limit', `args ${excess}. Put the data in a file for agents to read.`)
   return json
 }
 

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import type { Outcome } from '../contract/outcome.js'
 import { Attempt } from './attempt.js'
 import type { LockOptions, RunOptions, WorkflowRun } from './options.js'
@@ -41,7 +41,7 @@ export async function lockWorkflow(source: string, options: LockOptions = {}): P
     'expectSha256',
   ]
   const [unknown] = Object.keys(options).filter((key) => !known.includes(key))
-  if (unknown) throw new CordonError('invalid-options', `options.${unknown} is nothing that a lock can hold.`)
+  if (unknown) throw cordonError('invalid-options', `options.${unknown} is nothing that a lock can hold.`)
   const plan = await planForLock(source, options)
   return lockText(lockOf(plan, options), plan.cwd)
 }

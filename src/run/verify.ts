@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs'
 import { digestOf, sealOf } from '../common/digest.js'
 import { clip } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import type { AgentFinished, AgentQueued, RunEvent, RunStarted } from '../contract/events.js'
 import { readStructured } from '../host-bindings/structured-answer.js'
 import type { EventOf, PastAttempt, SavedCall } from '../journal/calls.js'
@@ -119,7 +119,7 @@ async function replay(
     reuserFor: () => ({ replay: new Replay([record], () => inOrder) }),
     onEvent,
   })
-  if (signal?.aborted) throw new CordonError('stopped', 'The check was stopped.')
+  if (signal?.aborted) throw cordonError('stopped', 'The check was stopped.')
   if (mismatch) return mismatch
   if (made < calls.length) return `The journal has a call #${made} that the script does not make: it ${told(ending)}`
   if (!toTheEnd || !ended || (ending && endingDigest(ending) === endingDigest(ended))) return undefined

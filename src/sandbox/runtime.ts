@@ -7,7 +7,7 @@ import { createRequire } from 'node:module'
 import { dirname, join } from 'node:path'
 import { cacheHome } from '../common/locations.js'
 import { findPrograms } from '../common/programs.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 
 /** What set-up installs, and where. */
 export const RUNTIME = {
@@ -65,7 +65,7 @@ export function findNode({ node, cwd }: { node?: string; cwd: string }): string 
     const program = /[\\/]/.test(named) ? named : findPrograms(named, cwd)[0]
     if (program !== undefined && majorVersion(program) >= 24) return realpathSync(program)
     const source = node === undefined ? 'CORDON_NODE' : 'sandbox.node'
-    throw new CordonError(
+    throw cordonError(
       'runtime-missing',
       `${source} names ${named}, which is not Node.js 24 or later. Name one that is, or unset it and run \`cordon setup\`.`,
     )
@@ -107,7 +107,7 @@ export function requireBuild(node: string | undefined, isolatedVm: string | unde
   if (isolatedVm && existsSync(join(isolatedVm, 'build/Release/isolated_vm.node'))) return
   // Under emulation, the sandbox's Node.js may be for another processor than this one.
   if (node && isPrebuilt(String(spawnSync(node, ['-p', 'process.arch'], { env: {} }).stdout).trim())) return
-  throw new CordonError(
+  throw cordonError(
     'runtime-missing',
     `The sandbox needs isolated-vm, which comes built only for ${PREBUILT.join(', ')}, and this is ${process.platform}-${process.arch}. Install Cordon with Node.js 24 and a C++ compiler, so that npm builds it, or run Cordon in a Linux container.`,
   )
@@ -119,9 +119,9 @@ export function findRuntime(options: { node?: string; cwd: string }): Runtime {
   const isolatedVm = findIsolatedVm()
   requireBuild(node, isolatedVm)
   if (node === undefined)
-    throw new CordonError('runtime-missing', `The sandbox needs Node.js 24, and none was found. ${FIX}`)
+    throw cordonError('runtime-missing', `The sandbox needs Node.js 24, and none was found. ${FIX}`)
   if (isolatedVm === undefined) {
-    throw new CordonError(
+    throw cordonError(
       'runtime-missing',
       `The sandbox needs isolated-vm ${RUNTIME.isolatedVmVersion} or later, and none was found; an older one has a known escape. ${FIX}`,
     )

@@ -5,7 +5,7 @@ import { warnOfIgnoredOptions } from '../common/ignored-options.js'
 import { isInMissingHome } from '../common/locations.js'
 import { isInside } from '../common/programs.js'
 import { messageOf } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { CordonError, cordonError } from '../contract/errors.js'
 import { findConda, findNpm, type Installing, installWithConda, installWithNpm, probeNetwork } from './installers.js'
 import { ISOLATED_VM_PINS, NODE_PINS } from './pins.js'
 import { findIsolatedVm, findNode, findRuntime, NODE_IN_CACHE, RUNTIME, type Runtime, requireBuild } from './runtime.js'
@@ -59,7 +59,7 @@ export function fetchBubblewrap(target: string, options: SetUpOptions & { cwd: s
   const lacking =
     'There is no micromamba, mamba or conda to fetch bubblewrap. Install one, or bubblewrap 0.11 or later.'
   const conda = findConda(options.cwd)
-  if (!conda) return Promise.reject(new CordonError('setup-failed', lacking))
+  if (!conda) return Promise.reject(cordonError('setup-failed', lacking))
   const install: Part['install'] = (...where) => installWithConda(conda, 'bubblewrap>=0.11', ...where)
   return fetchParts([{ what: 'bubblewrap from conda-forge', target, isThere: works, works, install }], options)
 }
@@ -76,7 +76,7 @@ async function fetchParts(wanted: Part[], options: SetUpOptions & { cwd: string 
       const reason = network === 'down' ? "npm's registry does not answer (try `npm ping`)." : reasonOf(cause)
       const offline = ` To set up with no network, run \`cordon setup\` on a machine of the same kind that has one, and copy what it fetches into ${RUNTIME.cacheDir()}.`
       const message = `Could not install ${part.what}: ${reason}${network === 'up' ? '' : offline}`
-      throw new CordonError('setup-failed', message, { cause })
+      throw cordonError('setup-failed', message, { cause })
     }
   }
 }
@@ -179,8 +179,7 @@ async function installNodePackage(
 
 async function installIsolatedVm(folder: string, options: Installing): Promise<void> {
   const npm = findNpm(options.cwd)
-  if (!npm)
-    throw new CordonError('setup-failed', 'The sandbox needs isolated-vm, and there is no npm on PATH to fetch it.')
+  if (!npm) throw cordonError('setup-failed', 'The sandbox needs isolated-vm, and there is no npm on PATH to fetch it.')
   await installWithNpm(npm, ISOLATED_VM_PINS, folder, options)
 }
 

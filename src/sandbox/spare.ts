@@ -3,7 +3,7 @@
 
 import { findPrograms } from '../common/programs.js'
 import { messageOf, printableLine } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import { DEFAULT_LIMITS } from '../contract/limits.js'
 import { shortageIn } from '../process/shortage.js'
 import type { SandboxSpec } from './confinement.js'
@@ -84,7 +84,7 @@ function claim(spec: SandboxSpec, stop: AbortSignal | undefined): SandboxProcess
     void sandbox.started.then(() => stop?.removeEventListener('abort', close))
     return sandbox
   } catch (error) {
-    throw new CordonError('sandbox-unavailable', `The sandbox could not be started: ${messageOf(error)}.`)
+    throw cordonError('sandbox-unavailable', `The sandbox could not be started: ${messageOf(error)}.`)
   }
 }
 
@@ -110,5 +110,5 @@ export async function takeSandbox(needs: SandboxNeeds, stop?: AbortSignal): Prom
   const fix = lacking
     ? `This machine is short of ${lacking}. Free some, or raise the limit.`
     : 'Run `cordon setup`, or name a Node.js 24 in CORDON_NODE.'
-  throw new CordonError('sandbox-unavailable', `The sandbox did not start on ${spec.node} (${cause}). ${fix}`)
+  throw cordonError('sandbox-unavailable', `The sandbox did not start on ${spec.node} (${cause}). ${fix}`)
 }

@@ -3,7 +3,7 @@
 import { parse } from 'node:path'
 import { isObject } from '../common/json.js'
 import { messageOf, printableLine } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import { TOOL_NAMES } from '../contract/policy.js'
 import { denyingRule, readCommandLine } from '../policy/commands.js'
 import { namesDomain } from '../policy/hosts.js'
@@ -79,7 +79,7 @@ async function askOne(hook: Hook, { id, tool, input, path }: HookedUse, agent: A
   const said = await (hook.type === 'http' ? post : execute)(hook, message, agent, signal).catch((error: unknown) => {
     context.signal.throwIfAborted()
     const why = timeout.aborted ? `did not end within ${seconds} s` : `cannot run: ${messageOf(error)}`
-    throw new CordonError('hook-failed', `The ${describeHook(hook)} ${why}. Fix it, and then resume.`)
+    throw cordonError('hook-failed', `The ${describeHook(hook)} ${why}. Fix it, and then resume.`)
   })
   const notice = (words: string): void =>
     context.report({ type: 'notice', message: `The ${describeHook(hook)} ${words}` })

@@ -7,13 +7,13 @@ import { promisify } from 'node:util'
 import { textOf } from '../common/files.js'
 import { findPrograms } from '../common/programs.js'
 import { printableLine } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { type CordonError, cordonError } from '../contract/errors.js'
 import { RUNTIME } from '../sandbox/runtime.js'
 
 export const bubblewrapDir = (): string => join(RUNTIME.cacheDir(), 'bubblewrap')
 
 export const unavailable = (why: string): CordonError =>
-  new CordonError('wall-unavailable', `Commands cannot be confined here: ${why}`)
+  cordonError('wall-unavailable', `Commands cannot be confined here: ${why}`)
 
 const versions = new Map<string, string>()
 

@@ -3,7 +3,7 @@ import { dirname, resolve } from 'node:path'
 import { homeFolder } from '../common/locations.js'
 import { isInside } from '../common/programs.js'
 import { hasFile, readScriptFile } from '../common/text-file.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import type { ScriptSource, WorkflowTarget } from '../contract/script.js'
 import { projectRoot, realPath } from '../policy/folders.js'
 import { findSavedWorkflow, workflowFolders } from './workflows.js'
@@ -34,5 +34,5 @@ async function refuseIfOutOfReach(path: string, cwd: string): Promise<void> {
   if ([projectRoot(cwd), ...operators].some(holdsIt)) return
   const { installedPlugins } = await import('../policy/plugins.js')
   if ((await installedPlugins(cwd).catch(() => [])).some(({ folder, isOff }) => !isOff && holdsIt(folder))) return
-  throw new CordonError('outside-project', `${path} lies outside the project and the workflow folders. Copy it in.`)
+  throw cordonError('outside-project', `${path} lies outside the project and the workflow folders. Copy it in.`)
 }

@@ -1,7 +1,7 @@
 import { dirname, join } from 'node:path'
 import { lstatOf } from '../common/files.js'
 import { replaceFile } from '../common/replace-file.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import { personalFolder, projectRoot } from '../policy/folders.js'
 import { listSavedWorkflows } from './workflows.js'
 
@@ -25,9 +25,9 @@ export async function saveWorkflow({ source, name, scope, cwd, overwrite }: Save
   const link = [...(scope === 'project' ? [dirname(folder), folder] : []), file].find((path) =>
     lstatOf(path)?.isSymbolicLink(),
   )
-  if (link) throw new CordonError('symlink-refused', `${link} is a symlink, and Cordon saves through none. Remove it.`)
+  if (link) throw cordonError('symlink-refused', `${link} is a symlink, and Cordon saves through none. Remove it.`)
   if (lstatOf(file) && !overwrite) {
-    throw new CordonError('workflow-exists', `${file} exists. Replace it with --force, or change meta.name.`)
+    throw cordonError('workflow-exists', `${file} exists. Replace it with --force, or change meta.name.`)
   }
   replaceFile(file, source, 'shared')
   return file

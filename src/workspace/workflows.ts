@@ -5,7 +5,7 @@ import { packagePath } from '../common/locations.js'
 import { namesIn } from '../common/peek.js'
 import { messageOf } from '../common/text.js'
 import { hasFile, readScriptFile } from '../common/text-file.js'
-import { CordonError } from '../contract/errors.js'
+import { type CordonError, cordonError } from '../contract/errors.js'
 import type { ScriptSource } from '../contract/script.js'
 import { personalFolder, projectFolders, refuseIfOutsideProject } from '../policy/folders.js'
 import type { Plugin } from '../policy/plugins.js'
@@ -127,7 +127,7 @@ async function unknownWorkflow(name: string, cwd: string): Promise<CordonError> 
   const problems = plugin === undefined ? [] : (await ofPlugins(cwd, plugin)).problems
   const names = [...new Set((await listSavedWorkflows(cwd)).map((workflow) => workflow.name))].sort()
   const known = names.slice(0, 20).join(', ') + (names.length > 20 ? ' and more' : '')
-  return new CordonError(
+  return cordonError(
     'unknown-workflow',
     [`No file or saved workflow is named "${name}".`, ...problems, `\`cordon list\` has: ${known}.`].join(' '),
   )

@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { messageOf } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import {
   borrowedGit,
   borrowRepository,
@@ -57,7 +57,7 @@ export async function mergePatches(patches: PatchToApply[], options: MergeOption
     }
     const touched = unpacked.flatMap(({ changes }) => changes)
     const files = await WorkingFiles.read(git, project, touched).catch((cause: unknown) => {
-      throw new CordonError('file-unreadable', `Nothing was applied, since a file cannot be read: ${messageOf(cause)}.`)
+      throw cordonError('file-unreadable', `Nothing was applied, since a file cannot be read: ${messageOf(cause)}.`)
     })
 
     const results: ApplyResult[] = []
@@ -161,7 +161,7 @@ async function mergeFile({ before, after }: TreeChange, ours: Entry | undefined,
     copyOut(git, before, join(scratch, 'before')),
     copyOut(git, after, join(scratch, 'after')),
   ])
-  // Markers inside markers are beyond mending.
+  // Markers inside markers are beyond fixing.
   if (current.content.includes(`<<<<<<< ${OURS}`)) return { conflict: 'it holds markers of an earlier conflict' }
   const labels = ['-L', OURS, '-L', 'before', '-L', name]
   const { status, output } = await git(['merge-file', '-p', ...labels, current.file, original.file, patched.file], {

@@ -7,7 +7,7 @@ import * as fs from 'node:fs'
 import * as z from 'zod/mini'
 import { writeDraft } from '../common/replace-file.js'
 import { messageOf } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import { ancestors, bytesOf, type GitPath, readablePath, statInside } from '../git/paths.js'
 
 const stepSchema = z.object({
@@ -71,7 +71,7 @@ export function land(root: string, changes: FileChange[], record: LandingRecord)
     record.note({ ...landing, stage: 'landed' })
   } catch (cause) {
     settleLanding(landing, record, `${messageOf(cause)} `)
-    throw new CordonError('file-unwritable', `${messageOf(cause)} Nothing was applied. Fix that, and apply again.`)
+    throw cordonError('file-unwritable', `${messageOf(cause)} Nothing was applied. Fix that, and apply again.`)
   }
   settleLanding({ ...landing, stage: 'landed' }, record)
 }
@@ -85,7 +85,7 @@ export function settleLanding(landing: Landing, record: LandingRecord, preface =
     // The record stays, so the next apply tries again.
     if (landing.stage === 'landed') return
     const fault = `An apply that was cut short cannot be undone: ${messageOf(cause)}.`
-    throw new CordonError('file-unwritable', `${preface}${fault} Every file is whole. Fix that, and apply again.`)
+    throw cordonError('file-unwritable', `${preface}${fault} Every file is whole. Fix that, and apply again.`)
   }
   try {
     record.forget(landing)

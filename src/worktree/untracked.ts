@@ -3,7 +3,7 @@
 import { constants, copyFileSync, existsSync, lstatSync, mkdirSync, type Stats } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { count } from '../common/text.js'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import type { ProjectRepository } from '../git/borrowed-repository.js'
 import { ancestors, asGitPath, isAtOrBelow, joinFields, named, readablePath, splitFields } from '../git/paths.js'
 import type { PathGuard } from '../policy/path-guard.js'
@@ -93,7 +93,7 @@ export function lendUntracked(root: string, tree: string, found: Untracked, path
       bytes += stats.size
       if (bytes > MAX_INCLUDED.bytes || found.included.length > MAX_INCLUDED.files) {
         const limit = `${count(MAX_INCLUDED.files, 'file')} or 1 GiB`
-        throw new CordonError('worktree-failed', `${INCLUDE_LIST} lists more than ${limit}. Narrow its patterns.`)
+        throw cordonError('worktree-failed', `${INCLUDE_LIST} lists more than ${limit}. Narrow its patterns.`)
       }
       copyFileSync(from, join(tree, path), constants.COPYFILE_FICLONE)
       lent.copies.set(path, lstatSync(join(tree, path)))

@@ -1,7 +1,7 @@
 import { appendFile, copyFile, lstat, mkdir, readdir, stat, utimes, writeFile } from 'node:fs/promises'
 import { availableParallelism } from 'node:os'
 import { join, sep } from 'node:path'
-import { CordonError } from '../contract/errors.js'
+import { cordonError } from '../contract/errors.js'
 import {
   borrowedGit,
   borrowRepository,
@@ -188,7 +188,7 @@ async function makeSubfolder(tree: string, subfolder: string): Promise<void> {
     if (!stats) await mkdir(folder)
     else if (!stats.isDirectory()) {
       const fix = "Commit it as a folder, or run from the repository's root."
-      throw new CordonError('worktree-failed', `In the worktree, "${subfolder}" is a link or a file. ${fix}`)
+      throw cordonError('worktree-failed', `In the worktree, "${subfolder}" is a link or a file. ${fix}`)
     }
   }
 }

@@ -8,7 +8,7 @@ import { TOOL_NAMES } from '../../src/contract/policy.js'
 import { SUGAR_NAMES } from '../../src/contract/script.js'
 import { tempDir } from '../support/cli.js'
 
-const ts = createRequire(packagePath('test/tools/'))('typescript')
+const ts = createRequire(packagePath('test/third-party/'))('typescript')
 const TOP_LEVEL_RETURN = 1108
 
 function editor(settings = {}) {

@@ -29,6 +29,6 @@ it.each(['anthropic', 'openai', 'gemini'] as const)('names the models of %s', (d
 it.each(['@anthropic-ai/claude-code', '@openai/codex', '@google/gemini-cli'])(
   'names the tested version of %s',
   (name) => {
-    expect(pages).toContain(`| \`${name}\` | ${JSON.parse(read('test/tools/package.json')).dependencies[name]} |`)
+    expect(pages).toContain(`| \`${name}\` | ${JSON.parse(read('test/third-party/package.json')).dependencies[name]} |`)
   },
 )

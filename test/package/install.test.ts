@@ -114,7 +114,7 @@ test('publint and arethetypeswrong find nothing', async () => {
   expect(await output(join(TOOLS, '.bin/attw'), args, options)).toContain('No problems found')
 })
 
-test.each(['.', 'test/tools', 'test/peers'])('the lock file in %s names no registry', (place) => {
+test.each(['.', 'test/third-party', 'test/peers'])('the lock file in %s names no registry', (place) => {
   const { packages } = JSON.parse(readFileSync(packagePath(place, 'package-lock.json'), 'utf8'))
   expect(Object.values(packages).flatMap(({ resolved }) => resolved ?? [])).toEqual([])
 })

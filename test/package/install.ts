@@ -5,13 +5,13 @@ import { delimiter, dirname, join } from 'node:path'
 import { promisify } from 'node:util'
 import { packagePath } from '../../src/common/locations.js'
 
-export const TOOLS = packagePath('test/tools/node_modules')
+export const TOOLS = packagePath('test/third-party/node_modules')
 
 export const BUN = join(TOOLS, '.bin/bun')
 
 export function nodeOf(major: number) {
   const isRunning = Number.parseInt(process.versions.node, 10) === major
-  return isRunning ? process.execPath : packagePath(`test/tools/programs/node-${major}/bin/node`)
+  return isRunning ? process.execPath : packagePath(`test/third-party/programs/node-${major}/bin/node`)
 }
 
 /** Gives standard output. A failure shows both outputs. */

@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { ENTRY_POINTS } from '../../scripts/entry-points.mjs'
 import { packagePath } from '../../src/common/locations.js'
 
-const { Extractor, ExtractorConfig } = createRequire(packagePath('test/tools/'))('@microsoft/api-extractor')
+const { Extractor, ExtractorConfig } = createRequire(packagePath('test/third-party/'))('@microsoft/api-extractor')
 
 /** API Extractor's report on all the entry points, with every type that their exports reach. */
 export function reportPublicTypes(folder: string): string {

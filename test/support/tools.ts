@@ -2,12 +2,13 @@ import { existsSync, mkdirSync, writeFileSync } from 'node:fs'
 import { delimiter, dirname, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 
-const BIN = fileURLToPath(new URL('../tools/node_modules/.bin', import.meta.url))
+const BIN = fileURLToPath(new URL('../third-party/node_modules/.bin', import.meta.url))
 
-/** One of the agent CLIs that test/tools pins. Tests never run one that the machine already had. */
+/** One of the agent CLIs that test/third-party pins. Tests never run one that the machine already had. */
 export function toolPath(name: 'claude' | 'codex' | 'gemini') {
   const path = join(BIN, name)
-  if (!existsSync(path)) throw new Error(`${name} is not installed for the tests. Run: npm ci --prefix test/tools`)
+  if (!existsSync(path))
+    throw new Error(`${name} is not installed for the tests. Run: npm ci --prefix test/third-party`)
   return path
 }
 

@@ -18,7 +18,7 @@ export const PATH = [
   '/usr/local/bin',
   '/usr/bin',
   '/bin',
-  join(process.cwd(), 'test/tools/programs/path/bin'),
+  join(process.cwd(), 'test/third-party/programs/path/bin'),
 ].join(':')
 
 export function makeHome(files = {}) {

@@ -5,10 +5,10 @@ import { dirname, join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { patchFiles } from '../../src/worktree/patch.js'
 import { openWorktree } from '../../src/worktree/worktree.js'
-import { promptOf, scripted, toolWorld } from '../lent-tools/support.js'
 import { tempDir, writeFiles } from '../support/cli.js'
 import { commit, git, makeRepository, snapshot } from '../support/repository.js'
 import { finishRun } from '../support/run.js'
+import { promptOf, scripted, toolWorld } from '../tools/support.js'
 import { namePrograms, tripwire } from './tripwire.js'
 
 const ISOLATED = { isolation: 'worktree' }

@@ -1,7 +1,7 @@
 import { once } from 'node:events'
 import { RequestError } from '@agentclientprotocol/sdk/unstable'
 import type { AgentReply, AgentRequest, Backend, BackendContext } from '../../contract/backend.js'
-import { AgentError, CordonError } from '../../contract/errors.js'
+import { AgentError, cordonError } from '../../contract/errors.js'
 import type { Policy } from '../../contract/policy.js'
 import { agentEnvironment, findAgentProgram } from '../../process/environment.js'
 import { borrowTools, checkTools, type Toolbox, whileWaiting } from '../../tools/toolbox.js'
@@ -117,13 +117,13 @@ export function acpBackend({
 
   function preflight(run: { policy: Policy; cwd: string }): Promise<void> | undefined {
     if (command === GEMINI_COMMAND && !findAgentProgram('gemini', run.cwd, env)) {
-      throw new CordonError(
+      throw cordonError(
         'backend-unavailable',
         "gemini is not on PATH. Install @google/gemini-cli, or start another ACP agent with --command '<shell command>'.",
       )
     }
     const gap = waive ? undefined : profile.enforcementGap()
-    if (gap) throw new CordonError('policy-unenforceable', `${gap} To run it all the same, give --waive-enforcement.`)
+    if (gap) throw cordonError('policy-unenforceable', `${gap} To run it all the same, give --waive-enforcement.`)
     return run.policy.run ? checkTools(run, { env }) : undefined
   }
 

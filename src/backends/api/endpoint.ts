@@ -1,4 +1,4 @@
-import { CordonError } from '../../contract/errors.js'
+import { type CordonError, cordonError } from '../../contract/errors.js'
 import type { ApiSettings } from '../config.js'
 
 type Provider = NonNullable<ApiSettings['provider']>
@@ -86,6 +86,6 @@ function parseUrl(text: string): URL {
   throw unusable('The base URL must begin with http:// or https://, and hold no user name or password.')
 }
 
-function unusable(mend: string): CordonError {
-  return new CordonError('api-endpoint', `The api back end has no provider to call. ${mend}`)
+function unusable(fix: string): CordonError {
+  return cordonError('api-endpoint', `The api back end has no provider to call. ${fix}`)
 }

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { homeFolder } from '../../common/locations.js'
 import { messageOf, printableLine } from '../../common/text.js'
-import { CordonError } from '../../contract/errors.js'
+import { cordonError } from '../../contract/errors.js'
 import type { Json } from '../../contract/json.js'
 import { agentEnvironment, isListed } from '../../process/environment.js'
 import { MAX_FILE_BYTES } from '../../tools/disk.js'
@@ -53,7 +53,7 @@ function readUserSettings(file: string): UserSettings {
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === 'ENOENT') return {}
     const fault = printableLine(messageOf(error))
-    throw new CordonError('invalid-settings', `${file} cannot be read: ${fault}. Mend or remove it.`)
+    throw cordonError('invalid-settings', `${file} cannot be read: ${fault}. Fix or remove it.`)
   }
 }
 

@@ -18,8 +18,8 @@ function providerSettings(config: Config, isLoggedIn: boolean, env: NodeJS.Proce
   const name = config.model_provider ?? 'openai'
   const own = config.model_providers?.[name]
   if (own?.env_key && !env[own.env_key]) {
-    const mend = 'Set it, and list it under "agentEnv" in Cordon\'s settings'
-    throw new AgentError('auth', `Codex's provider "${name}" takes its key from ${own.env_key}. ${mend}.`)
+    const fix = 'Set it, and list it under "agentEnv" in Cordon\'s settings'
+    throw new AgentError('auth', `Codex's provider "${name}" takes its key from ${own.env_key}. ${fix}.`)
   }
   if (own && name !== 'amazon-bedrock') return { model_providers: { [name]: FEW_RETRIES } }
   if (name !== 'openai' || (isLoggedIn && !env.CODEX_API_KEY)) return {}

@@ -1,6 +1,6 @@
 import { printableLine } from '../../common/text.js'
 import type { AgentReply, AgentRequest, Backend, BackendContext } from '../../contract/backend.js'
-import { AgentError, CordonError } from '../../contract/errors.js'
+import { AgentError, cordonError } from '../../contract/errors.js'
 import { agentEnvironment } from '../../process/environment.js'
 import { readOutput } from '../../process/output.js'
 import { type Exit, startProcess } from '../../process/start.js'
@@ -20,7 +20,7 @@ export interface CommandOptions extends ModelMaps {
 /** Runs the operator's own program for each try: the request on its standard input, the answer on its output. */
 export function commandBackend({ command, json = false, env, ...maps }: CommandOptions): Backend {
   if (command.trim() === '') {
-    throw new CordonError('invalid-options', "The command back end needs a command. Give --command '<shell command>'.")
+    throw cordonError('invalid-options', "The command back end needs a command. Give --command '<shell command>'.")
   }
 
   let hasAnswered = false

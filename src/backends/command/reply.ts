@@ -63,6 +63,6 @@ export function readJsonReply(output: string, exit: Exit): AgentReply {
   if (exit.code !== 0) throw new AgentError('failed', `The command ${exit.summary}`, { usage })
   if (text !== undefined) return { text, ...rest }
   const fault = typeof reply === 'string' ? reply : 'it has neither "text" nor "error"'
-  const mend = 'Print one object such as {"text": "..."}'
-  throw new AgentError('failed', `The command's reply cannot be read, as ${fault}. ${mend}.`, { usage })
+  const fix = 'Print one object such as {"text": "..."}'
+  throw new AgentError('failed', `The command's reply cannot be read, as ${fault}. ${fix}.`, { usage })
 }

@@ -4,7 +4,7 @@
 import { printableLine } from '../../common/text.js'
 import { addUsage, totalTokens } from '../../common/usage.js'
 import type { AgentRequest, BackendContext } from '../../contract/backend.js'
-import { AgentError, CordonError } from '../../contract/errors.js'
+import { AgentError, cordonError } from '../../contract/errors.js'
 import type { Usage } from '../../contract/usage.js'
 import type { Price } from '../config.js'
 import { bareName, isClosedModel } from '../dialects.js'
@@ -96,7 +96,7 @@ const unpriced = (model: string): string =>
 export async function requirePrices(models: string[] | undefined, source: PriceSource): Promise<void> {
   if (Object.keys(source.prices ?? {}).length > 0) return
   for (const model of models ?? [])
-    if (!(await findPricer(model, source))) throw new CordonError('cap-unmeasurable', unpriced(model))
+    if (!(await findPricer(model, source))) throw cordonError('cap-unmeasurable', unpriced(model))
 }
 
 /** Stops a run that has a cap on cost, before it spends what it cannot count. */

@@ -1,6 +1,6 @@
 import { dirname } from 'node:path'
 import { printableLine } from '../../common/text.js'
-import { AgentError, CordonError } from '../../contract/errors.js'
+import { AgentError, cordonError } from '../../contract/errors.js'
 import { agentEnvironment, findAgentProgram } from '../../process/environment.js'
 import { jsonLines, readOutput } from '../../process/output.js'
 import { type AgentProcess, startProcess } from '../../process/start.js'
@@ -37,14 +37,14 @@ async function checkVersion(cli: AgentCli, program: string, env: NodeJS.ProcessE
   const output = await readOutput(asked.stdout).finally(() => asked.exited)
   const exit = await asked.exited
   const version = /\d+\.\d+\.\d+/.exec(output)?.[0]
-  const mend = `Install it again with: npm install -g ${cli.npmPackage}@latest`
+  const fix = `Install it again with: npm install -g ${cli.npmPackage}@latest`
   if (exit.code !== 0 || version === undefined) {
     const what = exit.code === 0 ? `printed "${printableLine(output)}"` : exit.summary
-    throw new CordonError('backend-unavailable', `"${program} --version" ${what}. ${mend}`)
+    throw cordonError('backend-unavailable', `"${program} --version" ${what}. ${fix}`)
   }
   if (version.localeCompare(cli.oldest, 'en', { numeric: true }) < 0) {
     const fault = `${program} is version ${version}, and only ${cli.oldest} or later can be held to a policy.`
-    throw new CordonError('backend-unavailable', `${fault} ${mend}`)
+    throw cordonError('backend-unavailable', `${fault} ${fix}`)
   }
 }
 
@@ -55,13 +55,13 @@ export function programFinder(cli: AgentCli, options: CliOptions): (cwd: string)
     const { env = process.env, passEnv = [] } = options
     const program = findAgentProgram(cli.name, cwd, env)
     if (program === undefined) {
-      throw new CordonError(
+      throw cordonError(
         'backend-unavailable',
         `There is no "${cli.name}" on PATH (entries inside the project do not count). Install it with "npm install -g ${cli.npmPackage}", or choose another --backend.`,
       )
     }
     if (process.platform === 'win32' && /\.(cmd|bat)$/i.test(program)) {
-      throw new CordonError(
+      throw cordonError(
         'backend-unavailable',
         `${program} is a batch file, which only a shell can start, and a shell would read its arguments as commands. Put ${cli.name}.exe before it on PATH, or run Cordon in WSL 2.`,
       )

@@ -6,7 +6,7 @@ import { pack, progress, remoteRequest, unpack } from './wire.js'
 
 export const HEARTBEAT_MS = 1000
 
-/** The operator mends these and resumes, and the same try must then run again. */
+/** The operator fixes these and resumes, and the same try must then run again. */
 const STOPS_THE_RUN: AgentErrorKind[] = ['auth', 'quota', 'setup']
 
 export interface ActivityOptions extends Workplace {

@@ -37,13 +37,13 @@ export async function folderFor({ head, subfolder = '', isolation }: RemoteReque
   // A worktree is made from the run's commit, whichever one is checked out.
   const checkedOut = isolation ? head : await gitHead(root)
   if (checkedOut !== head) {
-    const mend = `Run "git checkout ${head}" there.`
-    throw new AgentError('setup', `${root} is at ${checkedOut ?? 'no commit'}, not at the run's commit. ${mend}`)
+    const fix = `Run "git checkout ${head}" there.`
+    throw new AgentError('setup', `${root} is at ${checkedOut ?? 'no commit'}, not at the run's commit. ${fix}`)
   }
   const folder = await realpath(resolve(root, subfolder)).catch(() => undefined)
   if (folder === undefined || !isInside(own, folder)) {
-    const mend = "Start the worker at the repository's root, in a checkout that has that folder."
-    throw new AgentError('setup', `The run works in "${subfolder || '.'}", which is no folder inside ${own}. ${mend}`)
+    const fix = "Start the worker at the repository's root, in a checkout that has that folder."
+    throw new AgentError('setup', `The run works in "${subfolder || '.'}", which is no folder inside ${own}. ${fix}`)
   }
   return folder
 }

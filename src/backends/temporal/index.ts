@@ -1,5 +1,5 @@
 import type { Backend } from '../../contract/backend.js'
-import { CordonError } from '../../contract/errors.js'
+import { cordonError } from '../../contract/errors.js'
 import type { TemporalOptions } from './settings.js'
 import type { WorkerOptions } from './worker.js'
 
@@ -17,6 +17,6 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
 
 function explainMissingSdk(error: NodeJS.ErrnoException): never {
   if (!error.code?.endsWith('MODULE_NOT_FOUND') || !error.message.includes('@temporalio/')) throw error
-  const mend = `Install it beside Cordon (with -g if Cordon is global): npm install ${SDK.join(' ')}`
-  throw new CordonError('temporal-sdk-missing', `Temporal's SDK is not installed. ${mend}`)
+  const fix = `Install it beside Cordon (with -g if Cordon is global): npm install ${SDK.join(' ')}`
+  throw cordonError('temporal-sdk-missing', `Temporal's SDK is not installed. ${fix}`)
 }

@@ -9,7 +9,7 @@ import {
 } from '@temporalio/client'
 import { messageOf } from '../../common/text.js'
 import type { BackendContext } from '../../contract/backend.js'
-import { AgentError, CordonError } from '../../contract/errors.js'
+import { AgentError, cordonError } from '../../contract/errors.js'
 import type { ProgressRelay } from './progress.js'
 import type { TemporalSettings } from './settings.js'
 import { progress } from './wire.js'
@@ -42,7 +42,7 @@ export class Server {
   async check(): Promise<void> {
     const { namespace } = this.settings
     await this.briefly(() => this.connection.workflowService.describeNamespace({ namespace })).catch((error) => {
-      throw new CordonError('temporal-unavailable', this.explain(error))
+      throw cordonError('temporal-unavailable', this.explain(error))
     })
   }
 
@@ -105,8 +105,8 @@ export class Server {
   private explain(error: unknown): string {
     const { connection, namespace } = this.settings
     const cause = (grpcStatus(error)?.details ?? messageOf(error)).replace(/[. ]*(Resolution note: *)?$/, '')
-    const mend = 'Start it, or check TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE and the TLS or API key settings.'
-    return `The Temporal server at ${connection.address} (namespace ${namespace}) cannot be used: ${cause}. ${mend}`
+    const fix = 'Start it, or check TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE and the TLS or API key settings.'
+    return `The Temporal server at ${connection.address} (namespace ${namespace}) cannot be used: ${cause}. ${fix}`
   }
 }
 

@@ -1,6 +1,6 @@
 import { type ClientConnectConfig, loadClientConnectConfig } from '@temporalio/envconfig'
 import { messageOf } from '../../common/text.js'
-import { CordonError } from '../../contract/errors.js'
+import { cordonError } from '../../contract/errors.js'
 
 export interface TemporalOptions {
   /** Default `cordon`. `TEMPORAL_TASK_QUEUE` overrides it. */
@@ -25,7 +25,7 @@ export function temporalSettings({ taskQueue, env }: TemporalOptions): TemporalS
       taskQueue: (env ?? process.env).TEMPORAL_TASK_QUEUE || taskQueue || 'cordon',
     }
   } catch (error) {
-    const mend = 'Check the TEMPORAL_ variables and temporal.toml.'
-    throw new CordonError('temporal-unavailable', `Temporal's settings cannot be read: ${messageOf(error)}. ${mend}`)
+    const fix = 'Check the TEMPORAL_ variables and temporal.toml.'
+    throw cordonError('temporal-unavailable', `Temporal's settings cannot be read: ${messageOf(error)}. ${fix}`)
   }
 }

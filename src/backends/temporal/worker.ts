@@ -3,7 +3,7 @@ import { hostname } from 'node:os'
 import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Worker } from '@temporalio/worker'
 import { packagePath } from '../../common/locations.js'
 import { count, messageOf } from '../../common/text.js'
-import { CordonError } from '../../contract/errors.js'
+import { CordonError, cordonError } from '../../contract/errors.js'
 import { checkDirs } from '../../policy/dir-guard.js'
 import { withRealDirs } from '../../policy/dirs.js'
 import { readRestrictions, requireEnforceable, startsServers } from '../../run/restrictions.js'
@@ -73,7 +73,7 @@ export async function work(options: WorkerOptions): Promise<void> {
   } catch (cause) {
     if (cause instanceof CordonError) throw cause
     const message = `The worker cannot go on: ${messageOf(cause)}. Check the Temporal server, and start the worker again.`
-    throw new CordonError('temporal-unavailable', message, { cause })
+    throw cordonError('temporal-unavailable', message, { cause })
   } finally {
     await mcp.close()
   }

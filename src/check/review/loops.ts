@@ -14,7 +14,7 @@ interface Loop {
   reset: Set<Variable | undefined>
 }
 
-const MEND = 'Count the rounds, and stop at a fixed number. Until then only the agent limit ends it for certain.'
+const FIX = 'Count the rounds, and stop at a fixed number. Until then only the agent limit ends it for certain.'
 
 /** Warns of loops and recursion that start agents, where no counter can be seen to end them. It errs on both sides. */
 export function warnOfUnboundedLoops(tree: Tree, { nodes, recursive }: AgentCode, findings: Findings): void {
@@ -22,7 +22,7 @@ export function warnOfUnboundedLoops(tree: Tree, { nodes, recursive }: AgentCode
     findings.warn(start, {
       code: 'unbounded-loop',
       message: `This ${what} starts agents, and no counter bounds it.`,
-      mend: MEND,
+      mend: FIX,
     })
   for (const [node, { exits, stepped, reset }] of readLoops(tree, nodes)) {
     const counters = exits.flatMap((exit) => countersIn(exit, tree))

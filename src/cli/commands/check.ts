@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander'
 import type { FileReport } from '../../check/sarif.js'
 import { count, printableLine } from '../../common/text.js'
-import { CordonError } from '../../contract/errors.js'
+import { cordonError } from '../../contract/errors.js'
 import { EXIT } from '../../operator/exit.js'
 import { columnsOf, print, printJson } from '../../operator/output.js'
 
@@ -23,7 +23,7 @@ export function addCheckCommand(program: Command): void {
     .option('--locked <file>', 'refuse unless the script is what this lock pins, and show what has changed')
     .action(async (names: string[], flags: CheckFlags) => {
       if (flags.locked !== undefined && names.length > 1)
-        throw new CordonError('usage', 'A lock is of one script. Name only that one: its children are found.')
+        throw cordonError('usage', 'A lock is of one script. Name only that one: its children are found.')
       const { checkFiles } = await import('../../operator/check-files.js')
       const reports = await checkFiles(names, process.cwd(), flags.strict === true)
       const locking = flags.locked === undefined ? undefined : await import('../lock/compare.js')
@@ -66,5 +66,5 @@ async function printForPeople(reports: FileReport[]): Promise<void> {
   const refused = reports.filter(({ ok }) => !ok).length
   if (reports.length > 1) print(`\n${count(reports.length, 'script')} checked, ${refused} refused`)
   const lines = reports.flatMap(({ commandLine }) => commandLine ?? [])
-  if (lines.length > 0) print(['\nThe least that would serve, by the estimate:', ...lines].join('\n  '))
+  if (lines.length > 0) print(['\nThe narrowest policy for the estimated needs:', ...lines].join('\n  '))
 }

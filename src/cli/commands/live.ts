@@ -44,7 +44,7 @@ export function addSteerCommands(program: Command): void {
     .action(async (run: string, agent?: string) => (await steer()).stop(run, agent))
   program
     .command('rerun')
-    .description('start an agent afresh; in a run that has ended, also what depends on it')
+    .description('start an agent again; in a run that has ended, also what depends on it')
     .argument('<run>', RUN)
     .argument('<agent>', AGENT)
     .option('-y, --yes', 'for a run that has ended, do not ask first')

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander'
 import { printableLine } from '../../common/text.js'
-import { CordonError } from '../../contract/errors.js'
+import { cordonError } from '../../contract/errors.js'
 import { DEFAULT_LIMITS } from '../../contract/limits.js'
 import type { ServerFlags } from '../../mcp/runs.js'
 import { withStopSignal } from '../../operator/exit.js'
@@ -48,7 +48,7 @@ async function work(flags: RunFlags): Promise<void> {
   ])
   const { backend: config, options, notices } = await setUpRun(flags)
   if (config.name === 'temporal') {
-    throw new CordonError('usage', 'A worker needs a back end that does the work. Name one, as in --backend claude.')
+    throw cordonError('usage', 'A worker needs a back end that does the work. Name one, as in --backend claude.')
   }
   const log = (line: string): void => tell(printableLine(line, 1000))
   notices.forEach(log)

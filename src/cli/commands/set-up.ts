@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
 import { printableLine } from '../../common/text.js'
-import { CordonError } from '../../contract/errors.js'
+import { CordonError, cordonError } from '../../contract/errors.js'
 import { withStopSignal } from '../../operator/exit.js'
 import { print, printJson, safeJson, tell, warn } from '../../operator/output.js'
 
@@ -28,12 +28,9 @@ async function configure(words: string[], { json }: ConfigFlags): Promise<void> 
   const requests = words.map((word) => {
     const [, path = '', typed] = /^([^=]*)(?:=(.*))?$/s.exec(word) ?? []
     const keys = SETTING_KEYS.filter((key) => `${key}.`.startsWith(`${path}.`) || path.startsWith(`${key}.`))
-    // Removing a key that is unknown is how a misspelt one is mended.
+    // Removing a key that is unknown is how a misspelt one is fixed.
     if (keys.length > 0 || typed === '') return { path, typed, keys }
-    throw new CordonError(
-      'usage',
-      `There is no setting "${path}". Set one as key=value; \`cordon config\` lists the keys.`,
-    )
+    throw cordonError('usage', `There is no setting "${path}". Set one as key=value; \`cordon config\` lists the keys.`)
   })
   const changes = requests.filter(({ typed }) => typed !== undefined)
   if (changes.length > 0) {
@@ -85,7 +82,7 @@ async function setUp({ json }: { json?: boolean }): Promise<void> {
   const onFetch = (what: string): void => tell(`Fetching ${what}`)
   const wall = await withStopSignal((signal) =>
     setUpWall({ cwd, signal, onFetch }).catch((error: unknown) => {
-      throw signal.aborted ? new CordonError('stopped', 'Set-up was stopped.') : error
+      throw signal.aborted ? cordonError('stopped', 'Set-up was stopped.') : error
     }),
   )
   const backends = detectBackends(cwd)

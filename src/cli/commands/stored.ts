@@ -12,7 +12,7 @@ const repeated = (text: string, earlier: string[] = []): string[] => [...earlier
 export function addResumeCommand(program: Command): void {
   const command = program
     .command('resume')
-    .description('go on with a run, reusing its saved results')
+    .description('continue a run, reusing its saved results')
     .argument('<run>', "a run's id, the start of one, or last")
     .option('--script <file>', 'an edited script, in place of the stored one')
     .option('--rerun <agent>', 'run a finished agent again, by its number or label, with what depends on it', repeated)

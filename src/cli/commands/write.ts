@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
 import { printable, printableLine } from '../../common/text.js'
-import { CordonError } from '../../contract/errors.js'
+import { cordonError } from '../../contract/errors.js'
 import { hasTerminal, printJson, tell } from '../../operator/output.js'
 import {
   type ArgsFlags,
@@ -22,9 +22,9 @@ export function addWriteCommand(program: Command): void {
 
 async function write(words: string[], flags: ArgsFlags & RunFlags & DriveFlags): Promise<void> {
   let task = words.join(' ').trim()
-  if (task === '') throw new CordonError('usage', 'Say what the workflow is to do: cordon write "<task>".')
+  if (task === '') throw cordonError('usage', 'Say what the workflow is to do: cordon write "<task>".')
   if (flags.expectSha256)
-    throw new CordonError('usage', 'A script that is yet to be written has no hash. Drop --expect-sha256.')
+    throw cordonError('usage', 'A script that is yet to be written has no hash. Drop --expect-sha256.')
   const [{ readArgs }, { driveRun }, { setUpRun }, { Drafter }, { readLine }] = await Promise.all([
     import('../args.js'),
     import('../drive.js'),

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { packagePath } from '../../common/locations.js'
 import { messageOf } from '../../common/text.js'
-import { CordonError } from '../../contract/errors.js'
+import { CordonError, cordonError } from '../../contract/errors.js'
 import type { RunStarted } from '../../contract/events.js'
 import type { Outcome } from '../../contract/outcome.js'
 import type { Approved } from '../../operator/approval.js'
@@ -37,9 +37,7 @@ export async function startInBackground(
   signal?.addEventListener('abort', stop)
   const report = await new Promise<Report>((resolve, reject) => {
     const fail = (why: string): void =>
-      reject(
-        new CordonError('background-failed', `The background process ${why}. Run without --background to see why.`),
-      )
+      reject(cordonError('background-failed', `The background process ${why}. Run without --background to see why.`))
     child.on('message', (message) => resolve(message as Report))
     child.on('error', (error) => fail(`could not start (${error.message})`))
     child.on('disconnect', () => fail('ended before the run began'))
@@ -61,7 +59,7 @@ export async function startInBackground(
 
 /** The detached process: takes one job from its parent, and runs it to its end. */
 export async function serveBackground(): Promise<void> {
-  if (!process.send) throw new CordonError('usage', 'Cordon starts this command itself. Use `cordon run --background`.')
+  if (!process.send) throw cordonError('usage', 'Cordon starts this command itself. Use `cordon run --background`.')
   const [{ approved, setup }] = (await once(process, 'message')) as [Job]
   // Once it has the first report the parent leaves, and a later one goes nowhere.
   const report = (news: Report): Promise<unknown> => new Promise((sent) => process.send?.(news, sent))
@@ -80,7 +78,7 @@ export async function serveBackground(): Promise<void> {
       await report({ outcome: await outcome.finally(() => options.backend.traits?.close?.()) })
     })
   } catch (error) {
-    const fault = error instanceof CordonError ? error : new CordonError('background-failed', messageOf(error))
+    const fault = error instanceof CordonError ? error : cordonError('background-failed', messageOf(error))
     await report({ outcome: outcomeOfFault(fault) })
   }
 }

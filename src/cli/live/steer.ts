@@ -1,4 +1,4 @@
-import { CordonError } from '../../contract/errors.js'
+import { cordonError } from '../../contract/errors.js'
 import { liveOwner } from '../../journal/lock.js'
 import { followRun, sendControl } from '../../operator/live/client.js'
 import { tell } from '../../operator/output.js'
@@ -48,18 +48,15 @@ async function steerAgent(type: 'stop-agent' | 'restart-agent', run: string, age
   }
   const status = (await latestState(runDir)).agents[agentId]?.status
   if (!status)
-    throw new CordonError(
-      'unknown-agent',
-      `The run has no agent #${agentId}. \`cordon watch\` shows each with its number.`,
-    )
+    throw cordonError('unknown-agent', `The run has no agent #${agentId}. \`cordon watch\` shows each with its number.`)
   const isKept = type === 'restart-agent' && (status === 'done' || status === 'reused')
-  const mend =
+  const fix =
     status === 'failed'
       ? ' `cordon resume` runs it again once the run has ended.'
       : isKept
         ? ' `cordon rerun` takes it once the run has ended.'
         : ''
-  throw new CordonError('agent-not-running', `Agent #${agentId} is not running: it is ${status}.${mend}`)
+  throw cordonError('agent-not-running', `Agent #${agentId} is not running: it is ${status}.${fix}`)
 }
 
 /** Settles when the run is over, however it ends. */

@@ -6,7 +6,7 @@ import { shellWord } from '../../check/needs/flags.js'
 import { isInside } from '../../common/programs.js'
 import { replaceLinkedFile } from '../../common/replace-file.js'
 import { printableLine } from '../../common/text.js'
-import { CordonError } from '../../contract/errors.js'
+import { CordonError, cordonError } from '../../contract/errors.js'
 import type { AgentDefinition } from '../../contract/policy.js'
 import { confirm } from '../../operator/ask.js'
 import { hasTerminal, tell, warn } from '../../operator/output.js'
@@ -83,9 +83,9 @@ async function lockAt(path: string, cwd: string): Promise<Lock | undefined> {
 
 async function approve(out: string): Promise<void> {
   if (!hasTerminal())
-    throw new CordonError('not-approved', 'A lock is an approval, and there is no terminal to ask in. Pass --yes.')
+    throw cordonError('not-approved', 'A lock is an approval, and there is no terminal to ask in. Pass --yes.')
   if (!(await confirm(`Write ${printableLine(out, 1000)}?`)))
-    throw new CordonError('not-approved', 'Not approved, and nothing was written.')
+    throw cordonError('not-approved', 'Not approved, and nothing was written.')
 }
 
 function renderLock({ limits, phases = {}, definitions = {} }: Lock, { script, children, policy }: RunPlan): string {

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises'
 import { count, messageOf, printable, printableLine } from '../../common/text.js'
-import { CordonError } from '../../contract/errors.js'
+import { cordonError } from '../../contract/errors.js'
 import { EXIT } from '../../operator/exit.js'
 import { print, printJson, tell } from '../../operator/output.js'
 import { targetRun } from '../../operator/target-run.js'
@@ -40,8 +40,8 @@ export async function showPatches(run: string, flags: DiffFlags): Promise<void> 
 
 function read(patch: RunPatch): Promise<Buffer> {
   return readFile(patch.file).catch((error: unknown) => {
-    const mend = 'Show the others with --agent.'
-    throw new CordonError('journal-damaged', `The patch of ${patch.name} cannot be read: ${messageOf(error)}. ${mend}`)
+    const fix = 'Show the others with --agent.'
+    throw cordonError('journal-damaged', `The patch of ${patch.name} cannot be read: ${messageOf(error)}. ${fix}`)
   })
 }
 

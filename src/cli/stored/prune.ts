@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { count } from '../../common/text.js'
-import { CordonError } from '../../contract/errors.js'
+import { cordonError } from '../../contract/errors.js'
 import { busy, liveOwner } from '../../journal/lock.js'
 import { listStoredRuns, removeRun, type StoredRun, sweepRemoved } from '../../journal/runs.js'
 import { confirm } from '../../operator/ask.js'
@@ -44,14 +44,14 @@ export async function pruneRuns(names: string[], flags: PruneFlags): Promise<voi
 
 async function named(names: string[], { olderThan, keep }: PruneFlags): Promise<StoredRun[]> {
   if (olderThan !== undefined || keep !== undefined)
-    throw new CordonError('usage', 'Name the runs to delete, or give --older-than and --keep, but not both.')
+    throw cordonError('usage', 'Name the runs to delete, or give --older-than and --keep, but not both.')
   const runs = new Map((await Promise.all(names.map(targetRun))).map((run) => [run.runId, run]))
   for (const { runId, runDir } of runs.values()) {
     const owner = liveOwner(runDir)
     if (owner) throw busy(owner)
     const [root] = halfApplied(runDir)
     if (root)
-      throw new CordonError(
+      throw cordonError(
         'run-busy',
         `Run ${runId} is half applied in ${root}, and holds the only record of how to undo that. Apply it there again first.`,
       )
@@ -94,6 +94,6 @@ function holdsAnything(folder: string): boolean {
 
 async function seekConsent(runs: number): Promise<void> {
   const what = `${count(runs, 'run')}, with every saved result and patch`
-  if (!hasTerminal()) throw new CordonError('not-approved', `This would delete ${what}. Pass --yes to do so.`)
-  if (!(await confirm(`Delete ${what}?`))) throw new CordonError('not-approved', 'Nothing was deleted.')
+  if (!hasTerminal()) throw cordonError('not-approved', `This would delete ${what}. Pass --yes to do so.`)
+  if (!(await confirm(`Delete ${what}?`))) throw cordonError('not-approved', 'Nothing was deleted.')
 }

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { targetKey } from '../../check/target-key.js'
 import { hasFile, readScriptFile } from '../../common/text-file.js'
-import { CordonError } from '../../contract/errors.js'
+import { cordonError } from '../../contract/errors.js'
 import type { RunStarted } from '../../contract/events.js'
 import type { ScriptSource } from '../../contract/script.js'
 import { busy, liveOwner } from '../../journal/lock.js'
@@ -58,7 +58,7 @@ export async function resumeRun(name: string, flags: ResumeFlags): Promise<void>
   else await driveRun(script, setup, flags, { approve: (options) => approveResume(script, options, setup, flags) })
 }
 
-/** Whoever mends a script and then resumes expects the mend to run. */
+/** Whoever fixes a script and then resumes expects the fix to run. */
 async function differsOnDisk({ source, filename }: ScriptSource, cwd: string): Promise<boolean> {
   const file = resolve(cwd, filename)
   try {
@@ -88,7 +88,7 @@ async function approveResume(
   const plan = await planWorkflow(script.source, options, { runDir: join(runsDir, resume), started })
   if (!isAsItRan(plan, started, setup)) return approveRun(script, given, setup)
   if (preview.rerun.length > 0 && hasTerminal() && !(await confirm('Resume?', given.signal)))
-    throw new CordonError('not-approved', 'Not resumed, and nothing ran.')
+    throw cordonError('not-approved', 'Not resumed, and nothing ran.')
   return { script, fingerprint: plan.fingerprint }
 }
 

@@ -1,6 +1,6 @@
 import { replaceLinkedFile } from '../../common/replace-file.js'
 import { count, printableLine } from '../../common/text.js'
-import { CordonError } from '../../contract/errors.js'
+import { cordonError } from '../../contract/errors.js'
 import type { RunEvent } from '../../contract/events.js'
 import { liveOwner } from '../../journal/lock.js'
 import { eventShortener } from '../../operator/live/shorten-events.js'
@@ -35,8 +35,7 @@ export async function showRun(name: string, flags: ShowFlags): Promise<void> {
   const columns = columnsOf(process.stdout)
   if (flags.agent !== undefined) {
     const agent = story.agents[flags.agent]
-    if (!agent)
-      throw new CordonError('usage', `The attempt has ${count(story.agents.length, 'agent')}, counted from 0.`)
+    if (!agent) throw cordonError('usage', `The attempt has ${count(story.agents.length, 'agent')}, counted from 0.`)
     const did = audit.agentsOf(attempt)[flags.agent] as AgentAudit
     return flags.json
       ? printJson({ ...agent.state, events: agentEvents, audit: did })

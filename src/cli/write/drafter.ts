@@ -1,7 +1,7 @@
 import { GUIDELINE_AGENTS, type SizeGuideline } from '../../authoring/guide.js'
 import { count, printableLine } from '../../common/text.js'
 import { addUsage, totalTokens } from '../../common/usage.js'
-import { CordonError } from '../../contract/errors.js'
+import { CordonError, cordonError } from '../../contract/errors.js'
 import { DEFAULT_POLICY } from '../../contract/policy.js'
 import type { Diagnostic, ScriptSource } from '../../contract/script.js'
 import type { Usage } from '../../contract/usage.js'
@@ -38,7 +38,7 @@ export class Drafter {
       const options = { ...(await loadRunOptions(this.setup)), signal }
       try {
         if (options.backend.traits?.rehearsal) {
-          throw new CordonError('usage', 'A rehearsal cannot write a script. Choose a real back end with --backend.')
+          throw cordonError('usage', 'A rehearsal cannot write a script. Choose a real back end with --backend.')
         }
         await ensureRuntime(this.setup.options.cwd, signal)
         return await this.draftUntilSound(task, options, feedback)
@@ -57,7 +57,7 @@ export class Drafter {
         await extractScript(await this.ask(await draftingPrompt(task, this.setup, feedback), options)),
       )
       const { faults, doubts } = await reviewDraft(script, options, this.setup.guideline)
-      if (options.signal?.aborted) throw new CordonError('stopped', `Stopped. The draft is in ${script.filename}.`)
+      if (options.signal?.aborted) throw cordonError('stopped', `Stopped. The draft is in ${script.filename}.`)
       const remarks = [...faults, ...doubts]
       for (const remark of remarks.slice(0, 5)) tell(`  ${printableLine(remark, 300)}`)
       // Doubts are raised once: the author may have its reasons, and the operator will see the script.
@@ -70,9 +70,9 @@ export class Drafter {
         return runnable
       }
       if (round === MOST_DRAFTS) {
-        throw new CordonError(
+        throw cordonError(
           'draft-failed',
-          `None of ${MOST_DRAFTS} drafts could run. Reword the task, or mend the last one: ${script.filename}`,
+          `None of ${MOST_DRAFTS} drafts could run. Reword the task, or fix the last one: ${script.filename}`,
         )
       }
       feedback = { source: script.source, remarks }
@@ -86,10 +86,7 @@ export class Drafter {
       costUsd: costUsd && costUsd - (this.spent.costUsd ?? 0),
     }
     if (Object.values(left).some((amount) => amount !== undefined && amount <= 0)) {
-      throw new CordonError(
-        'draft-failed',
-        `Drafts have used up the cap: ${formatUsage(this.spent)}. Raise it to go on.`,
-      )
+      throw cordonError('draft-failed', `Drafts have used up the cap: ${formatUsage(this.spent)}. Raise it to go on.`)
     }
     const describe = lineProgress()
     const { result, error, failures, usage } = await hostRun(DRAFTING_WORKFLOW, {
@@ -111,7 +108,7 @@ export class Drafter {
     this.spent = addUsage(this.spent, usage)
     if (typeof result === 'string') return result
     if (error) throw new CordonError(error.code, error.message)
-    throw new CordonError('draft-failed', `The back end wrote no draft: ${failures[0]?.message}`)
+    throw cordonError('draft-failed', `The back end wrote no draft: ${failures[0]?.message}`)
   }
 }
 

@@ -2,7 +2,7 @@ import { apiBackend as make } from '../../backends/api/index.js'
 import { backendSettingsSchema } from '../../backends/config.js'
 import type { ModelMaps } from '../../backends/models.js'
 import type { Backend } from '../../contract/backend.js'
-import { CordonError } from '../../contract/errors.js'
+import { cordonError } from '../../contract/errors.js'
 
 /** How to reach a model's HTTP API. An unknown key or a wrong value makes `apiBackend` throw. */
 export interface ApiBackendOptions extends ModelMaps {
@@ -33,7 +33,7 @@ export function apiBackend({ models, efforts, env = process.env, ...given }: Api
   const { data: settings, error } = backendSettingsSchema.shape.api.unwrap().safeParse(given)
   if (error) {
     const faults = error.issues.map(({ path, message }) => [...path, message].join(': '))
-    throw new CordonError('invalid-options', `The options of apiBackend are wrong. ${faults.join('; ')}.`)
+    throw cordonError('invalid-options', `The options of apiBackend are wrong. ${faults.join('; ')}.`)
   }
   return make({ ...settings, env, models, efforts })
 }

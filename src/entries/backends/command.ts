@@ -1,7 +1,7 @@
 import { type CommandOptions, commandBackend as make } from '../../backends/command/index.js'
 import { warnOfIgnoredOptions } from '../../common/ignored-options.js'
 import type { Backend } from '../../contract/backend.js'
-import { CordonError } from '../../contract/errors.js'
+import { cordonError } from '../../contract/errors.js'
 
 /**
  * Runs a shell command for each try: the request on its standard input, the answer on its output. An exit status
@@ -10,5 +10,5 @@ import { CordonError } from '../../contract/errors.js'
 export function commandBackend(options: CommandOptions): Backend {
   warnOfIgnoredOptions('commandBackend', options, { command: true, json: true, env: true, models: true, efforts: true })
   if (typeof options?.command === 'string' && options.command.trim() !== '') return make(options)
-  throw new CordonError('invalid-options', "Give commandBackend a command: commandBackend({ command: './my-agent' }).")
+  throw cordonError('invalid-options', "Give commandBackend a command: commandBackend({ command: './my-agent' }).")
 }

@@ -4,7 +4,7 @@ import { basename } from 'node:path'
 import { createInterface } from 'node:readline'
 import { text } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { CordonError } from '../../contract/errors.js'
+import { cordonError } from '../../contract/errors.js'
 import type { RunEvent } from '../../contract/events.js'
 import { liveOwner } from '../../journal/lock.js'
 import { foldRun } from '../../journal/read.js'
@@ -35,7 +35,7 @@ export async function sendControl(runDir: string, control: Control): Promise<boo
   const run = basename(runDir)
   for (let tries = 0; tries < CONNECT_TRIES; tries++) {
     if (!liveOwner(runDir)) {
-      throw new CordonError('run-not-live', `Run ${run} is not running. \`cordon show ${run}\` tells how it ended.`)
+      throw cordonError('run-not-live', `Run ${run} is not running. \`cordon show ${run}\` tells how it ended.`)
     }
     const socket = await open(runDir, control)
     if (socket) {
@@ -46,7 +46,7 @@ export async function sendControl(runDir: string, control: Control): Promise<boo
     }
     await sleep(POLL_MS)
   }
-  throw new CordonError(
+  throw cordonError(
     'run-unreachable',
     `Run ${run} does not answer. It is suspended, or belongs to another program: steer it from there.`,
   )

@@ -7,7 +7,7 @@ import * as z from 'zod/mini'
 import { parseJson, positionOf } from '../../common/json-file.js'
 import { printableLine } from '../../common/text.js'
 import { readText } from '../../common/text-file.js'
-import { CordonError } from '../../contract/errors.js'
+import { type CordonError, cordonError } from '../../contract/errors.js'
 import type { LockTerms } from '../../contract/policy.js'
 import { canonicalPolicy, checkPolicy } from '../../policy/policy.js'
 import { lockTermsSchema } from '../../policy/schema.js'
@@ -48,12 +48,12 @@ export async function readLockFile(path: string): Promise<LockSource> {
 export async function parseLock({ text: given, file = 'the lock' }: LockSource, cwd: string): Promise<Lock> {
   const text = given.replace(/^\ufeff/, '')
   const fault = (path: JSONPath, problem: string, position = positionOf(text, path)): CordonError =>
-    new CordonError('invalid-lock', `${file}:${position}: ${printableLine(path.join('.')) || 'the lock'}: ${problem}`)
+    cordonError('invalid-lock', `${file}:${position}: ${printableLine(path.join('.')) || 'the lock'}: ${problem}`)
 
   const json = parseJson(text, file, 'invalid-lock', 'Fix it, or write it again with `cordon lock`.')
   const { version } = Object(json) as { version?: unknown }
   if (typeof version === 'number' && version > LOCK_VERSION) {
-    throw new CordonError(
+    throw cordonError(
       'lock-too-new',
       `${file}:${positionOf(text, ['version'])}: the lock has version ${version}, and this Cordon reads up to ${LOCK_VERSION}. Upgrade Cordon.`,
     )

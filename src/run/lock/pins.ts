@@ -3,7 +3,7 @@
 import { createHash } from 'node:crypto'
 import { targetKey } from '../../check/target-key.js'
 import { printableLine } from '../../common/text.js'
-import { CordonError } from '../../contract/errors.js'
+import { cordonError } from '../../contract/errors.js'
 import type { LockTerms } from '../../contract/policy.js'
 import { type AgentDefinition, DEFAULT_POLICY } from '../../contract/policy.js'
 import { builtInAgentTypes, isBuiltIn } from '../../policy/built-in-agents.js'
@@ -80,5 +80,5 @@ export function refuseDifferences(lock: LockTerms, plan: Pinned): void {
   const found = differences(lock, plan)
   if (found.length === 0) return
   const next = '`cordon check --locked` shows what changed. After a review, `cordon lock` writes the lock again.'
-  throw new CordonError('lock-mismatch', ['This is not what was locked, and nothing ran.', ...found, next].join('\n'))
+  throw cordonError('lock-mismatch', ['This is not what was locked, and nothing ran.', ...found, next].join('\n'))
 }

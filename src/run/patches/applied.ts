@@ -7,7 +7,7 @@ import * as z from 'zod/mini'
 import { parseJson } from '../../common/json-file.js'
 import { replaceFile } from '../../common/replace-file.js'
 import { messageOf } from '../../common/text.js'
-import { CordonError } from '../../contract/errors.js'
+import { CordonError, cordonError } from '../../contract/errors.js'
 import { lockRun } from '../../journal/lock.js'
 import { listStoredRuns, type StoredRun } from '../../journal/runs.js'
 import { settleAll } from '../../worktree/apply.js'
@@ -47,7 +47,7 @@ export function openLedger(runDir: string, again: boolean | undefined): Ledger {
   const { data } = storedSchema.safeParse(
     existsSync(file) ? parseJson(readFileSync(file, 'utf8'), file, 'journal-damaged', fix) : {},
   )
-  if (!data) throw new CordonError('journal-damaged', `${file} is not a record of applied patches. ${fix}`)
+  if (!data) throw cordonError('journal-damaged', `${file} is not a record of applied patches. ${fix}`)
   const { unfinished, ...landed } = data
   return new Ledger(landed, again, unfinished, (stored) => replaceFile(file, JSON.stringify(stored)))
 }
@@ -69,10 +69,7 @@ export function lockLedger(runDir: string): () => void {
   } catch (cause) {
     if (cause instanceof CordonError)
       throw new CordonError(cause.code, `Another process is applying run ${basename(runDir)}. Wait for it.`)
-    throw new CordonError(
-      'file-unwritable',
-      `Nothing was applied, since ${runDir} cannot be written: ${messageOf(cause)}.`,
-    )
+    throw cordonError('file-unwritable', `Nothing was applied, since ${runDir} cannot be written: ${messageOf(cause)}.`)
   }
 }
 

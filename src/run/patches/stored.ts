@@ -1,6 +1,6 @@
 import { resolve } from 'node:path'
 import { isInside } from '../../common/programs.js'
-import { CordonError } from '../../contract/errors.js'
+import { cordonError } from '../../contract/errors.js'
 import type { RunStarted } from '../../contract/events.js'
 import type { FailureCause } from '../../contract/outcome.js'
 import { hasSucceeded, originOf, type PastAttempt, type RecordedCall } from '../../journal/calls.js'
@@ -43,7 +43,7 @@ export async function storedPatches(runDir: string, choice: PatchChoice = {}): P
   const all = chosen.calls.flatMap((call) => patchOf(call, attempts, runDir) ?? [])
   const unknown = choice.agent?.find((agentId) => !all.some((patch) => patch.agentId === agentId))
   if (unknown !== undefined) {
-    throw new CordonError('usage', `Agent #${unknown} left no patch. "cordon diff --stat" lists those that did.`)
+    throw cordonError('usage', `Agent #${unknown} left no patch. "cordon diff --stat" lists those that did.`)
   }
   const patches = all.filter(({ agentId }) => choice.agent?.includes(agentId) ?? true)
   const isPassedOver = choice.attempt === undefined && chosen !== attempts.at(-1) && all.length > 0
@@ -72,7 +72,7 @@ function patchOf(call: RecordedCall, attempts: PastAttempt[], runDir: string): R
   const { agentId, label, finished } = call
   if (finished?.patch?.path === undefined) return undefined
   const file = resolve(runDir, finished.patch.path)
-  if (!isInside(runDir, file)) throw new CordonError('journal-damaged', `The journal names a patch outside ${runDir}.`)
+  if (!isInside(runDir, file)) throw cordonError('journal-damaged', `The journal names a patch outside ${runDir}.`)
   // HEAD may have moved since a saved result's worktree was made.
   const head =
     finished.patch.base ??

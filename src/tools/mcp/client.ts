@@ -2,7 +2,7 @@
 import type { CallToolResult, Client, Tool } from '@modelcontextprotocol/client'
 import { unlessAborted } from '../../common/abort.js'
 import { messageOf, printableLine } from '../../common/text.js'
-import { CordonError } from '../../contract/errors.js'
+import { cordonError } from '../../contract/errors.js'
 import { describeServer, type McpServerConfig } from '../../policy/mcp-servers.js'
 import { type Hiders, hidersFor } from './secrets.js'
 import { type Link, loadSdk, openLink } from './transports.js'
@@ -98,7 +98,7 @@ export class McpClient {
     // A worker goes on to serve the resume.
     this.losses = 0
     const why = `was lost ${MOST_RESTARTS + 1} times in a row`
-    throw new CordonError('mcp-unavailable', `The ${describeServer(this.config)} ${why}.`)
+    throw cordonError('mcp-unavailable', `The ${describeServer(this.config)} ${why}.`)
   }
 
   private connect(
@@ -129,7 +129,7 @@ export class McpClient {
         : this.words(link?.fault ?? `failed: ${causeOf(error)}`)
       await link?.end()
       this.session = undefined
-      throw new CordonError('mcp-unavailable', `The ${describeServer(this.config)} cannot start: it ${why}.`)
+      throw cordonError('mcp-unavailable', `The ${describeServer(this.config)} cannot start: it ${why}.`)
     })
     return this.session
   }

@@ -2,7 +2,7 @@
 
 import type { CallToolResult, Tool } from '@modelcontextprotocol/client'
 import { clip, count, printableLine } from '../../common/text.js'
-import { CordonError } from '../../contract/errors.js'
+import { CordonError, cordonError } from '../../contract/errors.js'
 import { coversMcp, mcpName, splitMcpName } from '../../policy/mcp-grants.js'
 import { describeServer, loadMcpServers } from '../../policy/mcp-servers.js'
 import type { OfferedTool } from '../tool.js'
@@ -44,7 +44,7 @@ export async function startServers(
     if (unmet !== undefined) {
       const has = printableLine(client.tools.map(({ name }) => name).join(', '), 1000) || 'none'
       const message = `The ${describeServer(config)} has no tool for --allow-mcp ${printableLine(unmet)}. It has: ${has}.`
-      throw new CordonError('mcp-unavailable', message)
+      throw cordonError('mcp-unavailable', message)
     }
     return client.tools
       .filter((tool) => own.some((grant) => coversMcp(grant, nameOf(tool))))
@@ -56,7 +56,7 @@ function lend(client: McpClient, tool: Tool, name: string): McpTool {
   const { schema, restore } = toolSchema(tool.inputSchema)
   if (JSON.stringify(schema).length > MAX_SCHEMA) {
     const fault = `has a tool, ${name}, whose schema is over ${count(MAX_SCHEMA, 'character')}`
-    throw new CordonError('mcp-unavailable', `The ${describeServer(client.config)} ${fault}. Allow only its others.`)
+    throw cordonError('mcp-unavailable', `The ${describeServer(client.config)} ${fault}. Allow only its others.`)
   }
   const words = (text: string): string => clip(client.hide.inResult(text), MAX_WORDS)
   return {

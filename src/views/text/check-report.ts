@@ -50,7 +50,7 @@ export function renderReport(report: CheckReport): string[] {
     ...claudeCodeRefusals.map(({ line, reason }) => `Not for Claude Code, line ${line}: ${reason}`),
     ...agents.flatMap((site) => renderSite(site, firstShown)),
     ...texts.flatMap(renderText),
-    ...(needs.evidence.length > 0 ? ['', 'The estimate rests on:', ...renderEvidence(needs.evidence)] : []),
+    ...(needs.evidence.length > 0 ? ['', 'Evidence for the estimate:', ...renderEvidence(needs.evidence)] : []),
   ]
 }
 

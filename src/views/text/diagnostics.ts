@@ -5,7 +5,7 @@ import { widthOf } from './layout.js'
 
 const LONGEST_LINE = 1000
 
-/** Each diagnostic with its place, its source line and its mend. There is no line break after the last. */
+/** Each diagnostic with its place, its source line and its fix. There is no line break after the last. */
 export function renderDiagnostics(diagnostics: readonly Diagnostic[]): string {
   return diagnostics.map(renderDiagnostic).join('\n')
 }

@@ -15,10 +15,10 @@ const RAISES: Record<string, string> = {
   'agent-limit': ' --max-agents <more>',
   'token-limit': ' --max-tokens <more>',
   'cost-limit': ' --max-cost <more>',
-  'cpu-limit': ' --script <mended file>',
-  'memory-limit': ' --script <mended file>',
-  'never-settles': ' --script <mended file>',
-  'script-error': ' --script <mended file>',
+  'cpu-limit': ' --script <fixed file>',
+  'memory-limit': ' --script <fixed file>',
+  'never-settles': ' --script <fixed file>',
+  'script-error': ' --script <fixed file>',
 }
 
 /** How a run ended, with all that `filter(Boolean)` would hide, a line each. */
@@ -69,8 +69,8 @@ function renderLosses({ agents, dropped, failures, denials }: Outcome): string[]
     ...section('thunk', dropped.thunks, `${count(dropped.thunks, 'thunk')} of parallel() threw`),
     ...section('item', dropped.items, `${count(dropped.items, 'item')} dropped by pipeline()`),
     ...denials.slice(0, 20).map(({ tool, count: times, flag }) => {
-      const mend = flag ? `${printableLine(flag, 300)} would allow it` : 'no flag would allow it'
-      return `  ${printableLine(tool, 60)} was denied ${count(times, 'time')}: ${mend}.`
+      const fix = flag ? `${printableLine(flag, 300)} would allow it` : 'no flag would allow it'
+      return `  ${printableLine(tool, 60)} was denied ${count(times, 'time')}: ${fix}.`
     }),
   ]
 }

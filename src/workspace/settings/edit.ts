@@ -2,7 +2,7 @@ import { applyEdits, modify } from 'jsonc-parser'
 import { parseJson } from '../../common/json-file.js'
 import { tried } from '../../common/peek.js'
 import { replaceLinkedFile } from '../../common/replace-file.js'
-import { CordonError } from '../../contract/errors.js'
+import { cordonError } from '../../contract/errors.js'
 import { ownSettingsFile } from '../../policy/folders.js'
 import { readSettingsText } from '../../policy/inherited.js'
 import { firstIssue, settingsSchema } from './schema.js'
@@ -14,7 +14,7 @@ import { firstIssue, settingsSchema } from './schema.js'
 export async function writeSettings(changes: [key: string, typed: string | undefined][]): Promise<void> {
   const file = ownSettingsFile()
   let text = await readSettingsText(file)
-  parseJson(text, file, 'invalid-settings', 'Mend or remove the file.')
+  parseJson(text, file, 'invalid-settings', 'Fix or remove the file.')
   for (const [key, typed] of changes) text = withSetting(text, key, typed)
   replaceLinkedFile(file, text.endsWith('\n') ? text : `${text}\n`)
 }
@@ -25,12 +25,12 @@ function withSetting(before: string, key: string, typed: string | undefined): st
   for (const value of typed === undefined ? [undefined] : readings(typed)) {
     const after = edited(before, path, value)
     const { error } = settingsSchema.safeParse(JSON.parse(after))
-    // A fault elsewhere in the file must not stand in the way of mending it one key at a time.
+    // A fault elsewhere in the file must not stand in the way of fixing it one key at a time.
     const issue = error?.issues.find((each) => value !== undefined && concerns(each, path))
     if (!issue) return after
     problems.push(firstIssue({ issues: [issue] }).problem)
   }
-  throw new CordonError('invalid-settings', `${key} cannot be "${typed}": ${problems[0]}.`)
+  throw cordonError('invalid-settings', `${key} cannot be "${typed}": ${problems[0]}.`)
 }
 
 function readings(typed: string): unknown[] {
@@ -43,7 +43,7 @@ function edited(text: string, path: string[], value: unknown): string {
     return applyEdits(text, modify(text, path, value, { formattingOptions: { insertSpaces: true, tabSize: 2 } }))
   } catch {
     if (value === undefined) return text
-    throw new CordonError('invalid-settings', `${path.join('.')} cannot be set: what would hold it is not an object.`)
+    throw cordonError('invalid-settings', `${path.join('.')} cannot be set: what would hold it is not an object.`)
   }
 }
 

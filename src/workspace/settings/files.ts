@@ -1,6 +1,6 @@
 import * as z from 'zod'
 import { parseJson, positionOf } from '../../common/json-file.js'
-import { CordonError } from '../../contract/errors.js'
+import { cordonError } from '../../contract/errors.js'
 import { readSettingsText } from '../../policy/inherited.js'
 import { firstIssue, type Layer, modelLimitsSchema, settingsSchema, sharedSchema } from './schema.js'
 import { isSwitchedOff, unsupportedKeys, variableLayers, weakestLayer } from './variables.js'
@@ -13,14 +13,14 @@ const claudeFileSchema = sharedSchema
   })
   .loose()
 
-const MEND = 'Mend or remove the file.'
+const FIX = 'Fix or remove the file.'
 
 function parseSettings<T>(text: string, path: string, schema: z.ZodType<T>): T {
-  const parsed = schema.safeParse(parseJson(text, path, 'invalid-settings', MEND))
+  const parsed = schema.safeParse(parseJson(text, path, 'invalid-settings', FIX))
   if (parsed.success) return parsed.data
   const issue = firstIssue(parsed.error)
   const where = `${path}:${positionOf(text, issue.path)}: ${issue.path.join('.') || 'the settings'}`
-  throw new CordonError('invalid-settings', `${where}: ${issue.problem}. ${MEND}`)
+  throw cordonError('invalid-settings', `${where}: ${issue.problem}. ${FIX}`)
 }
 
 export async function ownFileLayer(path: string): Promise<Layer> {

@@ -1,6 +1,6 @@
 import { dirname, join, resolve } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
-import { CordonError } from '../../contract/errors.js'
+import { cordonError } from '../../contract/errors.js'
 import { placeOfDir, withRealDirs } from '../../policy/dirs.js'
 import { managedFolder, ownSettingsFile, personalFolder, realPath } from '../../policy/folders.js'
 import type { Ceiling } from '../../policy/grants.js'
@@ -158,7 +158,7 @@ export function refuseIfDisabled({ values, sources }: LoadedSettings): void {
   const setting = /^(CLAUDE_CODE_DISABLE_WORKFLOWS|"enableWorkflows")/.test(source)
     ? source
     : `"disableWorkflows": true in ${source}`
-  throw new CordonError('workflows-disabled', `Workflows are switched off by ${setting}. Remove that to run one.`)
+  throw cordonError('workflows-disabled', `Workflows are switched off by ${setting}. Remove that to run one.`)
 }
 
 /** Every key, with the value that holds and where it came from. */

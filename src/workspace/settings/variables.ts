@@ -1,4 +1,4 @@
-import { CordonError } from '../../contract/errors.js'
+import { cordonError } from '../../contract/errors.js'
 import { firstIssue, type Layer, settingsSchema, unflatten } from './schema.js'
 
 const asNumber = (text: string): unknown => (/^-?\d+(\.\d+)?$/.test(text) ? Number(text) : text)
@@ -55,7 +55,7 @@ export function variableLayers(env: Record<string, unknown>, file?: string): Lay
     if (parsed.success) return [{ source, settings: parsed.data }]
     const { problem } = firstIssue(parsed.error)
     if (LENIENT.includes(variable)) return [{ source, settings: {}, notices: [`${source} is ignored: ${problem}.`] }]
-    throw new CordonError('invalid-settings', `${source} is "${text}": ${problem}. Change or unset it.`)
+    throw cordonError('invalid-settings', `${source} is "${text}": ${problem}. Change or unset it.`)
   })
   return [...layers, { source: file ?? 'the environment', settings: {}, notices: unsupportedVariables(env, file) }]
 }

@@ -1,11 +1,11 @@
-// What holds of commands, rules and hooks on every back end. test/wall and test/lent-tools have the details, on one.
+// What holds of commands, rules and hooks on every back end. test/wall and test/tools have the details, on one.
 import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, it, onTestFinished, vi } from 'vitest'
-import { serve } from '../../lent-tools/support.js'
 import { tempDir, writeFiles } from '../../support/cli.js'
 import { byTurn } from '../../support/fake-model/index.js'
 import { commit, git, snapshot } from '../../support/repository.js'
+import { serve } from '../../tools/support.js'
 import { oneCall, type Stage } from './harness.js'
 
 const portOf = async (text: string) => Number((await serve((_, response) => response.end(text))).split(':')[1])

@@ -1,4 +1,4 @@
-// Where agents work, on every back end. test/worktree and test/lent-tools/places.test.ts have the details, on one.
+// Where agents work, on every back end. test/worktree and test/tools/places.test.ts have the details, on one.
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, it } from 'vitest'

@@ -4,9 +4,9 @@ import { expect, test, vi } from 'vitest'
 import { toRemote } from '../../../src/backends/temporal/coordinator.js'
 import { ProgressLog } from '../../../src/backends/temporal/progress.js'
 import { serveTry } from '../../../src/backends/temporal/serve.js'
-import { scripted, toolWorld } from '../../lent-tools/support.js'
 import { tempDir } from '../../support/cli.js'
 import { makeRepository } from '../../support/repository.js'
+import { scripted, toolWorld } from '../../tools/support.js'
 
 const POLICY = { allow: 'read', network: false }
 

@@ -3,10 +3,10 @@ import { expect, test, vi } from 'vitest'
 import { toRemote } from '../../../src/backends/temporal/coordinator.js'
 import { ProgressLog } from '../../../src/backends/temporal/progress.js'
 import { serveTry } from '../../../src/backends/temporal/serve.js'
-import { scripted, toolWorld } from '../../lent-tools/support.js'
 import { tempDir, writeFiles } from '../../support/cli.js'
 import { commit, git, makeRepository } from '../../support/repository.js'
 import { finishRun } from '../../support/run.js'
+import { scripted, toolWorld } from '../../tools/support.js'
 
 /** A run whose back end hands each try straight to a worker in another checkout. */
 function fleet(own) {

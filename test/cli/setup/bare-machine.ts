@@ -10,7 +10,7 @@ import { workflowNamed } from '../../support/workspace.js'
 
 const HOST_NODE = process.version.startsWith('v20.')
   ? process.execPath
-  : packagePath('test', 'tools', 'programs', 'node-20', 'bin', 'node')
+  : packagePath('test', 'third-party', 'programs', 'node-20', 'bin', 'node')
 
 const real = findRuntime({ cwd: process.cwd() })
 

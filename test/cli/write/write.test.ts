@@ -50,9 +50,7 @@ test('drafting ends after four bad drafts and keeps the last, or sooner at a cap
   world.model.script = inOrder('I would rather chat.')
   const { status, stderr } = await world.run(['write', 'anything', '--yes'])
   expect([status, world.model.requests.length]).toEqual([2, 4])
-  expect(readFileSync(/mend the last one: (\S+) \[draft-failed]/.exec(stderr)[1], 'utf8')).toBe(
-    'I would rather chat.\n',
-  )
+  expect(readFileSync(/fix the last one: (\S+) \[draft-failed]/.exec(stderr)[1], 'utf8')).toBe('I would rather chat.\n')
 
   expect((await world.run(['write', 'anything', '--yes', '--max-tokens', '20'])).stderr).toContain('used up the cap')
   expect(world.model.requests).toHaveLength(6)

@@ -18,7 +18,7 @@ import { finishRun } from '../support/run.js'
 import { workflowNamed, workspace } from '../support/workspace.js'
 
 const PUBLIC = fileURLToPath(
-  new URL('../tools/node_modules/@modelcontextprotocol/server-everything/dist/index.js', import.meta.url),
+  new URL('../third-party/node_modules/@modelcontextprotocol/server-everything/dist/index.js', import.meta.url),
 )
 
 const { setUp } = openStage(anthropic)

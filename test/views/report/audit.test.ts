@@ -5,9 +5,9 @@ import { packagePath } from '../../../src/common/locations.js'
 import { RunAudit, readAudit } from '../../../src/views/audit.js'
 import { narrowestPolicy } from '../../../src/views/narrowest.js'
 import { agentRows, reachRows, rowLines } from '../../../src/views/text/audit.js'
-import { serve } from '../../lent-tools/support.js'
 import { cliWorld, tempDir } from '../../support/cli.js'
 import { byTurn, startFakeModel } from '../../support/fake-model/index.js'
+import { serve } from '../../tools/support.js'
 import { recording, stored } from './recording.js'
 
 const bash = (detail, effects?) => ({ tool: 'Bash', detail, effects })
