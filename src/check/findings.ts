@@ -1,7 +1,6 @@
 import { clip } from '../common/text.js'
 import type { Code } from '../contract/error-codes.js'
 import type { Diagnostic } from '../contract/script.js'
-import { excerptOf } from './excerpt.js'
 
 /** A place in a script. Both count from 1; the column is in UTF-16 code units. */
 export interface Position {
@@ -101,4 +100,18 @@ export class Findings {
 
 function rank(diagnostic: Diagnostic): number {
   return diagnostic.severity === 'error' ? 0 : 1
+}
+
+const MOST_BEFORE_COLUMN = 70
+const LONGEST_EXCERPT = 120
+
+/** A source line, cut around `column` when it is long. */
+function excerptOf(line: string, column: number): string {
+  const cut = column - 1 - indexInExcerpt(column)
+  return clip(cut > 0 ? `…${line.slice(cut + 1, cut + LONGEST_EXCERPT + 1)}` : line, LONGEST_EXCERPT)
+}
+
+/** Where a diagnostic's column lies in its excerpt, from 0. */
+export function indexInExcerpt(column: number): number {
+  return Math.min(column - 1, MOST_BEFORE_COLUMN)
 }

@@ -3,7 +3,7 @@ import { BACKEND_NAMES, type BackendName } from '../backends/catalog.js'
 import { REUSE_RULE_NAMES, type ReuseRule } from '../contract/events.js'
 import { DEFAULT_LIMITS, type Limits } from '../contract/limits.js'
 import type { Policy } from '../contract/policy.js'
-import { placeOfDir } from '../policy/dirs.js'
+import { placeOfDir } from '../policy/folders.js'
 import { byKey, type KeyRow, LEVELS, POLICY_KEYS } from '../policy/keys.js'
 import type { Settings } from '../workspace/settings/schema.js'
 

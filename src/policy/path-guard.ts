@@ -5,10 +5,9 @@ import { basename, dirname, isAbsolute, join, parse, relative, resolve, sep } fr
 import { isInside } from '../common/programs.js'
 import { flagAdding } from './dir-guard.js'
 import { projectRoot, realPath, stateFolders } from './folders.js'
-import { PROTECTED_PATTERNS } from './guarded-names.js'
+import { isGitSecret, isSecret, PROTECTED_PATTERNS } from './guarded-names.js'
 import { type AnchoredGlob, allowedPathMatcher, anchorsOf, fold, nameMatcher, ruleMatcher } from './path-patterns.js'
 import { coversTool, flagWith, type Refusal, type Rule, refusalBy } from './rules.js'
-import { isGitSecret, isSecret } from './secrets.js'
 
 export type Access = 'read' | 'write'
 

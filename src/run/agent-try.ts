@@ -18,7 +18,6 @@ import type { Usage } from '../contract/usage.js'
 import { flagGranting, passesCeiling, policyGrantsSome } from '../policy/grants.js'
 import type { TraceSlot } from '../tools/inputs/slot.js'
 import type { RunContext } from './context.js'
-import { SilenceTimer } from './silence.js'
 import { Turns } from './turns.js'
 
 export type TryResult = { usage: Usage } & (
@@ -29,7 +28,7 @@ export type TryResult = { usage: Usage } & (
     >)
 )
 
-export interface TryHooks {
+interface TryHooks {
   stallMs: number
   slot?: TraceSlot
   onOutput(): void
@@ -231,4 +230,45 @@ function faultOf(reply: AgentReply | undefined): string | undefined {
   if (reply.text.length > SIZES.answer)
     return `The answer is longer than ${count(SIZES.answer, 'character')}. Have the agent write a file.`
   return undefined
+}
+
+/** How many times `stallMs` a try may show only heartbeats. A gateway can go on pinging for a model that has died. */
+const HEARTBEAT_PATIENCE = 10
+const MOST_EXTRA_MS = 3_600_000
+const TICKS = 10
+const LONGEST_TICK_MS = 1000
+
+/**
+ * Tells when a try has been silent for too long. It counts ticks and never reads the clock, so time in which Cordon
+ * itself was not running, as when it was suspended or starved, is one tick however long it was.
+ */
+export class SilenceTimer {
+  private sinceSignMs = 0
+  private sinceWorkMs = 0
+  private readonly timer: NodeJS.Timeout
+
+  constructor(stallMs: number, isBusy: () => boolean, onStall: (message: string) => void) {
+    const tickMs = Math.min(LONGEST_TICK_MS, Math.ceil(stallMs / TICKS))
+    const longestMs = Math.min(HEARTBEAT_PATIENCE * stallMs, stallMs + MOST_EXTRA_MS)
+    this.timer = setInterval(() => {
+      if (isBusy()) return this.reset()
+      // Judged before this tick is added, because a sign of life may have come just before it.
+      if (this.sinceSignMs >= stallMs) onStall(`The agent was silent for ${stallMs / 1000} s.`)
+      else if (this.sinceWorkMs >= longestMs) onStall(`The agent showed no progress for ${longestMs / 1000} s.`)
+      this.sinceSignMs += tickMs
+      this.sinceWorkMs += tickMs
+    }, tickMs)
+  }
+
+  reset(): void {
+    this.sinceSignMs = this.sinceWorkMs = 0
+  }
+
+  heartbeat(): void {
+    this.sinceSignMs = 0
+  }
+
+  stop(): void {
+    clearInterval(this.timer)
+  }
 }

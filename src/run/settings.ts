@@ -15,7 +15,7 @@ import { REUSE_RULE_NAMES, type ReuseRule, type RunStarted } from '../contract/e
 import { DEFAULT_LIMITS, type Limits } from '../contract/limits.js'
 import type { AgentDefinition, Policy, StoredLock } from '../contract/policy.js'
 import { builtInAgentTypes } from '../policy/built-in-agents.js'
-import { withRealDirs } from '../policy/dirs.js'
+import { withRealDirs } from '../policy/folders.js'
 import { canonicalPolicy } from '../policy/policy.js'
 import type { Rule } from '../policy/rules.js'
 import { partOfPolicy } from '../policy/schema.js'

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto'
 import { readFileSync } from 'node:fs'
 import { describe, expect, test } from 'vitest'
 import { checkWorkflow } from '../../src/check/check.js'
-import { indexInExcerpt } from '../../src/check/excerpt.js'
+import { indexInExcerpt } from '../../src/check/findings.js'
 import { checkBody, META, places } from './support.js'
 
 const ERRORS_PAGE = readFileSync(new URL('../../docs/errors.md', import.meta.url), 'utf8')

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { ENTRY_POINTS } from '../../scripts/entry-points.mjs'
 import { packagePath } from '../../src/common/locations.js'
-import { PUBLISHED_SCHEMAS } from '../../src/entries/schemas/published.js'
+import { PUBLISHED_SCHEMAS } from '../../src/entries/schemas.js'
 import { tempDir } from '../support/cli.js'
 import { reportPublicTypes } from './public-types.js'
 

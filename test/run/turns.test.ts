@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, it, onTestFinished, vi } from 'vitest'
 import { AgentError } from '../../src/contract/errors.js'
-import { SilenceTimer } from '../../src/run/silence.js'
+import { SilenceTimer } from '../../src/run/agent-try.js'
 import { finishRun } from '../support/run.js'
 
 describe('a cap, on agents that take many turns,', () => {

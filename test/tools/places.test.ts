@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFil
 import { homedir } from 'node:os'
 import { dirname, join, relative } from 'node:path'
 import { describe, expect, test, vi } from 'vitest'
-import { policyFor } from '../../src/backends/temporal/admit.js'
+import { policyFor } from '../../src/backends/temporal/serve.js'
 import { canonicalPolicy } from '../../src/policy/policy.js'
 import { runWorkflow } from '../../src/run/start.js'
 import { verifyRun } from '../../src/run/verify.js'

@@ -1,21 +1,25 @@
-import { join } from 'node:path'
+import { realpath } from 'node:fs/promises'
+import { join, resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { isDeepStrictEqual } from 'node:util'
 import { sha256Of } from '../../common/digest.js'
+import { isInside } from '../../common/programs.js'
+import { repositoryRoot } from '../../common/repository.js'
 import { SIZES } from '../../common/sizes.js'
 import { clip, messageOf } from '../../common/text.js'
 import type { AgentReply, AgentRequest, Backend, BackendContext } from '../../contract/backend.js'
 import { AgentError } from '../../contract/errors.js'
 import type { Policy } from '../../contract/policy.js'
+import { gitHead } from '../../git/git.js'
 import { named } from '../../git/paths.js'
 import { deniedByRule, startRules } from '../../policy/agent-rules.js'
 import { projectGuard, startFolder } from '../../policy/call-rules.js'
 import { checkDirs } from '../../policy/dir-guard.js'
-import { stateDirs } from '../../policy/folders.js'
+import { realPath, stateDirs } from '../../policy/folders.js'
 import { policyGrants, policyGrantsSome } from '../../policy/grants.js'
 import { entriesIn, OWN_TOOL_KEYS } from '../../policy/keys.js'
 import { sharedMcp } from '../../policy/mcp-grants.js'
-import { canonicalPolicy } from '../../policy/policy.js'
+import { canonicalPolicy, sharedPolicy } from '../../policy/policy.js'
 import { parseRule } from '../../policy/rules.js'
 import { reachedCap } from '../../run/caps.js'
 import { CARRY_ON } from '../../run/conversation.js'
@@ -26,7 +30,6 @@ import { ToolState } from '../../tools/state.js'
 import { openWorktree, type Worktree } from '../../worktree/worktree.js'
 import { followUp } from '../shared/answers.js'
 import { canCarryOn } from '../shared/conversations.js'
-import { folderFor, policyFor } from './admit.js'
 import type { ProgressLog } from './progress.js'
 import type { RemoteRequest, RemoteResult } from './wire.js'
 
@@ -228,4 +231,43 @@ async function carryingOn(
       ask = () => followUp(backend, { ...request, followUp: { conversation, message: CARRY_ON } }, context, usage)
     }
   }
+}
+
+/** What both the run and the worker allow. A model or agent type that the worker does not allow blocks the call. */
+export async function policyFor({ policy, model, agentType, definition }: RemoteRequest, own: Policy): Promise<Policy> {
+  const limited = [
+    ['model', model, own.models],
+    ['agent-type', agentType, own.agentTypes],
+    ['agent-type', definition?.name, own.agentTypes],
+  ] as const
+  for (const [what, name, allowed] of limited) {
+    if (name === undefined || !allowed || allowed.includes(name)) continue
+    throw new AgentError('blocked', `The worker does not allow "${name}". Start it with --allow-${what} for that name.`)
+  }
+  // A link inside one of the worker's folders may lead out of it.
+  return sharedPolicy({ ...policy, dirs: policy.dirs?.map(realPath) }, own)
+}
+
+/** The folder of the worker's checkout that stands for the run's. It never lies outside `own`, where the worker started. */
+export async function folderFor({ head, subfolder = '', isolation }: RemoteRequest, own: string): Promise<string> {
+  if (head === undefined) {
+    if (isolation) throw new AgentError('setup', 'A worktree needs a commit. Start the run in a git repository.')
+    return own
+  }
+  const root = repositoryRoot(own)
+  if (root === undefined) {
+    throw new AgentError('setup', `${own} is not in a git repository. Start the worker in a checkout of ${head}.`)
+  }
+  // A worktree is made from the run's commit, whichever one is checked out.
+  const checkedOut = isolation ? head : await gitHead(root)
+  if (checkedOut !== head) {
+    const fix = `Run "git checkout ${head}" there.`
+    throw new AgentError('setup', `${root} is at ${checkedOut ?? 'no commit'}, not at the run's commit. ${fix}`)
+  }
+  const folder = await realpath(resolve(root, subfolder)).catch(() => undefined)
+  if (folder === undefined || !isInside(own, folder)) {
+    const fix = "Start the worker at the repository's root, in a checkout that has that folder."
+    throw new AgentError('setup', `The run works in "${subfolder || '.'}", which is no folder inside ${own}. ${fix}`)
+  }
+  return folder
 }

@@ -1,4 +1,4 @@
-import { indexInExcerpt } from '../../check/excerpt.js'
+import { indexInExcerpt } from '../../check/findings.js'
 import { printable, printableLine } from '../../common/text.js'
 import type { Diagnostic } from '../../contract/script.js'
 import { widthOf } from './layout.js'

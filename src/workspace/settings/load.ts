@@ -1,8 +1,14 @@
 import { dirname, join, resolve } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import { cordonError } from '../../contract/errors.js'
-import { placeOfDir, withRealDirs } from '../../policy/dirs.js'
-import { managedFolder, ownSettingsFile, personalFolder, realPath } from '../../policy/folders.js'
+import {
+  managedFolder,
+  ownSettingsFile,
+  personalFolder,
+  placeOfDir,
+  realPath,
+  withRealDirs,
+} from '../../policy/folders.js'
 import type { Ceiling } from '../../policy/grants.js'
 import { managedFiles, projectFiles } from '../../policy/inherited.js'
 import { POLICY_KEYS } from '../../policy/keys.js'

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { loadAuthoringGuide } from '../../../src/authoring/guide.js'
-import { extractScript } from '../../../src/cli/write/drafting-prompt.js'
+import { extractScript } from '../../../src/cli/write/drafter.js'
 import { worldOnHold } from '../../support/agents-on-hold.js'
 import { inOrder } from '../../support/fake-model/index.js'
 import { openTerminal } from '../../support/tmux.js'
