@@ -1,15 +1,11 @@
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs'
+import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, it } from 'vitest'
+import { trustedBase } from '../scripts/trusted-base.mjs'
 
 const page = readFileSync('SECURITY.md', 'utf8')
 const section = (from, to) => page.slice(page.indexOf(`## ${from}`), page.indexOf(`## ${to}`))
 const quoted = (text) => [...text.matchAll(/`([\w./-]+\/[\w./-]+)`/g)].map(([, path]) => path)
-
-function linesIn(path) {
-  if (!statSync(path).isDirectory()) return readFileSync(path, 'utf8').split('\n').length - 1
-  return readdirSync(path).reduce((sum, name) => sum + linesIn(join(path, name)), 0)
-}
 
 it('names only tests that exist', () => {
   const tests = quoted(section('Claims', 'Non-claims'))
@@ -17,11 +13,19 @@ it('names only tests that exist', () => {
   expect(tests.filter((path) => !existsSync(join('test', path)))).toEqual([])
 })
 
+const parts = await trustedBase()
+
 it('gives the true size of the trusted base', () => {
-  const rows = [...section('The trusted base', 'Check it').matchAll(/^\|.*\|(.*`.*)\| ([\d,]+) \|$/gm)]
-  const counted = rows.map(([, where]) => quoted(where).reduce((sum, path) => sum + linesIn(path), 0))
-  expect(rows).toHaveLength(5)
-  expect(rows.map(([, , lines]) => Number(lines.replace(',', '')))).toEqual(
-    counted.map((lines) => Math.ceil(lines / 100) * 100),
-  )
+  const rows = [...section('The trusted base', 'Check it').matchAll(/^\| (.*?) \|.*\| ([\d,]+) \|$/gm)]
+  const core = parts.filter((part) => part.core).reduce((sum, { lines }) => sum + lines, 0)
+  const counted = { 'All of the core': core, ...Object.fromEntries(parts.map(({ name, lines }) => [name, lines])) }
+  expect(rows.map(([, name]) => name).sort()).toEqual(Object.keys(counted).sort())
+  for (const [, name, lines] of rows)
+    expect(Math.abs(Number(lines.replace(',', '')) - counted[name]), name).toBeLessThan(100)
+})
+
+it('is right that each file of the core and the wall opens with a comment', () => {
+  const files = parts.flatMap(({ core, name, files }) => (core || name.endsWith('the wall') ? files : []))
+  expect(files.length).toBeGreaterThan(100)
+  expect(files.filter(({ file }) => !readFileSync(file, 'utf8').startsWith('// '))).toEqual([])
 })
