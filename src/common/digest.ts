@@ -1,3 +1,6 @@
+// Guards against reusing a result for other inputs than its own. Each part is hashed with its length, so no two lists
+// of parts run together, and a seal ties the inputs to the result.
+
 import { createHash } from 'node:crypto'
 import type { UnsealedInputs } from '../contract/inputs.js'
 import type { Json } from '../contract/json.js'

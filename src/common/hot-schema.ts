@@ -1,3 +1,6 @@
+// Guards against checking each message becoming too slow to keep. The compiled schema accepts what the plain one does,
+// and a short run never pays for compiling it.
+
 import * as z from 'zod/mini'
 
 /** Compiling a schema costs about as much as this many parses without. */

@@ -1,3 +1,6 @@
+// Guards against a settings file or lock that is misread, which could drop a restriction. Only strict JSON is taken,
+// and the lenient parser serves only to say where the fault is.
+
 import { createRequire } from 'node:module'
 import type { JSONPath } from 'jsonc-parser'
 import type { Code } from '../contract/error-codes.js'

@@ -1,3 +1,6 @@
+// Guards against JSON that is built to exhaust the stack or the heap. Its shape is measured in one pass over the text,
+// because by the time it has been parsed the harm is done.
+
 import type { Json } from '../contract/json.js'
 import { SIZES } from './sizes.js'
 import { count } from './text.js'

@@ -1,3 +1,6 @@
+// Guards against a project that plants its own `git` or `bwrap` for Cordon to run. PATH is filtered before any search,
+// by real paths too, since a tool such as direnv or npm puts the project's folders on it.
+
 import { realpathSync } from 'node:fs'
 import { delimiter, isAbsolute, relative, resolve, sep } from 'node:path'
 import which from 'which'

@@ -1,3 +1,6 @@
+// Guards against running git before Cordon knows which project it must not take git from. So the project is found by
+// looking at files, and none that is large or special is read.
+
 import { existsSync, readFileSync, statSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 

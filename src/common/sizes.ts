@@ -1,3 +1,6 @@
+// Guards against a script, an agent or a file that floods the host. The sizes are fixed and in one table, so that no
+// script or setting can raise one and the host and the sandbox agree on each.
+
 const KI = 1024
 const MI = KI * KI
 

@@ -1,3 +1,6 @@
+// Guards against a file that hangs or floods its reader, or whose text is not what its bytes say. Reading stops at a
+// limit, and bad UTF-8 is refused, never replaced.
+
 import { createReadStream, statSync } from 'node:fs'
 import { cordonError } from '../contract/errors.js'
 import type { ScriptSource } from '../contract/script.js'

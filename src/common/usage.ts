@@ -1,3 +1,6 @@
+// Guards against a back end whose report of usage would defeat a cap. A negative amount would lower the total and NaN
+// would never reach it, so neither is added.
+
 import type { Usage } from '../contract/usage.js'
 
 const TOKEN_FIELDS = ['inputTokens', 'outputTokens', 'cacheReadTokens', 'cacheWriteTokens'] as const

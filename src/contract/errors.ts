@@ -1,3 +1,6 @@
+// Guards against a failure that passes for an answer. A back end must say which kind it is, and the run alone decides
+// from that whether to try again, stop, or give the script `null`.
+
 import type { Code } from './error-codes.js'
 import type { Json } from './json.js'
 import type { Usage } from './usage.js'

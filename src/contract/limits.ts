@@ -1,3 +1,6 @@
+// Guards against a script that spends or computes without end. Every limit on counts, CPU and memory has a default, so
+// a run that sets none is still bounded.
+
 /** What the operator may change about a run. A script can change none of it. */
 export interface Limits {
   /** Agents at once, 1 to 256. Default 16, or fewer on a small machine when each agent is a local process. */

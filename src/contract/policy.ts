@@ -1,6 +1,8 @@
-import type { Limits } from './limits.js'
+// Guards against a grant that nobody gave. A field that is absent grants nothing, the default only reads, and each tool
+// is listed with what it needs. A new key also needs a row in policy/keys.ts, and a new tool an entry in
+// tools/toolbox.ts.
 
-// A new key also needs a row in policy/keys.ts, and a new tool an entry in tools/toolbox.ts.
+import type { Limits } from './limits.js'
 
 /** What the operator lets agents do. Nothing in a script or in the project under work widens it. */
 export interface Policy {

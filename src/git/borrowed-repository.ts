@@ -1,3 +1,6 @@
+// Guards against a repository whose hooks, filters or configuration would run a program when Cordon calls git. Work on
+// content is done in a git folder of Cordon's own, which shares only the project's objects.
+
 import { copyFile, mkdir, realpath, writeFile } from 'node:fs/promises'
 import { join, relative, resolve } from 'node:path'
 import { isInside } from '../common/programs.js'

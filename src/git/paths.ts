@@ -1,3 +1,6 @@
+// Guards against a file name that reads as another, and so passes a check. Names stay bytes from git's NUL-separated
+// output to the disk, and no link on the way to one is followed.
+
 import { lstatSync, type Stats } from 'node:fs'
 import { printableLine } from '../common/text.js'
 

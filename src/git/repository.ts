@@ -1,3 +1,6 @@
+// Guards against a `.git` file that claims another repository of the user's. A git folder outside the project is taken
+// only if it names the project in return.
+
 import { basename, dirname, join, resolve } from 'node:path'
 import { holds, isFolder, textOf } from '../common/files.js'
 import { realPath } from '../policy/folders.js'

@@ -1,3 +1,6 @@
+// Guards against `Explore` or `Plan` changing anything. Their tools are a fixed list, because an instruction to change
+// nothing binds no model.
+
 import type { AgentDefinition, Policy } from '../contract/policy.js'
 
 const READ_ONLY = ['Read', 'Glob', 'Grep', 'WebFetch', 'WebSearch']

@@ -1,3 +1,6 @@
+// Guards against a project's instructions reaching agents without the operator knowing. The approval screen and the
+// loader read this one list, so what is shown is what is given.
+
 import { dirname, join, relative } from 'node:path'
 import { namesIn } from '../common/peek.js'
 import { personalFolder, projectFolders, projectRoot, realPath } from './folders.js'

@@ -1,3 +1,6 @@
+// Guards against the operator's keys reaching an agent's program through the environment. It is an allow-list, since no
+// list of secrets' names is complete.
+
 import { readFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { findPrograms, pathIn, trustedPath } from '../common/programs.js'

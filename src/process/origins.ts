@@ -1,3 +1,6 @@
+// Guards against an agent in a worktree that lies about which project it belongs to. The link is kept in the host's
+// memory, where no agent can write.
+
 import { join, relative } from 'node:path'
 import { isInside } from '../common/programs.js'
 

@@ -1,3 +1,6 @@
+// Guards against an agent's private files being read by other users, or left behind by a kill. A folder is its owner's
+// alone, and is swept only once the process in its name has gone.
+
 import { createHash } from 'node:crypto'
 import { chmodSync, lstatSync, mkdtempSync, readdirSync, readlinkSync, rmSync } from 'node:fs'
 import { mkdir, mkdtemp, readdir, realpath, rm } from 'node:fs/promises'

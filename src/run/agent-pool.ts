@@ -1,3 +1,6 @@
+// Guards against more agents at once than the operator allows, and against a model or agent type that the policy rules
+// out. Every call starts here, so a refused one never reaches a back end.
+
 import { deniedByRule, startRules as rulesOfStarts } from '../policy/agent-rules.js'
 import { blockedBy } from '../policy/grants.js'
 import type { SandboxSession } from '../sandbox/session.js'

@@ -1,3 +1,6 @@
+// Guards against retries that never end, or that all come at once. Waits grow, and their total is bounded, so a
+// provider that stays down stops the run, which can be resumed.
+
 import type { AgentErrorKind } from '../contract/errors.js'
 
 const FIRST_WAIT_MS = 500

@@ -1,3 +1,6 @@
+// Guards against an agent's process or worktree outliving its call, and against its edits being lost. The process is
+// ended first, so that nothing writes while the patch is taken, and the worktree goes only after that.
+
 import { messageOf } from '../common/text.js'
 import type { AgentRequest } from '../contract/backend.js'
 import type { AgentFinished } from '../contract/events.js'

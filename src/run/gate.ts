@@ -1,3 +1,6 @@
+// Guards against spending past a cap, and against many agents pressing a provider that is down. Every try of a run
+// passes this one gate, so it sees what all of them have used while they still run.
+
 import { formatMoment } from '../common/text.js'
 import { addUsage, totalTokens } from '../common/usage.js'
 import type { Code } from '../contract/error-codes.js'

@@ -1,3 +1,6 @@
+// Guards against one long agent running on past a cap. It is ended between turns, because a turn that has begun is paid
+// for and may hold the answer.
+
 import type { AgentActivity } from '../contract/backend.js'
 
 /**

@@ -1,3 +1,6 @@
+// Guards against a search that starts outside the project or stalls the host. The policy judges the fixed part of the
+// pattern as a path, and the search runs in a thread that can be ended.
+
 import { isAbsolute, join } from 'node:path'
 import { globInput, grepInput, splitGlob } from './search-input.js'
 import { inThread } from './threads.js'

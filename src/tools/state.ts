@@ -1,3 +1,6 @@
+// Guards against one run's grants, walls or scratch files reaching another. All that a run's tools share is in this
+// object, which ends with the attempt.
+
 import { mkdirSync, mkdtempSync, realpathSync, rmdirSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'

@@ -1,3 +1,6 @@
+// Guards against a tool that acts before the policy has judged it. A tool only names its target, and runs on a `Job`,
+// which the toolbox makes once the use is allowed.
+
 import type * as z from 'zod'
 import type { AgentRequest, BackendContext, ToolEffects } from '../contract/backend.js'
 import type { JsonSchema } from '../contract/json.js'

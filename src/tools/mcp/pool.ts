@@ -1,3 +1,6 @@
+// Guards against an MCP server that starts unasked or outlives its run. They start on first use, by the policy's list,
+// and one that comes up after the end is closed at once.
+
 import type { Policy } from '../../contract/policy.js'
 import type { McpClient } from './client.js'
 import type { McpTool } from './servers.js'
