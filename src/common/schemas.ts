@@ -98,7 +98,7 @@ export const diagnosticSchema = z.object({
   severity: z.enum(['error', 'warning']),
   code: text,
   message: text,
-  fix: optional(text),
+  mend: optional(text),
   file: text,
   line: whole,
   column: whole,

@@ -1,8 +1,8 @@
-import { type AgentWithTools, withTools as lend, type TraitsWithTools } from '../backends/shared/lending.js'
+import { type AgentWithTools, withTools as lend, type TraitsWithTools } from '../backends/shared/with-tools.js'
 import type { Backend } from '../contract/backend.js'
 import { cordonError } from '../contract/errors.js'
 
-export type { AgentWithTools, LentTool, LentTools, TraitsWithTools } from '../backends/shared/lending.js'
+export type { AgentWithTools, LentTool, LentTools, TraitsWithTools } from '../backends/shared/with-tools.js'
 
 /**
  * A back end whose agents use Cordon's tools, and so are held to the whole policy. `agent` does one try with your model,

@@ -146,7 +146,7 @@ test("SARIF fits the standard's schema, and has the whole report", async () => {
 
 /** By the schema that Microsoft's SARIF tools ship. */
 function sarifFaults(log) {
-  const load = createRequire(new URL('../tools/package.json', import.meta.url))
+  const load = createRequire(new URL('../third-party/package.json', import.meta.url))
   const Ajv = load('ajv-draft-04')
   const ajv = load('ajv-formats')(new Ajv({ strict: false, unicodeRegExp: false, validateSchema: false }))
   ajv.validate(load('@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json'), log)

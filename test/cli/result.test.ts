@@ -102,5 +102,5 @@ test("the check's report keeps a long prompt behind its bar", async () => {
     'check',
     'w.js',
   ])
-  expect(await terminal.waitFor('The least', terminal.history)).toMatch(/^ {4}\| (word )?Needs: nothing'$/m)
+  expect(await terminal.waitFor('The narrowest policy', terminal.history)).toMatch(/^ {4}\| (word )?Needs: nothing'$/m)
 })

@@ -7,7 +7,7 @@ import type { AgentReply, AgentRequest, Backend, BackendContext } from '../../co
 import { AgentError } from '../../contract/errors.js'
 import { describeIssues, failureOf } from '../command/reply.js'
 import { type ModelMaps, withModelNames } from '../models.js'
-import type { LentTools } from '../shared/lending.js'
+import type { LentTools } from '../shared/with-tools.js'
 import {
   type Authorization,
   HOST_MESSAGES,
@@ -57,7 +57,7 @@ export class HostLink {
       new Promise((resolve, reject) => this.begin({ request, context, lent, resolve, reject }))
     const traits = { name: 'host' }
     const backend = lendsTools
-      ? (await import('../shared/lending.js')).withTools(ask, traits)
+      ? (await import('../shared/with-tools.js')).withTools(ask, traits)
       : Object.assign(ask, { traits })
     return withModelNames(backend, undefined, maps)
   }
