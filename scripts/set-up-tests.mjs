@@ -34,6 +34,8 @@ const NODE_MAJORS = [20, 22, 24]
 const INSTALLED = join(ROOT, 'test/third-party/programs')
 
 await setUp()
+// The quick tests need nothing more.
+if (process.argv.includes('--quick')) process.exit()
 installPackages('test/third-party')
 installPackages('test/peers')
 

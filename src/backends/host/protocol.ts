@@ -2,7 +2,7 @@
 import * as z from 'zod'
 import type { AgentRequest } from '../../contract/backend.js'
 import { replySchema, reportedUsageSchema } from '../command/reply.js'
-import type { LentTool } from '../shared/lending.js'
+import type { LentTool } from '../shared/with-tools.js'
 
 /** Room for the longest answer with every character escaped. */
 export const MOST_LINE_BYTES = 32 * 1024 * 1024
