@@ -1,8 +1,8 @@
 import { createRequire } from 'node:module'
-import wrapAnsi from 'wrap-ansi'
 
-// Its emoji patterns take longer to load than a short run takes, and most text does not need them.
+// Their emoji patterns are slow to load, and most text does not need them.
 const stringWidth = (): typeof import('string-width') => createRequire(import.meta.url)('string-width')
+const wrapAnsi = (): typeof import('wrap-ansi') => createRequire(import.meta.url)('wrap-ansi')
 
 /** The columns that `text` takes in a terminal. */
 export function widthOf(text: string): number {
@@ -19,7 +19,8 @@ const NARROWEST = 20
 export function hang(lead: string, text: string, columns?: number): string {
   const indent = widthOf(lead)
   if (!columns || columns - indent < NARROWEST) return lead + text
-  return lead + wrapAnsi(text, columns - indent, { hard: true }).replaceAll('\n', `\n${' '.repeat(indent)}`)
+  const wrapped = wrapAnsi().default(text, columns - indent, { hard: true })
+  return lead + wrapped.replaceAll('\n', `\n${' '.repeat(indent)}`)
 }
 
 /** Rows as aligned columns, with wide characters counted. Escape untrusted cells first. `right` lists the columns of figures. */
