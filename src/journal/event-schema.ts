@@ -1,5 +1,5 @@
 // The event stream as a schema, for reading it back. The compiler holds it to the types in contract/events.ts.
-// A new event takes its type there, its schema here, and the code that emits it; `npm run snapshots` does the rest.
+// docs/contributing.md says how to add an event.
 import * as z from 'zod/mini'
 import {
   agentDefinitionSchema,

@@ -6,7 +6,7 @@ import { type CallTools, policyGrants } from '../policy/grants.js'
 import { isMcpName } from '../policy/mcp-grants.js'
 import { needsOwnTools } from '../policy/policy.js'
 
-const LATER_TOOLS = TOOL_NAMES.slice(TOOL_NAMES.indexOf('WebSearch') + 1)
+export const LATER_TOOLS = TOOL_NAMES.slice(TOOL_NAMES.indexOf('WebSearch') + 1)
 
 interface KeyedCall {
   schemaJson?: string

@@ -8,6 +8,7 @@ import type { EventOf, PastAttempt, SavedCall } from '../journal/calls.js'
 import { nothingRecorded, readAttempts, readScript } from '../journal/read.js'
 import { Replay } from '../journal/replay.js'
 import type { Matcher } from '../journal/reuse.js'
+import { LATER_TOOLS } from './call-key.js'
 import { absentBackend, dryRun } from './dry-run.js'
 import { prepare } from './plan.js'
 import type { Ending } from './script-reports.js'
@@ -130,7 +131,9 @@ const digest = (value: unknown): string => digestOf(JSON.stringify(value))
 
 /** Of all that the script decides about a call, and of when it made it. */
 function callDigest(call: AgentQueued, { children, ownPhases }: RunStarted): string {
-  const { key, seen, prompt, schema, label, model, effort, agentType, isolation, tools } = call
+  const { key, seen, prompt, schema, label, model, effort, agentType, isolation } = call
+  // An older run lacks the tools that came after it. Where the script decides on one, the key shows it.
+  const tools = call.tools.filter((tool) => !LATER_TOOLS.includes(tool))
   // Where children shared one phase, a replay puts their calls in others.
   const phase = ownPhases || Object.keys(children).length === 0 ? call.phase : undefined
   return digest([key, seen, prompt, schema, label, phase, model, effort, agentType, isolation, tools])

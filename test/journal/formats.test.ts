@@ -1,4 +1,5 @@
 // Every version must resume every run in fixtures/journals. Never change those files to make this pass.
+import { readdirSync } from 'node:fs'
 import { expect, it } from 'vitest'
 import { EVENT_TYPES } from '../../src/journal/event-schema.js'
 import { readHistory } from '../../src/journal/history.js'
@@ -7,12 +8,14 @@ import { JOURNAL_FORMAT } from '../../src/journal/references.js'
 import { verifyRun } from '../../src/run/verify.js'
 import { makeRepository } from '../support/repository.js'
 import { finishRun } from '../support/run.js'
-import { FORMAT_1, keptRun } from './kept-run.js'
+import { FORMAT_1, KEPT_RUNS, keptRun } from './kept-run.js'
 import { failing } from './support.js'
 
-it('keeps a run of the current format, with every type of event that a journal holds', () => {
-  const types = keptRun(`format-${JOURNAL_FORMAT}`)
-    .text()
+it('keeps runs of the current format, with every type of event that a journal holds', () => {
+  const types = readdirSync(KEPT_RUNS)
+    .filter((name) => name.startsWith(`format-${JOURNAL_FORMAT}`))
+    .map((name) => keptRun(name).text())
+    .join('\n')
     .matchAll(/^\{"type":"([\w-]+)"/gm)
   expect(new Set(['try-progress', ...[...types].map(([, type]) => type)])).toEqual(EVENT_TYPES)
 })

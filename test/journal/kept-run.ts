@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url'
 import { tempDir } from '../support/cli.js'
 import { journalIn } from './support.js'
 
-const KEPT_RUNS = fileURLToPath(new URL('../../fixtures/journals', import.meta.url))
+export const KEPT_RUNS = fileURLToPath(new URL('../../fixtures/journals', import.meta.url))
 export const FORMAT_1 = 'format-1'
 
 /** A copy of a run in fixtures/journals, with the options that resume it. */

@@ -23,7 +23,7 @@ import { CodexTurn } from './turn.js'
 const MEDIA_LIMITS = { total: { files: 500, bytes: 36_000_000 } }
 
 const ABOUT_TOOLS =
-  "You have no execution environment: apply_patch and exec_command do not work. Reach the project through those of Read, Glob, Grep, Edit, Write and Bash that you have, with paths relative to the project's folder."
+  "You have no execution environment: apply_patch and exec_command do not work. Reach the project through Read, Bash and the other tools of that kind, where you have them, with paths relative to the project's folder."
 
 /** One `codex app-server` process with one thread. */
 export class CodexSession implements ProgramConversation {
