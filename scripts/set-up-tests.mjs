@@ -24,6 +24,13 @@ const PROGRAMS = [
   { program: 'openssl', apt: 'openssl', conda: 'openssl' },
   { program: 'temporal', conda: 'temporalio-cli=1.7.0' },
   { program: 'chromium', apt: 'chromium' },
+  // The wall's peer in the benchmark needs these.
+  ...(process.argv.includes('--bench')
+    ? [
+        { program: 'rg', apt: 'ripgrep', conda: 'ripgrep' },
+        { program: 'socat', apt: 'socat', conda: 'socat' },
+      ]
+    : []),
   // It is large, and only slow tests need it, so their command names it.
   ...(process.argv.includes('llama-server') ? [{ program: 'llama-server', conda: 'llama.cpp=9222=cpu*' }] : []),
 ]
