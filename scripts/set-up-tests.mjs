@@ -27,8 +27,8 @@ const PROGRAMS = [
   // The wall's peer in the benchmark needs these.
   ...(process.argv.includes('--bench')
     ? [
-        { program: 'rg', apt: 'ripgrep', conda: 'ripgrep' },
-        { program: 'socat', apt: 'socat', conda: 'socat' },
+        { program: 'rg', apt: 'ripgrep' },
+        { program: 'socat', apt: 'socat' },
       ]
     : []),
   // It is large, and only slow tests need it, so their command names it.
