@@ -104,7 +104,8 @@ export async function measure(rounds = 7) {
     return { ...samples, fewRuns, manyRuns: await repeat(() => withFresh(3)) }
   })
   const large = await audited(FILES * 10, ({ withFresh }) => repeat(() => withFresh(0)))
-  const { recorded, plain } = await firstRuns(rounds)
+  // A difference of 5% is lost in the spread of a few rounds.
+  const { recorded, plain } = await firstRuns(5 * rounds)
 
   const times = (samples) => samples.map(({ ms }) => ms)
   const row = (title, ours, base, atMost) => [
