@@ -29,8 +29,8 @@ export default defineConfig(({ mode }) => ({
     // Tests start real processes, and no test measures speed: these only end a hang.
     testTimeout: 120_000,
     hookTimeout: 180_000,
-    // More than CI's two cores, since many tests only wait.
-    maxWorkers: 4,
+    // One more than CI's cores, since many tests only wait.
+    maxWorkers: 3,
     env: {
       PATH: [process.env.PATH, programs].join(delimiter),
       // A run inherits the user's deny rules and hooks, and no test may meet those of whoever runs it.

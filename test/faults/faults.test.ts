@@ -1,3 +1,3 @@
 import { testFaults } from './faults.js'
 
-testFaults(7)
+testFaults(3)

@@ -9,7 +9,7 @@ import { oneCall } from './harness.js'
 import { claude } from './harnesses.js'
 import { contractSuite } from './suite.js'
 
-const { setUp } = contractSuite(claude)
+const { setUp } = contractSuite(claude, ['answers', 'tools', 'commands'])
 
 it.each([
   [undefined, undefined],

@@ -8,7 +8,7 @@ import { oneCall } from './harness.js'
 import { codex } from './harnesses.js'
 import { contractSuite } from './suite.js'
 
-const { setUp } = contractSuite(codex)
+const { setUp } = contractSuite(codex, ['answers', 'tools'])
 
 // Codex's newer models call every tool from code, through this one.
 const exec = (code: string) => ({ toolCalls: [{ name: 'exec', input: code }] })

@@ -4,7 +4,7 @@ import { oneCall } from './harness.js'
 import { gemini } from './harnesses.js'
 import { contractSuite } from './suite.js'
 
-const { setUp } = contractSuite(gemini)
+const { setUp } = contractSuite(gemini, ['tools'])
 
 it('has none of its own tools, and learns nothing of the project', async () => {
   const world = setUp(() => '', { 'a.pem': 'HIDDEN' })

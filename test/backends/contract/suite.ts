@@ -9,16 +9,27 @@ import { placeTests } from './places.js'
 import { projectTests } from './project.js'
 import { toolTests } from './tools.js'
 
-/** What holds on every back end that has a model behind it. Each test is a real run, with only the model faked. */
-export function contractSuite(harness: Harness) {
+const PARTS = {
+  answers: answerTests,
+  tools: toolTests,
+  commands: commandTests,
+  'the project': projectTests,
+  places: placeTests,
+  context: contextTests,
+  'what scripts take for granted': habitTests,
+  faults: faultTests,
+}
+
+/** `npm run test:backends` sets this. Every part on every back end would take CI past its 15 minutes. */
+export const IS_WHOLE = process.env.WHOLE_CONTRACT === '1'
+
+/**
+ * What holds on every back end that has a model behind it. Each test is a real run, with only the model faked.
+ * `sample` names the parts that `npm test` runs.
+ */
+export function contractSuite(harness: Harness, sample = Object.keys(PARTS)) {
   const stage = openStage(harness)
-  describe('answers', () => answerTests(stage))
-  describe('tools', () => toolTests(stage))
-  describe('commands', () => commandTests(stage))
-  describe('the project', () => projectTests(stage))
-  describe('places', () => placeTests(stage))
-  describe('context', () => contextTests(stage))
-  describe('what scripts take for granted', () => habitTests(stage))
-  describe('faults', () => faultTests(stage))
+  for (const [name, tests] of Object.entries(PARTS))
+    if (IS_WHOLE || sample.includes(name)) describe(name, () => tests(stage))
   return stage
 }

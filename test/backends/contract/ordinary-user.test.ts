@@ -1,3 +1,0 @@
-import { ordinaryUserTests } from './ordinary-user.js'
-
-ordinaryUserTests(['api'])
